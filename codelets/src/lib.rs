@@ -1,0 +1,6 @@
+//! What runs on a simulated IPU tile: number formats, generators and codelets. No I/O.
+//!
+//! This crate is a part of `tilesim`, which pins its exact version. Only the items that `tilesim`
+//! re-exports are a stable interface.
+
+pub mod num;

@@ -1,0 +1,10 @@
+//! Simulates Graphcore IPU tiles on an ordinary computer, bit for bit.
+
+mod diag;
+mod limits;
+mod tensor;
+
+pub use diag::{Code, Diagnostic, Error, Place, Result, Severity};
+pub use half::f16;
+pub use tensor::Array;
+pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8};
