@@ -8,3 +8,15 @@ pub const ELEMENTS: usize = 1 << 40;
 pub const RANK: usize = 32;
 /// Depth of nested steps, and of views of views.
 pub const NESTING: usize = 32;
+/// Bytes in a program, vector or source file.
+pub const TEXT_BYTES: u64 = 256 << 20;
+/// Bytes in a tensor file of text: enough for the f32 elements that fill one IPU.
+pub const TEXT_TENSOR_BYTES: u64 = 4 << 30;
+/// Bytes in a binary tensor file: more than the memory of a 256-IPU pod.
+pub const BINARY_TENSOR_BYTES: u64 = 256 << 30;
+/// Bytes of text from a pipe or device, whose length shows only as it is read.
+pub const PIPED_BYTES: u64 = 64 << 20;
+/// Bytes that one compressed array in an archive expands to.
+pub const EXPANDED_BYTES: u64 = 4 << 30;
+/// Bytes in the header of an `.npy` file: NumPy's own limit.
+pub const NPY_HEADER_BYTES: usize = 10_000;

@@ -1,0 +1,51 @@
+//! Tells a tensor file's format from its name.
+
+use std::path::Path;
+
+use super::atomic::{check_writable, is_stream};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Npy,
+    Npz,
+    /// Rows of numbers, and the separator that we write between them.
+    Table(u8),
+    Json,
+    Bin,
+    Hex,
+}
+
+const EXTENSIONS: [(&str, Kind); 8] = [
+    ("npy", Kind::Npy),
+    ("npz", Kind::Npz),
+    ("csv", Kind::Table(b',')),
+    ("tsv", Kind::Table(b'\t')),
+    ("txt", Kind::Table(b' ')),
+    ("json", Kind::Json),
+    ("bin", Kind::Bin),
+    ("hex", Kind::Hex),
+];
+
+impl Kind {
+    pub fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default();
+        match EXTENSIONS.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known)) {
+            Some(&(_, kind)) => Ok(kind),
+            // Nobody can give `/dev/stdout` an extension.
+            None if extension.is_empty() && is_stream(path) => Ok(Self::Bin),
+            None => {
+                let known = EXTENSIONS.map(|(known, _)| format!(".{known}")).join(", ");
+                let message =
+                    format!("the extension gives a tensor file's format; use one of {known}");
+                Err(Error::invalid(message).in_file(path))
+            }
+        }
+    }
+}
+
+/// Refuses, before a long run, a path to which a tensor could not be written afterwards.
+pub fn check_tensor_path(path: &Path) -> Result<()> {
+    Kind::of(path)?;
+    check_writable(path)
+}

@@ -1,0 +1,54 @@
+//! Tensor files in and out, and output that appears whole or not at all.
+
+mod atomic;
+mod bin;
+mod convert;
+mod csv;
+pub(crate) mod hex;
+mod interrupt;
+pub(crate) mod json;
+mod kind;
+mod literal;
+mod npy;
+mod npz;
+mod reader;
+mod source;
+mod writer;
+
+pub(crate) use atomic::{AtomicFile, Pending, check_writable};
+pub(crate) use hex::sha256;
+pub(crate) use interrupt::clean_up_on_interrupt;
+pub(crate) use kind::check_tensor_path;
+pub(crate) use npz::write_npz;
+pub(crate) use reader::read;
+pub(crate) use source::read_text;
+pub(crate) use writer::{TensorWriter, write};
+
+use crate::{Array, DType, Diagnostic};
+
+/// What the caller knows of the tensor that a file should hold.
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    /// Values are converted to this type, where they fit.
+    pub dtype: Option<DType>,
+    /// Another shape is refused, unless it is just these elements in one row or column.
+    pub shape: Option<Vec<usize>>,
+    /// Picks one of the arrays in an `.npz` file.
+    pub name: Option<String>,
+}
+
+/// An array that was read, with what its reader should be told.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// The values.
+    pub array: Array,
+    /// Rounding, and anything else that may not be what was meant.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl From<Array> for Loaded {
+    fn from(array: Array) -> Self {
+        Self { array, warnings: Vec::new() }
+    }
+}
