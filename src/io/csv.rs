@@ -68,8 +68,7 @@ fn scan(text: &str, separator: u8, sink: Sink) -> Result<(usize, usize)> {
         let line = line.trim_start();
         line.starts_with('#') && !MISSING.iter().any(|missing| line.starts_with(missing))
     };
-    let mut table =
-        Table::default();
+    let mut table = Table::default();
     // Lines go to the parser one at a time, since a comment may hold a lone quote.
     let mut parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
     let (mut unquoted, mut cells) = (Vec::new(), Vec::new());
@@ -147,7 +146,9 @@ impl Table {
             }
         }
         if self.numbered && first > 0 {
-            refuse!("the row above could be pandas' column numbers, or values; remove the empty first column");
+            refuse!(
+                "the row above could be pandas' column numbers, or values; remove the empty first column"
+            );
         }
         let first = first.max(self.labelled.into());
         let columns = self.columns.get_or_insert(first..last + 1).clone();

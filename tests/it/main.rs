@@ -1,0 +1,4 @@
+//! Tests of the public API and the command, in one binary so that they link once.
+
+mod files;
+mod support;
