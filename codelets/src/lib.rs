@@ -4,3 +4,7 @@
 //! re-exports are a stable interface.
 
 pub mod num;
+pub mod poprand;
+pub mod rng;
+pub mod simd;
+pub mod vertex;

@@ -1,0 +1,75 @@
+//! Vertices that seed, save and load a tile's generators.
+
+use crate::rng::{Generator, Seed};
+use crate::simd::SimdLevel;
+use crate::vertex::{Fault, Input, Outcome, Output, Tile, Vertex, Worker};
+
+/// Seeds the six workers of a tile.
+#[derive(Clone, Debug)]
+pub struct SetSeed(pub Seed);
+
+impl Vertex for SetSeed {
+    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        *worker.rng() = Generator::seeded(self.0, worker.tile(), worker.id());
+        Ok(())
+    }
+
+    fn name(&self) -> String {
+        "poprand::SetSeed".into()
+    }
+
+    fn instructions(&self) -> Option<u64> {
+        Some(8 + u64::from(self.0.warmup))
+    }
+}
+
+/// Writes each worker's four registers to a tensor.
+#[derive(Clone, Debug)]
+pub struct SaveGenerators(pub Output<u32>);
+
+impl Vertex for SaveGenerators {
+    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        let registers = worker.rng().registers();
+        let mut words = (4 * worker.id() as usize..).zip(registers);
+        words.try_for_each(|(index, word)| worker.store(self.0, index, word))
+    }
+
+    fn name(&self) -> String {
+        "poprand::GetState".into()
+    }
+
+    fn batch(group: &mut [(&Self, Tile<'_>)], _: SimdLevel) -> Outcome {
+        for (vertex, tile) in group {
+            let generators = *tile.generators();
+            tile.output(vertex.0).copy_from_slice(bytemuck::cast_slice(&generators));
+        }
+        Outcome::Done
+    }
+}
+
+/// Sets each worker's four registers from a tensor.
+#[derive(Clone, Debug)]
+pub struct LoadGenerators(pub Input<u32>);
+
+impl Vertex for LoadGenerators {
+    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        let mut registers = [0; 4];
+        for (index, word) in (4 * worker.id() as usize..).zip(&mut registers) {
+            *word = worker.load(self.0, index)?;
+        }
+        *worker.rng() = Generator::from_registers(registers);
+        Ok(())
+    }
+
+    fn name(&self) -> String {
+        "poprand::SetState".into()
+    }
+
+    fn batch(group: &mut [(&Self, Tile<'_>)], _: SimdLevel) -> Outcome {
+        for (vertex, tile) in group {
+            let registers = tile.input(vertex.0);
+            bytemuck::cast_slice_mut(tile.generators()).copy_from_slice(registers);
+        }
+        Outcome::Done
+    }
+}

@@ -1,0 +1,7 @@
+//! The choice of SIMD instructions, and what the portable layer lacks.
+
+mod intrinsics;
+mod level;
+
+pub use intrinsics::{Streaming, narrow_f16, widen_f16};
+pub use level::SimdLevel;

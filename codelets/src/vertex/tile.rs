@@ -1,0 +1,145 @@
+//! A vertex's share of a tile: its fields' memory and the workers' generators.
+
+use bytemuck::Pod;
+
+use super::{Field, Readable, WORKERS, Writable};
+use crate::num::FloatMode;
+use crate::rng::Generator;
+
+/// The memory behind one field.
+#[derive(Debug)]
+pub enum Buffer<'a> {
+    /// An input.
+    Read(&'a [u8]),
+    /// An output, which may be read too.
+    Write(&'a mut [u8]),
+    /// An input that is the same memory as a part of one of the vertex's outputs.
+    Alias {
+        /// The output's slot.
+        slot: u32,
+        /// Where the input starts in it, in bytes.
+        offset: usize,
+    },
+}
+
+/// Where a worker's loads and stores go. The checker stands in between by implementing this.
+pub trait Memory {
+    /// The bits of an element, or `None` if the vertex has no such element.
+    fn load(&mut self, worker: u32, field: Field, index: usize) -> Option<u64>;
+
+    /// Sets the bits of an element, or gives `None` if the vertex may not.
+    fn store(&mut self, worker: u32, field: Field, index: usize, bits: u64) -> Option<()>;
+
+    /// Announces that the next `width` bytes from an element on are accessed as one.
+    fn wide_access(&mut self, _worker: u32, _field: Field, _index: usize, _width: usize) {}
+}
+
+impl Memory for &mut [Buffer<'_>] {
+    #[inline]
+    fn load(&mut self, _: u32, field: Field, index: usize) -> Option<u64> {
+        let (slot, offset) = match *self.get(field.slot as usize)? {
+            Buffer::Alias { slot, offset } => (slot, offset),
+            _ => (field.slot, 0),
+        };
+        let bytes = match &self[slot as usize] {
+            Buffer::Read(bytes) => *bytes,
+            Buffer::Write(bytes) => &**bytes,
+            Buffer::Alias { .. } => return None,
+        };
+        let size = field.dtype.size();
+        let bytes = bytes.get(offset + index * size..)?;
+        Some(match size {
+            1 => u64::from(*bytes.first()?),
+            2 => u16::from_le_bytes(*bytes.first_chunk()?).into(),
+            4 => u32::from_le_bytes(*bytes.first_chunk()?).into(),
+            _ => u64::from_le_bytes(*bytes.first_chunk()?),
+        })
+    }
+
+    #[inline]
+    fn store(&mut self, _: u32, field: Field, index: usize, bits: u64) -> Option<()> {
+        let Buffer::Write(bytes) = self.get_mut(field.slot as usize)? else { return None };
+        let size = field.dtype.size();
+        let bytes = bytes.get_mut(index * size..)?;
+        match size {
+            1 => *bytes.first_mut()? = bits as u8,
+            2 => *bytes.first_chunk_mut()? = (bits as u16).to_le_bytes(),
+            4 => *bytes.first_chunk_mut()? = (bits as u32).to_le_bytes(),
+            _ => *bytes.first_chunk_mut()? = bits.to_le_bytes(),
+        }
+        Some(())
+    }
+}
+
+/// One vertex's fields and its tile's generators, as [`Vertex::batch`](super::Vertex::batch) sees
+/// them. The accessors panic if given the handle of another vertex.
+#[derive(Debug)]
+pub struct Tile<'a> {
+    #[doc(hidden)]
+    pub id: u32,
+    #[doc(hidden)]
+    pub first_worker: u32,
+    #[doc(hidden)]
+    pub mode: FloatMode,
+    #[doc(hidden)]
+    pub buffers: &'a mut [Buffer<'a>],
+    #[doc(hidden)]
+    pub generators: &'a mut [Generator; WORKERS],
+}
+
+impl<'a> Tile<'a> {
+    /// The tile's number, counted across all IPUs.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
+    /// The worker that runs a single-worker vertex; 0 for a vertex that takes all six.
+    pub fn first_worker(&self) -> u32 {
+        self.first_worker
+    }
+
+    /// The floating-point switches.
+    pub fn mode(&self) -> FloatMode {
+        self.mode
+    }
+
+    /// The six workers' generators.
+    pub fn generators(&mut self) -> &mut [Generator; WORKERS] {
+        self.generators
+    }
+
+    /// The elements of an `Input`.
+    #[inline]
+    pub fn input<T: Pod>(&self, field: impl Readable<T>) -> &'a [T] {
+        match self.buffers[field.field().slot as usize] {
+            Buffer::Read(bytes) => bytemuck::cast_slice(bytes),
+            _ => panic!("the field is not an input"),
+        }
+    }
+
+    /// The elements of an `Output` or `InOut`.
+    #[inline]
+    pub fn output<T: Pod>(&mut self, field: impl Writable<T>) -> &mut [T] {
+        writable(&mut self.buffers[field.field().slot as usize])
+    }
+
+    /// The elements of two different `Output` or `InOut` fields at once.
+    #[inline]
+    pub fn outputs<A: Pod, B: Pod>(
+        &mut self,
+        a: impl Writable<A>,
+        b: impl Writable<B>,
+    ) -> (&mut [A], &mut [B]) {
+        let slots = [a.field(), b.field()].map(|field| field.slot as usize);
+        let [a, b] = self.buffers.get_disjoint_mut(slots).expect("the fields differ");
+        (writable(a), writable(b))
+    }
+}
+
+#[inline]
+fn writable<'b, T: Pod>(buffer: &'b mut Buffer<'_>) -> &'b mut [T] {
+    match buffer {
+        Buffer::Write(bytes) => bytemuck::cast_slice_mut(bytes),
+        _ => panic!("the field is not an output"),
+    }
+}
