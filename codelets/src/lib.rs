@@ -4,6 +4,7 @@
 //! re-exports are a stable interface.
 
 pub mod num;
+pub mod opencl;
 pub mod poprand;
 pub mod rng;
 pub mod simd;

@@ -2,14 +2,17 @@
 
 mod fault;
 mod field;
+mod kernel;
 mod tile;
 mod worker;
 
 pub use fault::{Fault, FaultKind};
 pub use field::{Field, Handle, InOut, Input, Output, Readable, Writable};
+pub use kernel::{Feature, Kernel, KernelCode};
 pub use tile::{Buffer, Memory, Tile};
 pub use worker::{Worker, run_workers};
 
+use crate::num::FloatMode;
 use crate::simd::SimdLevel;
 
 /// Workers on a tile.
@@ -67,5 +70,13 @@ pub trait Vertex: Send + Sync + Sized + 'static {
     /// were. It is not called when a floating-point trap is on.
     fn batch(_group: &mut [(&Self, Tile<'_>)], _level: SimdLevel) -> Outcome {
         Outcome::Declined("the vertex has no SIMD form")
+    }
+
+    /// The OpenCL form of this vertex under `mode`, or the reason that it has none.
+    ///
+    /// The kernel must leave the memory and generators that `compute` would. It is not asked for
+    /// when a floating-point trap is on.
+    fn kernel(&self, _mode: FloatMode) -> Result<Kernel, &'static str> {
+        Err("the vertex has no OpenCL kernel")
     }
 }

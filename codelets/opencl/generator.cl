@@ -1,0 +1,79 @@
+// The chip's generator, and the instructions that turn its bits into numbers. The Rust functions of
+// the same names define them, and carry the evidence grades.
+
+// The state one step later.
+Generator advance(Generator g) {
+    ulong t = g.x ^ g.y;
+    return (Generator)(rotate(g.x, 55UL) ^ t ^ (t << 14), rotate(t, 36UL));
+}
+
+// The state one step earlier.
+Generator retreat(Generator g) {
+    ulong t = rotate(g.y, 64UL - 36);
+    ulong s0 = rotate(g.x ^ t ^ (t << 14), 64UL - 55);
+    return (Generator)(s0, s0 ^ t);
+}
+
+ulong aox(Generator g) {
+    ulong both = g.x & g.y;
+    return g.x ^ g.y ^ (rotate(both, 1UL) | rotate(both, 2UL));
+}
+
+// Discards draws one at a time. A draw is two steps.
+void skip(Generator *g, uint draws) {
+    for (uint i = 0; i < draws; i++) *g = advance(advance(*g));
+}
+
+// The state after `k` times the draws that the host gave to `Kernel::jumps`. It costs 128 steps.
+Generator jump(const Vertex *v, Generator g, uint k) {
+    Generator sum = 0;
+    for (uint word = 0; word < 4; word++) {
+        uint terms = (uint)(v->jumps[2 * k + word / 2] >> (word % 2 * 32));
+#pragma unroll 8
+        for (uint power = 0; power < 32; power++, terms >>= 1) {
+            if (terms & 1) sum ^= g;
+            g = advance(g);
+        }
+    }
+    return sum;
+}
+
+ulong urand64(Generator *g) {
+    ulong bits = aox(*g);
+    *g = advance(advance(*g));
+    return bits;
+}
+
+uint urand32(Generator *g) {
+    return (uint)urand64(g);
+}
+
+float f32fromui32(uint u) {
+    return convert_float_rte(u);
+}
+
+// (2u + 1 - 2^32) / 2^33. The top 23 bits and the low 9 each become a float exactly, by being
+// written into a fraction field, so their sum is the only rounding.
+float f32sufromui(uint u) {
+    float high = as_float(0x3f800000 | u >> 9) - 1.5f;
+    float low = as_float(0x3b000000 | (u & 0x1ff)) - (0x1p-9f - 0x1p-33f);
+    return high + low;
+}
+
+// Twelve 5-bit fields summed, centred and scaled.
+float grand(ulong bits) {
+    const uint every_other = 0x01f07c1f;
+    uint a = (uint)bits, b = (uint)(bits >> 30);
+    uint even = (a & every_other) + (b & every_other);
+    uint odd = (a & every_other << 5) + (b & every_other << 5);
+    // The product gathers the three partial sums in its top ten bits.
+    uint sum = (even + (odd >> 5)) * 0x00401004 >> 22;
+    return as_float(0x48800000 | sum) - (0x1p18f + 186.0f / 32);
+}
+
+float2 f32v2grand(Generator *g) {
+    Generator second = advance(*g);
+    float2 values = (float2)(grand(aox(*g)), grand(aox(second)));
+    *g = advance(second);
+    return values;
+}
