@@ -1,12 +1,36 @@
 //! Simulates Graphcore IPU tiles on an ordinary computer, bit for bit.
 
+mod check;
 mod diag;
+mod engine;
+mod graph;
 mod io;
 mod limits;
+mod ops;
 mod tensor;
 
 pub use diag::{Code, Diagnostic, Error, Place, Result, Severity};
+pub use engine::{Backend, Engine, Options, Paths};
+pub use graph::{
+    Chip, ComputeSet, Connector, Graph, Linear, Mapping, Part, Region, Target, Tensor,
+};
 pub use half::f16;
 pub use io::Loaded;
+pub use ops::{Destination, poprand};
 pub use tensor::Array;
-pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8};
+pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8, Trap};
+pub use tilesim_codelets::poprand::Profile;
+pub use tilesim_codelets::rng::{Generator, Seed};
+pub use tilesim_codelets::simd::SimdLevel;
+pub use tilesim_codelets::vertex::{
+    Fault, Handle, InOut, Input, Outcome, Output, Readable, Tile, Vertex, WORKERS, Worker, Workers,
+    Writable,
+};
+
+/// The algorithms behind a worker's [`Generator`], and the chip's conversions of random bits.
+pub mod rng {
+    pub use rand_core;
+    pub use tilesim_codelets::rng::{
+        Xoroshiro128, Xoroshiro128Aox, Xoroshiro128Plus, f16sufromui, f32fromui32, f32sufromui,
+    };
+}

@@ -1,6 +1,6 @@
 //! The sizes past which input is refused. `docs/limits.md` lists them for users.
 
-/// IPUs in a target: four times the largest pod that was sold.
+/// IPUs in a target: four times a 256-IPU pod.
 pub const IPUS: u32 = 1024;
 /// Elements in one tensor: more than the memory of that many IPUs holds.
 pub const ELEMENTS: usize = 1 << 40;
@@ -20,3 +20,7 @@ pub const PIPED_BYTES: u64 = 64 << 20;
 pub const EXPANDED_BYTES: u64 = 4 << 30;
 /// Bytes in the header of an `.npy` file: NumPy's own limit.
 pub const NPY_HEADER_BYTES: usize = 10_000;
+/// Threads of an engine.
+pub const THREADS: usize = 1024;
+/// Bytes of a program's printed text that are kept.
+pub const PRINTED_BYTES: usize = 16 << 20;

@@ -32,13 +32,18 @@ impl Array {
         Self::from_storage(dtype, shape, Storage::copy_of(bytes)?)
     }
 
-    pub(crate) fn from_storage(dtype: DType, shape: &[usize], data: Storage) -> Result<Self> {
+    pub(crate) fn from_storage(
+        dtype: DType,
+        shape: &[usize],
+        data: impl Into<Arc<Storage>>,
+    ) -> Result<Self> {
+        let data = data.into();
         let (count, size) = (element_count(shape)?, dtype.size());
         if data.len() != count * size {
             let given = data.len() as f64 / size as f64;
             refuse!("shape {shape:?} has {count} elements of {dtype}, but {given} were given");
         }
-        Ok(Self { dtype, shape: shape.to_vec(), data: Arc::new(data) })
+        Ok(Self { dtype, shape: shape.to_vec(), data })
     }
 
     /// An array of the given bit patterns.
@@ -88,6 +93,10 @@ impl Array {
 
     /// The elements as little-endian bytes.
     pub fn bytes(&self) -> &[u8] {
+        &self.data
+    }
+
+    pub(crate) fn storage(&self) -> &Arc<Storage> {
         &self.data
     }
 

@@ -1,0 +1,37 @@
+//! Collects findings, folding repeats into one with a count.
+
+use std::collections::HashMap;
+
+use crate::{Code, Diagnostic};
+
+/// Findings are alike if they share a code, step, vertex, source line and advice. The advice names
+/// the field, but never the tile or element.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness(Code, [Option<String>; 3], String);
+
+#[derive(Default)]
+pub struct Findings {
+    list: Vec<Diagnostic>,
+    positions: HashMap<Likeness, usize>,
+}
+
+impl Findings {
+    pub fn add(&mut self, finding: Diagnostic) {
+        let place = &finding.place;
+        let place = [&place.step, &place.vertex, &place.source].map(Clone::clone);
+        let position = *self
+            .positions
+            .entry(Likeness(finding.code, place, finding.help.clone()))
+            .or_insert(self.list.len());
+        match self.list.get_mut(position) {
+            Some(first) if first.is_error() => first.count += finding.count,
+            Some(_) => {}
+            None => self.list.push(finding),
+        }
+    }
+
+    /// In the order they were first made.
+    pub fn list(&self) -> &[Diagnostic] {
+        &self.list
+    }
+}

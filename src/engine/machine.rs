@@ -1,0 +1,261 @@
+//! The simulated machine's state, and the steps that change it.
+
+use std::time::Instant;
+
+use tilesim_codelets::rng::Generator;
+use tilesim_codelets::simd::SimdLevel;
+use tilesim_codelets::vertex::WORKERS;
+
+use super::cpu::{Cpu, Generators, Path};
+use super::{Backend, Options, Paths};
+use crate::check::{Findings, Shadow};
+use crate::graph::{Action, Host, Launch, Memory, Plan, Step};
+use crate::{Array, Code, Diagnostic, FloatMode, Graph, Place, Result, Tensor, limits};
+
+/// What one step has done so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StepRecord {
+    pub runs: u64,
+    pub paths: Paths,
+    /// Whether the user has been told that the chosen back end declined it.
+    declined: bool,
+}
+
+pub struct Machine {
+    pub options: Options,
+    level: SimdLevel,
+    cpu: Cpu,
+    memory: Memory,
+    first_tile: u32,
+    generators: Vec<[Generator; WORKERS]>,
+    pub mode: FloatMode,
+    /// Present in a checked run.
+    pub shadow: Option<Shadow>,
+    pub findings: Findings,
+    /// By step id.
+    pub records: Vec<StepRecord>,
+    pub printed: String,
+}
+
+impl Machine {
+    pub fn new(graph: &Graph, options: Options) -> Result<Self> {
+        let loaded =
+            |tile| std::array::from_fn(|worker| Generator::at_program_load(tile, worker as u32));
+        Ok(Self {
+            level: options.simd_level.unwrap_or_else(SimdLevel::best),
+            cpu: Cpu::new(options.threads),
+            memory: Memory::new(&graph.variables)?,
+            first_tile: graph.tiles().start,
+            generators: graph.tiles().map(loaded).collect(),
+            mode: FloatMode::default(),
+            shadow: options.check.then(|| Shadow::new(&graph.variables)).transpose()?,
+            findings: Findings::default(),
+            records: vec![StepRecord::default(); graph.step_count],
+            printed: String::new(),
+            options,
+        })
+    }
+
+    pub fn read(&mut self, tensor: &Tensor) -> Result<Array> {
+        self.memory.read(tensor)
+    }
+
+    pub fn write(&mut self, tensor: &Tensor, values: &Array) -> Result<()> {
+        if let Some(shadow) = &mut self.shadow {
+            shadow.mark_written(&tensor.layout)?;
+        }
+        self.memory.write(tensor, values)
+    }
+
+    pub fn generators(&mut self) -> Result<&[[Generator; WORKERS]]> {
+        Ok(&self.generators)
+    }
+
+    pub fn generators_mut(&mut self) -> Result<&mut [[Generator; WORKERS]]> {
+        Ok(&mut self.generators)
+    }
+
+    /// `progress` is called after each step that is not control flow.
+    pub fn run(&mut self, graph: &Graph, steps: &[Step], progress: &mut dyn FnMut()) -> Result<()> {
+        for step in steps {
+            self.records[step.id].runs += 1;
+            for action in &step.actions {
+                self.act(graph, step, action, progress)
+                    .map_err(|error| error.in_step(&step.label))?;
+            }
+            progress();
+        }
+        Ok(())
+    }
+
+    fn act(
+        &mut self,
+        graph: &Graph,
+        step: &Step,
+        action: &Action,
+        progress: &mut dyn FnMut(),
+    ) -> Result<()> {
+        match action {
+            Action::Compute(plan) => self.compute(step, plan)?,
+            Action::Copy(transfer) => {
+                self.check_written(step, &transfer.from, "copied");
+                if let Some(shadow) = &mut self.shadow {
+                    shadow.mark_written(&transfer.to.layout)?;
+                }
+                self.memory.copy(transfer)?;
+            }
+            Action::Host { action, first_worker, .. } => {
+                let set = action.prepare(&mut HostView { machine: self, step })?;
+                self.compute(step, &Plan::new(graph, set, *first_worker)?)?;
+            }
+            Action::SetMode(change) => change(&mut self.mode),
+            Action::Print { name, tensor } => {
+                self.check_written(step, tensor, "printed");
+                let line = format!("{name}: {:?}\n", self.read(tensor)?);
+                self.print(&line);
+            }
+            Action::Repeat { body, .. } if body.is_empty() => {}
+            Action::Repeat { count, body } => {
+                (0..*count).try_for_each(|_| self.run(graph, body, progress))?
+            }
+            Action::If { condition, then, otherwise } => {
+                let branch = if self.holds(step, condition)? { then } else { otherwise };
+                self.run(graph, branch, progress)?;
+            }
+            Action::While { before, condition, body } => {
+                let start = Instant::now();
+                loop {
+                    self.run(graph, before, progress)?;
+                    if !self.holds(step, condition)? {
+                        break;
+                    }
+                    if let Some(limit) =
+                        self.options.timeout.filter(|limit| start.elapsed() > *limit)
+                    {
+                        let message = format!("the loop was still running after {limit:?}");
+                        let help =
+                            "make a step of the loop set its condition to zero, or allow more time";
+                        let element = condition.layout.element(0);
+                        return Err(Diagnostic::new(Code::Timeout, message, help)
+                            .at(Place { element, ..Place::default() })
+                            .into());
+                    }
+                    self.run(graph, body, progress)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps printed text, up to the limit.
+    fn print(&mut self, text: &str) {
+        if self.printed.len() < limits::PRINTED_BYTES {
+            self.printed.push_str(text);
+        } else {
+            let message = format!(
+                "the program printed over {} bytes; the rest is dropped",
+                limits::PRINTED_BYTES
+            );
+            self.findings.add(Diagnostic::new(
+                Code::Suspicious,
+                message,
+                "print less, or write tensors to files",
+            ));
+        }
+    }
+
+    fn holds(&mut self, step: &Step, condition: &Tensor) -> Result<bool> {
+        self.check_written(step, condition, "tested");
+        Ok(self.read(condition)?.words().any(|bits| condition.dtype().decode(bits).to_f64() != 0.0))
+    }
+
+    fn check_written(&mut self, step: &Step, tensor: &Tensor, used: &str) {
+        if let Some(finding) =
+            self.shadow.as_ref().and_then(|shadow| shadow.check(&tensor.layout, used))
+        {
+            self.report(step, finding);
+        }
+    }
+
+    fn report(&mut self, step: &Step, mut finding: Diagnostic) {
+        finding.place.step = Some(step.label.clone());
+        self.findings.add(finding);
+    }
+
+    fn compute(&mut self, step: &Step, plan: &Plan) -> Result<()> {
+        plan.launches.iter().try_for_each(|launch| self.launch_on_cpu(step, launch))
+    }
+
+    fn launch_on_cpu(&mut self, step: &Step, launch: &Launch) -> Result<()> {
+        let backend = self.options.backend;
+        for wave in &launch.waves {
+            let path = match (&self.shadow, backend) {
+                (Some(shadow), _) => Path::Checked(shadow),
+                (None, Backend::Auto | Backend::Simd) => Path::Simd(self.level),
+                (None, _) => Path::Reference,
+            };
+            let generators =
+                Generators { first_tile: self.first_tile, tiles: &mut self.generators };
+            let ran =
+                self.cpu.run((launch, wave), path, self.mode, &mut self.memory, generators)?;
+            self.records[step.id].paths += ran.paths;
+            if let Some(shadow) = &mut self.shadow {
+                for (vertex, tracked) in
+                    launch.vertices[wave.vertices.clone()].iter().zip(ran.tracked)
+                {
+                    shadow.absorb(
+                        tracked,
+                        launch.fields_of(vertex),
+                        &step.label,
+                        &mut self.findings,
+                    )?;
+                }
+            }
+            if let Some(reason) = ran.declined.filter(|_| backend == Backend::Simd) {
+                self.declined(step, launch, reason);
+            }
+            ran.error.map_or(Ok(()), Err)?;
+        }
+        Ok(())
+    }
+
+    /// Tells the user, once a step, that the back end they named did not run a launch.
+    fn declined(&mut self, step: &Step, launch: &Launch, reason: &str) {
+        if !std::mem::replace(&mut self.records[step.id].declined, true) {
+            let message =
+                format!("the {} back end declined this step: {reason}", self.options.backend);
+            let finding = Diagnostic::new(
+                Code::Declined,
+                message,
+                "the reference path ran it, with the same result",
+            );
+            self.report(
+                step,
+                finding.at(Place { tile: None, ..launch.place(&launch.vertices[0]) }),
+            );
+        }
+    }
+}
+
+struct HostView<'a> {
+    machine: &'a mut Machine,
+    step: &'a Step,
+}
+
+fn host_variable(tensor: &Tensor) -> usize {
+    tensor.layout.whole_variable().expect("a host action uses whole variables").id
+}
+
+impl Host for HostView<'_> {
+    fn bytes(&mut self, tensor: &Tensor) -> Result<&[u8]> {
+        Ok(self.machine.memory.bytes(host_variable(tensor)))
+    }
+
+    fn bytes_mut(&mut self, tensor: &Tensor) -> Result<&mut [u8]> {
+        Ok(self.machine.memory.storage_mut(host_variable(tensor))?)
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        self.machine.report(self.step, warning);
+    }
+}

@@ -1,0 +1,24 @@
+//! The built-in operations. Each turns its arguments into vertices in a graph.
+//!
+//! An op has two faces: a function for the library, and a [`Call`] for program and vector files.
+
+mod call;
+mod destination;
+mod names;
+pub mod poprand;
+mod values;
+
+use std::sync::LazyLock;
+
+pub(crate) use call::{Call, Op, Scope, Shared, decode, nearest};
+pub use destination::Destination;
+pub(crate) use names::{Names, TensorRef};
+pub(crate) use values::{Integer, Text};
+
+/// Every op that a file can name. A new family of ops adds one line here.
+pub(crate) static OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
+    let families: &[fn() -> Vec<Op>] = &[
+        poprand::ops, //
+    ];
+    families.iter().flat_map(|family| family()).collect()
+});

@@ -1,0 +1,96 @@
+//! Steps that seed, save and restore the workers' generators.
+
+use tilesim_codelets::poprand::{LoadGenerators, SaveGenerators, SetSeed};
+use tilesim_codelets::vertex::{Vertex, WORKERS};
+
+use crate::diag::refuse;
+use crate::{
+    Code, ComputeSet, Connector, DType, Diagnostic, Graph, Mapping, Profile, Region, Result, Seed,
+    Tensor,
+};
+
+const WORDS_A_TILE: usize = WORKERS * 4;
+
+/// Seeds every worker of every tile. In the `model` profiles it does nothing, and warns.
+pub fn set_seed(graph: &mut Graph, seed: Seed) -> Result<()> {
+    graph.step("poprand.set_seed", |graph| {
+        if graph.profile() != Profile::Hardware {
+            let message = format!(
+                "the `{}` profile ignores seeds, as the vendor's host model does",
+                graph.profile()
+            );
+            graph.warn(Diagnostic::new(
+                Code::SeedIgnored,
+                message,
+                "use the `hardware` profile, or drop the seed",
+            ));
+            return Ok(());
+        }
+        on_every_tile(graph, |_, _| SetSeed(seed))
+    })
+}
+
+/// Runs what `add` adds from a seed of its own, and then puts the streams back as they were.
+pub fn with_seed<T>(
+    graph: &mut Graph,
+    seed: Seed,
+    add: impl FnOnce(&mut Graph) -> Result<T>,
+) -> Result<T> {
+    graph.step("poprand.with_seed", |graph| {
+        let region = |(at, tile)| Region::new(tile, at * WORDS_A_TILE..(at + 1) * WORDS_A_TILE);
+        let mapping = Mapping::Regions(graph.tiles().enumerate().map(region).collect());
+        let saved = graph.scratch("saved generators", DType::U32, &state_shape(graph), &mapping)?;
+        get_state(graph, &saved)?;
+        set_seed(graph, seed)?;
+        let added = add(graph)?;
+        set_state(graph, &saved)?;
+        Ok(added)
+    })
+}
+
+/// Writes every worker's four registers to a u32 tensor of shape `[tiles, 6, 4]`.
+pub fn get_state(graph: &mut Graph, out: &Tensor) -> Result<()> {
+    graph.step("poprand.get_state", |graph| {
+        check_state(graph, out).map_err(|error| error.at("out"))?;
+        on_every_tile(graph, |vertex, at| {
+            SaveGenerators(vertex.output("out", &tile_words(out, at)))
+        })
+    })
+}
+
+/// Sets every worker's four registers from a u32 tensor of shape `[tiles, 6, 4]`.
+pub fn set_state(graph: &mut Graph, state: &Tensor) -> Result<()> {
+    graph.step("poprand.set_state", |graph| {
+        check_state(graph, state).map_err(|error| error.at("state"))?;
+        on_every_tile(graph, |vertex, at| {
+            LoadGenerators(vertex.input("state", &tile_words(state, at)))
+        })
+    })
+}
+
+fn state_shape(graph: &Graph) -> [usize; 3] {
+    [graph.tiles().len(), WORKERS, 4]
+}
+
+fn check_state(graph: &Graph, state: &Tensor) -> Result<()> {
+    let shape = state_shape(graph);
+    if (state.dtype(), state.shape()) != (DType::U32, &shape) {
+        refuse!("generator state is u32 {shape:?}, not {} {:?}", state.dtype(), state.shape());
+    }
+    Ok(())
+}
+
+fn tile_words(state: &Tensor, at: usize) -> Tensor {
+    state.window(at * WORDS_A_TILE..(at + 1) * WORDS_A_TILE)
+}
+
+fn on_every_tile<V: Vertex>(
+    graph: &mut Graph,
+    build: impl Fn(&mut Connector<'_>, usize) -> V,
+) -> Result<()> {
+    let mut set = ComputeSet::new();
+    for (at, tile) in graph.tiles().enumerate() {
+        set.add(tile, |vertex| build(vertex, at));
+    }
+    graph.execute(set)
+}
