@@ -6,6 +6,7 @@ mod engine;
 mod graph;
 mod io;
 mod limits;
+mod opencl;
 mod ops;
 mod tensor;
 
@@ -16,6 +17,7 @@ pub use graph::{
 };
 pub use half::f16;
 pub use io::Loaded;
+pub use opencl::{Device, DeviceKind};
 pub use ops::{Destination, poprand};
 pub use tensor::Array;
 pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8, Trap};
@@ -23,8 +25,8 @@ pub use tilesim_codelets::poprand::Profile;
 pub use tilesim_codelets::rng::{Generator, Seed};
 pub use tilesim_codelets::simd::SimdLevel;
 pub use tilesim_codelets::vertex::{
-    Fault, Handle, InOut, Input, Outcome, Output, Readable, Tile, Vertex, WORKERS, Worker, Workers,
-    Writable,
+    Fault, Feature, Handle, InOut, Input, Kernel, Outcome, Output, Readable, Tile, Vertex, WORKERS,
+    Worker, Workers, Writable,
 };
 
 /// The algorithms behind a worker's [`Generator`], and the chip's conversions of random bits.

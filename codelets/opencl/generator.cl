@@ -1,10 +1,24 @@
 // The chip's generator, and the instructions that turn its bits into numbers. The Rust functions of
 // the same names define them, and carry the evidence grades.
 
+ulong xor3(ulong a, ulong b, ulong c) {
+#ifdef TILESIM_PTX
+    // Left to itself, NVIDIA's compiler takes two instructions for each half, and the generator is
+    // limited by just these integer instructions.
+    uint2 x = as_uint2(a), y = as_uint2(b), z = as_uint2(c);
+    uint low, high;
+    asm("lop3.b32 %0, %1, %2, %3, 0x96;" : "=r"(low) : "r"(x.x), "r"(y.x), "r"(z.x));
+    asm("lop3.b32 %0, %1, %2, %3, 0x96;" : "=r"(high) : "r"(x.y), "r"(y.y), "r"(z.y));
+    return as_ulong((uint2)(low, high));
+#else
+    return a ^ b ^ c;
+#endif
+}
+
 // The state one step later.
 Generator advance(Generator g) {
     ulong t = g.x ^ g.y;
-    return (Generator)(rotate(g.x, 55UL) ^ t ^ (t << 14), rotate(t, 36UL));
+    return (Generator)(xor3(rotate(g.x, 55UL), t, t << 14), rotate(t, 36UL));
 }
 
 // The state one step earlier.
@@ -31,7 +45,7 @@ Generator jump(const Vertex *v, Generator g, uint k) {
         uint terms = (uint)(v->jumps[2 * k + word / 2] >> (word % 2 * 32));
 #pragma unroll 8
         for (uint power = 0; power < 32; power++, terms >>= 1) {
-            if (terms & 1) sum ^= g;
+            sum ^= g & as_ulong((uint2)-(terms & 1));
             g = advance(g);
         }
     }
@@ -52,12 +66,10 @@ float f32fromui32(uint u) {
     return convert_float_rte(u);
 }
 
-// (2u + 1 - 2^32) / 2^33. The top 23 bits and the low 9 each become a float exactly, by being
-// written into a fraction field, so their sum is the only rounding.
+// (2u + 1 - 2^32) / 2^33. Each half of `u` becomes a float exactly, so the sum is the only rounding.
 float f32sufromui(uint u) {
-    float high = as_float(0x3f800000 | u >> 9) - 1.5f;
-    float low = as_float(0x3b000000 | (u & 0x1ff)) - (0x1p-9f - 0x1p-33f);
-    return high + low;
+    float2 halves = convert_float2(as_ushort2(u));
+    return fma(halves.y, 0x1p-16f, -0.5f) + fma(halves.x, 0x1p-32f, 0x1p-33f);
 }
 
 // Twelve 5-bit fields summed, centred and scaled.
@@ -68,6 +80,7 @@ float grand(ulong bits) {
     uint odd = (a & every_other << 5) + (b & every_other << 5);
     // The product gathers the three partial sums in its top ten bits.
     uint sum = (even + (odd >> 5)) * 0x00401004 >> 22;
+    // Beside 2^18, a float's last place is 1/32.
     return as_float(0x48800000 | sum) - (0x1p18f + 186.0f / 32);
 }
 

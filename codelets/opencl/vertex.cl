@@ -29,7 +29,7 @@ typedef struct {
     // The back end's own.
     global const ulong *jumps;
     global uint *failure;
-    uint row;
+    uint position;
 } Vertex;
 
 float parameter_f32(const Vertex *v, uint index) {
@@ -39,6 +39,6 @@ float parameter_f32(const Vertex *v, uint index) {
 #ifdef TILESIM_FAILS
 // Stops the program once this launch has ended. The first vertex that fails is reported.
 void fail(const Vertex *v) {
-    atomic_min(v->failure, v->row);
+    atomic_min(v->failure, v->position);
 }
 #endif

@@ -7,5 +7,8 @@ pub const PRELUDE: &str = concat!(
     include_str!("../opencl/numbers.cl"),
 );
 
-/// Comes after it: the entry point `run`, which calls `compute`.
+/// The entry point `run`, which calls the kernel's `compute`.
 pub const ENTRY: &str = include_str!("../opencl/entry.cl");
+
+/// A whole program that gathers, scatters and copies.
+pub const MOVE: &str = include_str!("../opencl/move.cl");

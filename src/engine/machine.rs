@@ -8,8 +8,9 @@ use tilesim_codelets::vertex::WORKERS;
 
 use super::cpu::{Cpu, Generators, Path};
 use super::{Backend, Options, Paths};
-use crate::check::{Findings, Shadow};
+use crate::check::{Findings, Shadow, fault_error};
 use crate::graph::{Action, Host, Launch, Memory, Plan, Step};
+use crate::opencl::{Access, Device, Forecast, HostState, Launched, Session};
 use crate::{Array, Code, Diagnostic, FloatMode, Graph, Place, Result, Tensor, limits};
 
 /// What one step has done so far.
@@ -25,6 +26,9 @@ pub struct Machine {
     pub options: Options,
     level: SimdLevel,
     cpu: Cpu,
+    /// While there is one, it must hear of every use of `memory` and `generators`.
+    opencl: Option<Session>,
+    forecast: Option<Forecast>,
     memory: Memory,
     first_tile: u32,
     generators: Vec<[Generator; WORKERS]>,
@@ -41,7 +45,15 @@ impl Machine {
     pub fn new(graph: &Graph, options: Options) -> Result<Self> {
         let loaded =
             |tile| std::array::from_fn(|worker| Generator::at_program_load(tile, worker as u32));
+        let device = || options.device.clone().map_or_else(Device::preferred, Ok);
+        let device = (options.backend == Backend::OpenCl).then(device).transpose()?;
+        let is_auto = options.backend == Backend::Auto && !options.check;
         Ok(Self {
+            opencl: device
+                .filter(|_| !options.check)
+                .map(|device| Session::named(device, graph))
+                .transpose()?,
+            forecast: is_auto.then(|| Forecast::new(options.threads, options.device.clone())),
             level: options.simd_level.unwrap_or_else(SimdLevel::best),
             cpu: Cpu::new(options.threads),
             memory: Memory::new(&graph.variables)?,
@@ -56,7 +68,23 @@ impl Machine {
         })
     }
 
+    fn before_host(&mut self, access: Access, tensor: &Tensor) -> Result<()> {
+        let Some(session) = &mut self.opencl else { return Ok(()) };
+        session.before_host(access, &tensor.layout, &mut self.memory)
+    }
+
+    fn before_host_draws(&mut self, access: Access) -> Result<()> {
+        let Some(session) = &mut self.opencl else { return Ok(()) };
+        session.before_host_draws(access, &mut self.generators)
+    }
+
+    fn device(&mut self) -> Option<(&mut Session, HostState<'_>)> {
+        let host = HostState { memory: &mut self.memory, generators: &mut self.generators };
+        self.opencl.as_mut().map(|session| (session, host))
+    }
+
     pub fn read(&mut self, tensor: &Tensor) -> Result<Array> {
+        self.before_host(Access::Read, tensor)?;
         self.memory.read(tensor)
     }
 
@@ -64,19 +92,34 @@ impl Machine {
         if let Some(shadow) = &mut self.shadow {
             shadow.mark_written(&tensor.layout)?;
         }
+        self.before_host(Access::Replace, tensor)?;
         self.memory.write(tensor, values)
     }
 
     pub fn generators(&mut self) -> Result<&[[Generator; WORKERS]]> {
+        self.before_host_draws(Access::Read)?;
         Ok(&self.generators)
     }
 
     pub fn generators_mut(&mut self) -> Result<&mut [[Generator; WORKERS]]> {
+        self.before_host_draws(Access::Change)?;
         Ok(&mut self.generators)
     }
 
+    /// Runs all of a graph's steps, and waits for the device if there is one.
+    pub fn run_all(&mut self, graph: &Graph, progress: &mut dyn FnMut()) -> Result<()> {
+        let forecast = self.forecast.as_mut();
+        if let Some(device) =
+            forecast.and_then(|forecast| forecast.device_for_run(graph, self.mode))
+        {
+            self.opencl = Session::optional(device, graph);
+        }
+        self.run(graph, graph.steps(), progress)?;
+        self.opencl.as_mut().map_or(Ok(()), Session::finish)
+    }
+
     /// `progress` is called after each step that is not control flow.
-    pub fn run(&mut self, graph: &Graph, steps: &[Step], progress: &mut dyn FnMut()) -> Result<()> {
+    fn run(&mut self, graph: &Graph, steps: &[Step], progress: &mut dyn FnMut()) -> Result<()> {
         for step in steps {
             self.records[step.id].runs += 1;
             for action in &step.actions {
@@ -96,17 +139,24 @@ impl Machine {
         progress: &mut dyn FnMut(),
     ) -> Result<()> {
         match action {
-            Action::Compute(plan) => self.compute(step, plan)?,
+            Action::Compute(plan) => self.compute(step, plan, true)?,
             Action::Copy(transfer) => {
                 self.check_written(step, &transfer.from, "copied");
                 if let Some(shadow) = &mut self.shadow {
                     shadow.mark_written(&transfer.to.layout)?;
                 }
-                self.memory.copy(transfer)?;
+                if !self
+                    .device()
+                    .map_or(Ok(false), |(session, host)| session.copy(transfer, host))?
+                {
+                    self.before_host(Access::Read, &transfer.from)?;
+                    self.before_host(Access::Replace, &transfer.to)?;
+                    self.memory.copy(transfer)?;
+                }
             }
             Action::Host { action, first_worker, .. } => {
                 let set = action.prepare(&mut HostView { machine: self, step })?;
-                self.compute(step, &Plan::new(graph, set, *first_worker)?)?;
+                self.compute(step, &Plan::new(graph, set, *first_worker)?, false)?;
             }
             Action::SetMode(change) => change(&mut self.mode),
             Action::Print { name, tensor } => {
@@ -182,8 +232,41 @@ impl Machine {
         self.findings.add(finding);
     }
 
-    fn compute(&mut self, step: &Step, plan: &Plan) -> Result<()> {
-        plan.launches.iter().try_for_each(|launch| self.launch_on_cpu(step, launch))
+    /// `recurs` says that the plan lives as long as the graph.
+    fn compute(&mut self, step: &Step, plan: &Plan, recurs: bool) -> Result<()> {
+        for launch in &plan.launches {
+            if !self.launch_on_device(step, launch, recurs)? {
+                self.launch_on_cpu(step, launch)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a device took the launch. If none did, the host has all that it needs.
+    fn launch_on_device(&mut self, step: &Step, launch: &Launch, recurs: bool) -> Result<bool> {
+        let mode = self.mode;
+        let Some((session, host)) = self.device() else { return Ok(false) };
+        match session.launch(launch, recurs, mode, host)? {
+            Launched::Done => {
+                self.records[step.id].paths.opencl += launch.vertices.len() as u64;
+                Ok(true)
+            }
+            Launched::Declined(reason) => {
+                if self.options.backend == Backend::OpenCl {
+                    self.declined(step, launch, &reason);
+                }
+                Ok(false)
+            }
+            Launched::Failed(position, fault) => {
+                let vertex = &launch.vertices[position];
+                Err(fault_error(
+                    &fault,
+                    vertex.first_worker(),
+                    launch.fields_of(vertex),
+                    launch.place(vertex),
+                ))
+            }
+        }
     }
 
     fn launch_on_cpu(&mut self, step: &Step, launch: &Launch) -> Result<()> {
@@ -248,10 +331,12 @@ fn host_variable(tensor: &Tensor) -> usize {
 
 impl Host for HostView<'_> {
     fn bytes(&mut self, tensor: &Tensor) -> Result<&[u8]> {
+        self.machine.before_host(Access::Read, tensor)?;
         Ok(self.machine.memory.bytes(host_variable(tensor)))
     }
 
     fn bytes_mut(&mut self, tensor: &Tensor) -> Result<&mut [u8]> {
+        self.machine.before_host(Access::Change, tensor)?;
         Ok(self.machine.memory.storage_mut(host_variable(tensor))?)
     }
 

@@ -69,7 +69,7 @@ impl Engine {
 
     /// As [`run`](Self::run), calling `progress` after each step, nested ones too.
     pub(crate) fn run_with_progress(&mut self, progress: &mut dyn FnMut()) -> Result<()> {
-        let ran = self.machine.run(&self.graph, self.graph.steps(), progress);
+        let ran = self.machine.run_all(&self.graph, progress);
         self.note(ran)?;
         let first_error = self.findings().iter().find(|finding| finding.is_error());
         first_error.map_or(Ok(()), |finding| Err(finding.clone().into()))

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use tilesim_codelets::simd::SimdLevel;
 
+use crate::Device;
+
 /// Which form of the vertices to run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,6 +45,7 @@ impl fmt::Display for Backend {
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(crate) backend: Backend,
+    pub(crate) device: Option<Device>,
     pub(crate) threads: Option<usize>,
     pub(crate) simd_level: Option<SimdLevel>,
     pub(crate) check: bool,
@@ -53,6 +56,11 @@ impl Options {
     /// Chooses the back end. One that this machine lacks is an error.
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
+    }
+
+    /// Uses this OpenCL device, if any is used, and not [`Device::preferred`].
+    pub fn device(self, device: Device) -> Self {
+        Self { device: Some(device), ..self }
     }
 
     /// Uses this many threads of the engine's own, not rayon's current pool.

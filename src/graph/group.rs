@@ -4,7 +4,9 @@ use std::any::Any;
 
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::simd::SimdLevel;
-use tilesim_codelets::vertex::{Fault, Memory, Outcome, Tile, Vertex, WORKERS, run_workers};
+use tilesim_codelets::vertex::{
+    Fault, Kernel, Memory, Outcome, Tile, Vertex, WORKERS, run_workers,
+};
 
 use super::Placed;
 use crate::FloatMode;
@@ -14,6 +16,8 @@ pub trait Group: Any + Send + Sync {
     fn name(&self, vertex: &Placed) -> String;
 
     fn instructions(&self, vertex: &Placed) -> Option<u64>;
+
+    fn kernel(&self, vertex: &Placed, mode: FloatMode) -> Result<Kernel, &'static str>;
 
     /// Runs the readable code of one vertex. A fault comes back with its worker.
     fn compute(
@@ -40,6 +44,10 @@ impl<V: Vertex> Group for Vec<V> {
 
     fn instructions(&self, vertex: &Placed) -> Option<u64> {
         self[vertex.index].instructions()
+    }
+
+    fn kernel(&self, vertex: &Placed, mode: FloatMode) -> Result<Kernel, &'static str> {
+        self[vertex.index].kernel(mode)
     }
 
     fn compute(

@@ -93,6 +93,13 @@ impl Layout {
         }
     }
 
+    /// The variable and bytes of a layout whose elements are consecutive.
+    pub fn span(&self) -> Option<(usize, Range<usize>)> {
+        let Self::Span { variable, start, len } = self else { return None };
+        let size = variable.dtype.size();
+        Some((variable.id, start * size..(start + len) * size))
+    }
+
     /// How many layouts lie between this one and its variables.
     pub fn depth(&self) -> usize {
         match self {

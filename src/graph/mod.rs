@@ -28,7 +28,7 @@ pub use compute_set::{ComputeSet, Connector};
 pub(crate) use cost::Cost;
 pub(crate) use group::Group;
 pub(crate) use launch::{Connection, Launch, Placed, Role, Site};
-pub(crate) use layout::Layout;
+pub(crate) use layout::{Layout, Run};
 pub(crate) use mapping::LinearSplit;
 pub use mapping::{Linear, Mapping, Region};
 pub(crate) use memory::Memory;

@@ -68,7 +68,7 @@ impl Action {
         }
     }
 
-    fn nested(&self) -> [&[Step]; 2] {
+    pub fn nested(&self) -> [&[Step]; 2] {
         match self {
             Self::Repeat { body, .. } => [body, &[]],
             Self::If { then, otherwise, .. } => [then, otherwise],

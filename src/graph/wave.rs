@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Connection, Launch, Layout};
+use super::{Connection, Launch};
 
 /// A wave ends once this much is staged, which bounds memory and keeps the copies in cache.
 const STAGING_BYTES: usize = 8 << 20;
@@ -40,19 +40,15 @@ pub struct Wave {
     pub worth_threads: bool,
 }
 
-/// The variable and bytes of a field whose elements are consecutive.
-fn span(field: &Connection) -> Option<(usize, Range<usize>)> {
-    let Layout::Span { variable, start, len } = &field.layout else { return None };
-    let size = field.dtype.size();
-    Some((variable.id, start * size..(start + len) * size))
-}
-
 impl Wave {
     /// Cuts a launch, whose vertices must not overlap, into waves.
     pub fn plan(launch: &Launch) -> Vec<Self> {
         let written = written_spans(&launch.fields);
         let is_staged = |field: &&Connection| {
-            span(field).is_none_or(|(id, _)| !field.is_written() && written.contains_key(&id))
+            field
+                .layout
+                .span()
+                .is_none_or(|(id, _)| !field.is_written() && written.contains_key(&id))
         };
         let mut waves = Vec::new();
         let (mut first, mut staged) = (0, 0);
@@ -76,7 +72,7 @@ impl Wave {
         let fields = placed[0].fields.start..placed[placed.len() - 1].fields.end;
         let connections = &launch.fields[fields.clone()];
         let written = written_spans(connections);
-        let source = |field: &Connection| match (field.alias, span(field)) {
+        let source = |field: &Connection| match (field.alias, field.layout.span()) {
             (Some((slot, offset)), _) => Source::Alias { slot, offset },
             (_, Some(_)) if field.is_written() => Source::Write,
             (_, Some((variable, bytes))) if !written.contains_key(&variable) => {
@@ -105,7 +101,7 @@ impl Wave {
 fn written_spans(fields: &[Connection]) -> BTreeMap<usize, Vec<(Range<usize>, usize)>> {
     let mut written = BTreeMap::<_, Vec<_>>::new();
     for (position, field) in fields.iter().enumerate().filter(|(_, field)| field.is_written()) {
-        if let Some((variable, bytes)) = span(field) {
+        if let Some((variable, bytes)) = field.layout.span() {
             written.entry(variable).or_default().push((bytes, position));
         }
     }

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod bin;
+mod cache;
 mod convert;
 mod csv;
 pub(crate) mod hex;
@@ -16,6 +17,7 @@ mod source;
 mod writer;
 
 pub(crate) use atomic::{AtomicFile, Pending, check_writable};
+pub(crate) use cache::cache_folder;
 pub(crate) use hex::sha256;
 pub(crate) use interrupt::clean_up_on_interrupt;
 pub(crate) use kind::check_tensor_path;

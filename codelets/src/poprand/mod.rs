@@ -4,6 +4,7 @@
 
 mod distribution;
 mod hardware;
+mod kernel;
 mod log_uniform;
 mod model;
 mod seed;
@@ -15,7 +16,8 @@ pub use distribution::{BadParameter, Distribution};
 pub use log_uniform::LogUniform;
 pub use seed::{LoadGenerators, SaveGenerators, SetSeed};
 
-use crate::vertex::{Fault, Field, Vertex, WORKERS, Worker};
+use crate::num::FloatMode;
+use crate::vertex::{Fault, Field, Kernel, Vertex, WORKERS, Worker};
 
 /// The chip's work split overflows past this many elements on a tile, and leaves some unwritten.
 pub const MOST_ELEMENTS_ON_A_TILE: usize = 98_303;
@@ -111,6 +113,10 @@ impl Vertex for Sample {
 
     fn name(&self) -> String {
         format!("poprand::{}<{}>", self.distribution.name(), self.out.dtype)
+    }
+
+    fn kernel(&self, mode: FloatMode) -> Result<Kernel, &'static str> {
+        Ok(kernel::sample(self, mode))
     }
 
     fn instructions(&self) -> Option<u64> {

@@ -41,10 +41,14 @@ pub(super) fn dropout_f16(mask: f16, x: f16, scale: f32) -> f16 {
     f16::from_f32(dropout_f32(mask.to_f32(), x.to_f32(), f16::from_f32(scale).to_f32()))
 }
 
+/// The state before priming.
+pub(super) fn start(sample: &Sample) -> [u64; 2] {
+    if matches!(sample.distribution, Distribution::Dropout { .. }) { DROPOUT_START } else { START }
+}
+
 /// The bits of the elements that every tile writes, in order. For dropout, those of its mask.
 pub(super) fn stream(sample: &Sample) -> impl Iterator<Item = u64> + use<> {
-    let is_dropout = matches!(sample.distribution, Distribution::Dropout { .. });
-    let start = if is_dropout { DROPOUT_START } else { START };
+    let start = start(sample);
     let mut plus = Xoroshiro128Plus::initialise_and_prime(start);
     let mut aox = Xoroshiro128Aox::initialise_and_prime(start);
     let (profile, distribution) = (sample.profile, sample.distribution);

@@ -1,8 +1,10 @@
 //! Vertices that seed, save and load a tile's generators.
 
+use super::kernel;
+use crate::num::FloatMode;
 use crate::rng::{Generator, Seed};
 use crate::simd::SimdLevel;
-use crate::vertex::{Fault, Input, Outcome, Output, Tile, Vertex, Worker};
+use crate::vertex::{Fault, Input, Kernel, Outcome, Output, Tile, Vertex, Worker};
 
 /// Seeds the six workers of a tile.
 #[derive(Clone, Debug)]
@@ -16,6 +18,10 @@ impl Vertex for SetSeed {
 
     fn name(&self) -> String {
         "poprand::SetSeed".into()
+    }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        Ok(kernel::set_seed(self.0))
     }
 
     fn instructions(&self) -> Option<u64> {
@@ -36,6 +42,10 @@ impl Vertex for SaveGenerators {
 
     fn name(&self) -> String {
         "poprand::GetState".into()
+    }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        Ok(kernel::save())
     }
 
     fn batch(group: &mut [(&Self, Tile<'_>)], _: SimdLevel) -> Outcome {
@@ -63,6 +73,10 @@ impl Vertex for LoadGenerators {
 
     fn name(&self) -> String {
         "poprand::SetState".into()
+    }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        Ok(kernel::load())
     }
 
     fn batch(group: &mut [(&Self, Tile<'_>)], _: SimdLevel) -> Outcome {

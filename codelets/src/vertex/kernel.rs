@@ -40,6 +40,9 @@ pub struct KernelCode {
 ///
 /// Vertices with the same source and macros share one compiled program and one launch, so what
 /// differs between them belongs in [parameters](Self::parameter).
+///
+/// Nothing checks a kernel's accesses. On a CPU driver, one outside its fields can damage this
+/// process, as a fault in a C library could.
 #[derive(Clone, Debug)]
 #[must_use]
 #[non_exhaustive]
@@ -52,13 +55,15 @@ pub struct Kernel {
     pub parameters: Vec<u64>,
     #[doc(hidden)]
     pub jumps: (u32, u64),
+    #[doc(hidden)]
+    pub elementwise: bool,
 }
 
 impl Kernel {
     /// A kernel with one work-item and no parameters.
     pub fn new(source: &'static str) -> Self {
         let code = KernelCode { sources: vec![source], ..KernelCode::default() };
-        Self { code, items: 1, parameters: Vec::new(), jumps: (0, 0) }
+        Self { code, items: 1, parameters: Vec::new(), jumps: (0, 0), elementwise: false }
     }
 
     /// Appends more source.
@@ -102,6 +107,14 @@ impl Kernel {
     /// several work-items can share one stream.
     pub fn jumps(mut self, count: u32, draws: u64) -> Self {
         self.jumps = (count, draws);
+        self
+    }
+
+    /// Promises that an input's element is read only to make the same element of an output, by the
+    /// item that writes it. An input that is also that output then needs no copy.
+    #[doc(hidden)]
+    pub fn elementwise(mut self) -> Self {
+        self.elementwise = true;
         self
     }
 

@@ -1,0 +1,19 @@
+// Seeding, saving and loading a tile's generators. There is one work-item for each worker.
+
+void compute(const Vertex *v) {
+#if FIELDS == 0
+    // The parameters are the registers of tile 0's worker 0, and the warm-up.
+    uint4 registers = convert_uint4(vload4(0, v->parameter));
+    registers.z = (registers.z ^ v->tile << 4) | v->item;
+    Generator g = as_ulong2(registers);
+    uint warmup = v->parameter[4];
+    if (warmup < 64) skip(&g, warmup);
+    else g = jump(v, g, 1);
+    v->generators[v->item] = g;
+#else
+    global uint *words = v->field[0];
+    bool save = v->parameter[0];
+    if (save) vstore4(as_uint4(v->generators[v->item]), v->item, words);
+    else v->generators[v->item] = as_ulong2(vload4(v->item, words));
+#endif
+}

@@ -1,0 +1,32 @@
+//! Compiled programs on disk. The cache only saves time, so any trouble with it is ignored.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use crate::io::{self, AtomicFile};
+
+/// The file for one program. It holds the binary's digest, in hex, and then the binary.
+pub struct Entry(Option<PathBuf>);
+
+impl Entry {
+    /// `key` is everything that the binary depends on.
+    pub fn new(key: &[&str]) -> Self {
+        let name = io::sha256(key.join("\0").as_bytes());
+        Self(io::cache_folder("opencl").map(|folder| folder.join(name + ".bin")))
+    }
+
+    /// The binary, if it is there and whole: a driver may crash on a damaged one.
+    pub fn load(&self) -> Option<Vec<u8>> {
+        let bytes = fs::read(self.0.as_ref()?).ok()?;
+        let (digest, binary) = bytes.split_at_checked(64)?;
+        (digest == io::sha256(binary).as_bytes()).then(|| binary.to_vec())
+    }
+
+    pub fn store(&self, binary: impl FnOnce() -> Option<Vec<u8>>) -> Option<()> {
+        let mut file = AtomicFile::create(self.0.as_ref()?).ok()?;
+        let binary = binary().filter(|binary| !binary.is_empty())?;
+        file.write_all(&[io::sha256(&binary).as_bytes(), &binary].concat()).ok()?;
+        file.finish().ok()?.commit().ok()
+    }
+}

@@ -1,0 +1,317 @@
+//! The OpenCL back end: users' kernels, views, residency, splitting, declines and errors.
+
+use tilesim::poprand;
+use tilesim::{
+    Array, Backend, Chip, Code, ComputeSet, DType, Device, Engine, Error, Fault, Feature,
+    FloatMode, Graph, InOut, Input, Kernel, Mapping, Options, Result, Target, Tensor, Vertex,
+    Worker,
+};
+
+use crate::support;
+
+pub fn device() -> Option<Device> {
+    Device::preferred().inspect_err(|_| support::missing("an OpenCL driver")).ok()
+}
+
+/// A tensor of bit patterns of every kind, NaNs and subnormals among them.
+pub fn noise(graph: &mut Graph, name: &str, dtype: DType, len: usize) -> Result<Tensor> {
+    let byte = |i: usize| ((i as u64 + 1).pow(2).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8;
+    let bytes: Vec<u8> = (0..len * dtype.size()).map(byte).collect();
+    graph.tensor_from(name, &Array::from_bytes(dtype, &[len], &bytes)?, &Mapping::default())
+}
+
+fn load(
+    options: Options,
+    tiles: u32,
+    build: &impl Fn(&mut Graph) -> Result<Vec<Tensor>>,
+) -> (Engine, Vec<Tensor>) {
+    let mut graph = Graph::new(Target::new(Chip::Gc200).with_tiles(tiles).unwrap());
+    let outputs = build(&mut graph).unwrap();
+    (Engine::with_options(graph, options).unwrap(), outputs)
+}
+
+fn on(device: &Device) -> Options {
+    Options::default().backend(Backend::OpenCl).device(device.clone())
+}
+
+/// Runs a graph twice on the device and on the reference path, and compares memory and generators.
+fn compare(
+    device: &Device,
+    tiles: u32,
+    build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>,
+) -> Engine {
+    let mut sides = [on(device), Options::default().backend(Backend::Reference)]
+        .map(|options| load(options, tiles, &build));
+    for _ in 0..2 {
+        let [(ours, our_state), (theirs, their_state)] =
+            sides.each_mut().map(|(engine, outputs)| {
+                engine.run().unwrap();
+                let arrays: Vec<_> =
+                    outputs.iter().map(|output| engine.read(output).unwrap()).collect();
+                (arrays, engine.generators().unwrap().to_vec())
+            });
+        for (ours, theirs) in ours.iter().zip(&theirs) {
+            let (dtype, words) = (ours.dtype(), |array: &Array| -> Vec<u64> {
+                let word = |bytes: &[u8]| {
+                    bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte))
+                };
+                array.bytes().chunks(array.dtype().size()).map(word).collect()
+            });
+            let mut pairs = words(ours).into_iter().zip(words(theirs)).enumerate();
+            assert_eq!(
+                pairs.find(|(_, (a, b))| !dtype.same(*a, *b)),
+                None,
+                "(element, (OpenCL, reference))"
+            );
+        }
+        assert_eq!(our_state, their_state);
+    }
+    let [(engine, _), _] = sides;
+    engine
+}
+
+/// As [`compare`], and every vertex must have run on the device.
+pub fn agree(device: &Device, tiles: u32, build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>) {
+    let engine = compare(device, tiles, build);
+    assert_eq!(engine.paths().backend(), Some(Backend::OpenCl), "{:?}", engine.findings());
+}
+
+type Form = fn(Kernel) -> Result<Kernel, &'static str>;
+
+/// `sum = 3 * sum + x + tile`, for all but the last element, which is left alone.
+struct Accumulate {
+    x: Input<u32>,
+    sum: InOut<u32>,
+    form: Form,
+}
+
+impl Vertex for Accumulate {
+    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        for i in worker.share(self.sum.len() - 1) {
+            let (x, sum) = (worker.load(self.x, i)?, worker.load(self.sum, i)?);
+            worker.store(
+                self.sum,
+                i,
+                sum.wrapping_mul(3).wrapping_add(x).wrapping_add(worker.tile()),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        const SOURCE: &str = "void compute(const Vertex *v) {
+            global const uint *x = v->field[0];
+            global uint *sum = v->field[1];
+            for (uint i = v->item; i + 1 < v->length[1]; i += v->items) {
+                sum[i] = (uint)v->parameter[0] * sum[i] + x[i] + v->tile;
+                #ifdef FAILS
+                if (v->tile >= 2) fail(v);
+                #endif
+            }
+        }";
+        (self.form)(Kernel::new(SOURCE).parameter(3_u32).items(self.sum.len() / 3 + 1))
+    }
+}
+
+fn accumulate(graph: &mut Graph, x: &Tensor, sum: &Tensor, form: Form) -> Result<()> {
+    let mut set = ComputeSet::new();
+    set.add_on(sum, |vertex| Accumulate {
+        x: vertex.input("x", x),
+        sum: vertex.in_out("sum", sum),
+        form,
+    });
+    graph.execute(set)
+}
+
+fn one_step(form: Form) -> impl Fn(&mut Graph) -> Result<Vec<Tensor>> {
+    move |graph| {
+        let (x, sum) =
+            (noise(graph, "x", DType::U32, 999)?, graph.tensor("sum", DType::U32, &[999])?);
+        accumulate(graph, &x, &sum, form)?;
+        Ok(vec![sum])
+    }
+}
+
+/// Transposed, strided, joined, repeated and aliased fields, and copies of all sizes of element.
+fn views(graph: &mut Graph) -> Result<Vec<Tensor>> {
+    let a = noise(graph, "a", DType::U32, 60 * 50)?;
+    let b = noise(graph, "b", DType::U32, 60 * 50)?;
+    let c = graph.tensor("c", DType::U32, &[3000])?;
+    let transposed = a.reshape(&[60, 50])?.transpose(&[1, 0])?;
+    accumulate(graph, &b, &transposed, Ok)?;
+    accumulate(graph, &transposed, &c, Ok)?;
+    accumulate(graph, &c, &c, Ok)?;
+    accumulate(graph, &a.slice(7..8)?.broadcast(&[3000])?, &b, Ok)?;
+    let joined = Tensor::concat(&[b.slice_axis(0, 0..3000, 3)?, c.slice(1..501)?], 0)?;
+    accumulate(graph, &a.slice(1500..3000)?, &joined, Ok)?;
+    graph.copy(&transposed, &c)?;
+    graph.copy(&c.slice(0..700)?, &c.slice(3..703)?)?;
+    graph.copy(&c.slice(0..2990)?, &c.slice(10..3000)?)?;
+    graph.copy(&c.slice(5..1505)?, &joined)?;
+
+    let (half, other) =
+        (noise(graph, "half", DType::F16, 3000)?, noise(graph, "other", DType::F16, 3001)?);
+    poprand::dropout(
+        graph,
+        &half,
+        &half.reshape(&[30, 100])?.transpose(&[1, 0])?.flatten(),
+        0.6,
+        1.0,
+    )?;
+    graph.copy(&half, &other.slice(1..3001)?)?;
+    Ok(vec![a, b, c, half, other])
+}
+
+#[test]
+fn views_are_gathered_and_scattered_on_the_device() {
+    let Some(device) = device() else { return };
+    agree(&device, 7, views);
+}
+
+#[test]
+fn tensors_larger_than_one_allocation_are_split() {
+    let Some(mut device) = device() else { return };
+    for allocation in [4096, 5000] {
+        device.allocation = allocation;
+        agree(&device, 7, views);
+        agree(&device, 40, |graph| {
+            let out = graph.tensor("out", DType::F32, &[30_001])?;
+            poprand::normal(graph, &out, 0.0, 1.0)?;
+            Ok(vec![out.slice(1000..9000)?, out])
+        });
+    }
+}
+
+#[test]
+fn host_and_device_take_turns() {
+    let Some(device) = device() else { return };
+    let engine = compare(&device, 4, |graph| {
+        let (x, sum) =
+            (noise(graph, "x", DType::U32, 400)?, graph.tensor("sum", DType::U32, &[400])?);
+        let coins = graph.tensor("coins", DType::I32, &[400])?;
+        graph.repeat(6, |graph| {
+            poprand::bernoulli(graph, &coins, 0.5)?;
+            let on_cpu = |graph: &mut Graph| accumulate(graph, &sum, &x, |_| Err("it is shy"));
+            graph.if_else(&coins.slice(9..10)?, on_cpu, |_| Ok(()))?;
+            accumulate(graph, &x, &sum, Ok)
+        })?;
+        Ok(vec![x, sum, coins])
+    });
+    assert_eq!(engine.paths().opencl, 2 * 6 * 2 * 4);
+    assert!(engine.paths().reference > 0);
+    let [finding] = engine.findings() else { panic!("{:?}", engine.findings()) };
+    assert_eq!(
+        (finding.code, finding.place.vertex.as_deref()),
+        (Code::Declined, Some("Accumulate"))
+    );
+    assert!(finding.message.ends_with("it is shy"), "{finding}");
+}
+
+#[test]
+fn the_hosts_writes_between_runs_reach_the_device() {
+    let Some(device) = device() else { return };
+    let results = [on(&device), Options::default().backend(Backend::Reference)].map(|options| {
+        let (mut engine, outputs) = load(options, 4, &|graph: &mut Graph| {
+            let mut outputs = one_step(Ok)(graph)?;
+            outputs.push(graph.tensor("random", DType::F32, &[200])?);
+            poprand::uniform(graph, &outputs[1], 0.0, 1.0).map(|()| outputs)
+        });
+        for elements in [0..999, 500..503] {
+            engine.run().unwrap();
+            let values = Array::new(&[elements.len()], &vec![7_u32; elements.len()]).unwrap();
+            engine.write(&outputs[0].slice(elements).unwrap(), &values).unwrap();
+            engine.set_generator(1, 2, tilesim::Generator::from_prng_seed(9)).unwrap();
+        }
+        engine.run().unwrap();
+        outputs
+            .iter()
+            .map(|output| engine.read(output).unwrap().bytes().to_vec())
+            .collect::<Vec<_>>()
+    });
+    assert_eq!(results[0], results[1]);
+}
+
+fn assert_declined(engine: &Engine, reason: &str) {
+    assert_eq!(engine.paths().opencl, 0);
+    let declined = engine.findings().iter().find(|finding| finding.code == Code::Declined).unwrap();
+    assert!(declined.message.contains(reason), "{declined}");
+}
+
+#[test]
+fn a_device_declines_what_it_cannot_do_exactly() {
+    let Some(mut device) = device() else { return };
+    device.features.clear();
+    let forms: [(Form, &str); 5] = [
+        (|kernel| Ok(kernel.needs(Feature::Denormals)), "lacks f32 denormals"),
+        (|kernel| Ok(kernel.needs(Feature::ExactDivision)), "lacks correctly rounded division"),
+        (|kernel| Ok(kernel.needs(Feature::F64)), "lacks f64"),
+        (|kernel| Ok(kernel.group(8, u32::MAX)), "local memory"),
+        (|kernel| Ok(kernel.items(usize::MAX)), "work-items"),
+    ];
+    for (form, reason) in forms {
+        assert_declined(&compare(&device, 4, one_step(form)), reason);
+    }
+    let uniform = |max: f64| {
+        move |graph: &mut Graph| {
+            let out = graph.tensor("out", DType::F32, &[100])?;
+            poprand::uniform(graph, &out, 0.0, max).map(|()| vec![out])
+        }
+    };
+    agree(&device, 2, uniform(1.0));
+    assert_declined(&compare(&device, 2, uniform(1e-37)), "lacks f32 denormals");
+    let trapping = |graph: &mut Graph| {
+        graph.set_float_mode(|mode| mode.oflo = true).and_then(|()| uniform(1.0)(graph))
+    };
+    assert_declined(&compare(&device, 2, trapping), "trap");
+}
+
+fn failure(device: &Device, form: Form) -> Error {
+    load(on(device), 4, &one_step(form)).0.run().unwrap_err()
+}
+
+#[test]
+fn a_failed_build_gives_the_compilers_words() {
+    let Some(device) = device() else { return };
+    let error =
+        failure(&device, |_| Ok(Kernel::new("void compute(const Vertex *v) {\n  misspelt = 1; }")));
+    let text = error.to_string();
+    assert!(matches!(error, Error::Unavailable(_)));
+    assert!(
+        ["Accumulate", "did not build", "misspelt", ":2:"].iter().all(|part| text.contains(part)),
+        "{text}"
+    );
+}
+
+#[test]
+fn exhausted_memory_is_an_error() {
+    let Some(mut device) = device() else { return };
+    device.memory = 6000;
+    let text = failure(&device, Ok).to_string();
+    assert!(text.contains("out of memory") && text.contains("smaller tensors"), "{text}");
+}
+
+#[test]
+fn the_first_vertex_that_fails_is_named() {
+    let Some(device) = device() else { return };
+    let text =
+        failure(&device, |kernel| Ok(kernel.define("FAILS", 1).fails_with("no luck"))).to_string();
+    assert!(text.contains("no luck") && text.contains("tile 2"), "{text}");
+}
+
+#[test]
+fn auto_keeps_a_small_job_on_the_cpu() {
+    let Some(device) = device() else { return };
+    let (mut engine, _) = load(Options::default().device(device), 4, &one_step(Ok));
+    engine.run().unwrap();
+    assert_eq!((engine.paths().opencl, engine.findings().len()), (0, 0));
+}
+
+#[test]
+fn devices_are_found_by_index_and_name() {
+    let Some(device) = device() else { return };
+    for text in [device.index.to_string(), format!(" {} ", device.name.to_uppercase())] {
+        assert_eq!(Device::find(&text).unwrap().index, device.index);
+    }
+    let text = Device::find("abacus").unwrap_err().to_string();
+    assert!(text.contains("abacus") && text.contains(&device.name), "{text}");
+}
