@@ -67,7 +67,7 @@ fn op_and_type() -> impl Strategy<Value = (Op, DType)> {
             size(exponents.clone()),
             size(exponents.clone()).prop_map(|x| -x)
         ];
-        (0..7, offset, size(exponents), 0.0..1.0).prop_map(
+        (0..7_u8, offset, size(exponents), 0.0..1.0).prop_map(
             move |(kind, a, b, share): (u8, f64, f64, f64)| {
                 let op = match kind {
                     0 | 1 => Op::Uniform(a, a + b.max(a.abs() / 64.0)),
