@@ -1,0 +1,70 @@
+// What tilesim's own additions to a preprocessed codelet file refer to.
+#pragma once
+
+namespace tilesim::detail {
+
+template <class V, class = void> constexpr bool computes = false;
+template <class V> constexpr bool computes<V, std::void_t<decltype(std::declval<V &>().compute())>> = true;
+template <class V, class = void> constexpr bool computes_with_id = false;
+template <class V>
+constexpr bool computes_with_id<V, std::void_t<decltype(std::declval<V &>().compute(0u))>> = true;
+
+template <class V> constexpr Kind kind() {
+  if constexpr (std::is_base_of_v<poplar::MultiVertex, V>) return computes_with_id<V> ? all_workers : no_vertex;
+  else if constexpr (std::is_base_of_v<poplar::SupervisorVertex, V>) return computes<V> ? supervisor : no_vertex;
+  else if constexpr (std::is_base_of_v<poplar::Vertex, V>) return computes<V> ? one_worker : no_vertex;
+  else return no_vertex;
+}
+
+template <class V, class = void> constexpr bool is_external = false;
+template <class V> constexpr bool is_external<V, std::enable_if_t<V::isExternalCodelet>> = true;
+
+template <class V, class... Id> TILESIM_INLINE bool call(V *vertex, Id... id) {
+  if constexpr (std::is_void_v<decltype(vertex->compute(id...))>) return vertex->compute(id...), true;
+  else return vertex->compute(id...);
+}
+
+// Unless told that no store through a field changes the object itself, the compiler reloads the
+// fields on every turn of a loop and cannot vectorise it. Clang is told here; g++ on `compute`.
+template <class V, class... Id> __attribute__((flatten)) bool call_restricted(V *__restrict vertex, Id... id) {
+  if constexpr (std::is_void_v<decltype(vertex->compute(id...))>) return vertex->compute(id...), true;
+  else return vertex->compute(id...);
+}
+
+// One of these follows each class that may be a vertex. Its template arguments, in the debug
+// information, say which classes are.
+template <class Class, unsigned Index, bool Restricted, unsigned Base = kind<Class>(),
+          bool External = is_external<Class>>
+struct Candidate {
+  template <class... Id> static bool run(void *object, Id... id) {
+    if constexpr (Restricted) return detail::call_restricted(static_cast<Class *>(object), id...);
+    else return detail::call(static_cast<Class *>(object), id...);
+  }
+
+  Candidate() {
+    if constexpr (Base == all_workers) tilesim_register(Index, run<unsigned>);
+    else if constexpr (Base != no_vertex) tilesim_register(Index, [](void *object, unsigned) { return run(object); });
+  }
+};
+
+// Stands for the result of something that cannot run here.
+struct Refused {
+  template <class T> operator T() const { __builtin_unreachable(); }
+};
+TILESIM_INLINE Refused refuse(const unsigned *site) { tilesim_refuse(site); }
+
+template <class T> TILESIM_INLINE auto printable(T x) {
+  if constexpr (is_half<T>) return float(value(x));
+  else return value(x);
+}
+
+}  // namespace tilesim::detail
+
+// Calls of `printf` are renamed to this: a class passed through `...` would print as garbage.
+template <class... A> TILESIM_INLINE int tilesim_printf(const char *format, A... arguments) {
+  return ::printf(format, tilesim::detail::printable(arguments)...);
+}
+
+namespace std {
+using ::tilesim_printf;
+}

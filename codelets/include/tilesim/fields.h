@@ -1,0 +1,159 @@
+// The vertex base classes and the field types.
+//
+// Every field is a `Span`: a pointer and a count that tilesim fills in. The debug information of
+// its template arguments is how tilesim learns what the field is, so debug_info.rs depends
+// on their names and values.
+#pragma once
+
+namespace poplar {
+
+class Vertex {};
+class SupervisorVertex {};
+class MultiVertex {
+ public:
+  static constexpr unsigned numWorkers() { return tilesim::detail::workers; }
+};
+template <bool Supervisor> using SupervisorVertexIf = std::conditional_t<Supervisor, SupervisorVertex, Vertex>;
+
+enum class VectorLayout { SPAN, SHORT_SPAN, ONE_PTR, COMPACT_PTR, SCALED_PTR32, SCALED_PTR64, SCALED_PTR128 };
+enum class VectorListLayout { DELTAN, DELTANELEMENTS, COMPACT_DELTAN };
+
+namespace layout {
+using Vector = VectorLayout;
+using VectorList = VectorListLayout;
+}  // namespace layout
+
+}  // namespace poplar
+
+namespace tilesim {
+
+enum Direction : unsigned { state, input, output, in_out };
+
+template <class Item, unsigned Way, bool Single, unsigned Align, unsigned Longest> struct Span {
+#ifdef TILESIM_WRITABLE_INPUTS
+  using Stored = Item;
+#else
+  using Stored = std::conditional_t<Way == input, const Item, Item>;
+#endif
+  Stored *tilesim_data;
+  unsigned tilesim_count;
+};
+
+namespace detail {
+
+using poplar::VectorLayout;
+
+constexpr unsigned alignment(VectorLayout layout, unsigned asked) {
+  const unsigned least = layout == VectorLayout::SCALED_PTR32    ? 4
+                         : layout == VectorLayout::SCALED_PTR64  ? 8
+                         : layout == VectorLayout::SCALED_PTR128 ? 16
+                                                                 : 1;
+  return asked > least ? asked : least;
+}
+
+template <class T, unsigned Way, VectorLayout Layout, unsigned Align>
+using SpanOf = Span<T, Way, false, alignment(Layout, Align), Layout == VectorLayout::SHORT_SPAN ? 2047 : 0>;
+
+}  // namespace detail
+
+template <class T, unsigned Way, poplar::VectorLayout Layout, unsigned Align>
+struct Elements : detail::SpanOf<T, Way, Layout, Align> {
+  using Stored = typename detail::SpanOf<T, Way, Layout, Align>::Stored;
+  using value_type = T;
+  using size_type = unsigned;
+  using reference = Stored &;
+  using const_reference = const T &;
+  using iterator = Stored *;
+  using const_iterator = const T *;
+  static constexpr bool sized = Layout == poplar::VectorLayout::SPAN || Layout == poplar::VectorLayout::SHORT_SPAN;
+
+  TILESIM_INLINE Stored &operator[](std::size_t i) const { return this->tilesim_data[i]; }
+  TILESIM_INLINE Stored *data() const { return this->tilesim_data; }
+  TILESIM_INLINE Stored *begin() const { return this->tilesim_data; }
+  TILESIM_INLINE bool empty() const { return size() == 0; }
+
+  template <bool Sized = sized, detail::If<Sized> = 0>
+  TILESIM_INLINE unsigned size() const { return this->tilesim_count; }
+  template <bool Sized = sized, detail::If<Sized> = 0>
+  TILESIM_INLINE Stored *end() const { return begin() + this->tilesim_count; }
+
+  template <bool Sized = sized, detail::If<!Sized> = 0>
+  TILESIM_WARN("this layout stores no length, so `size()` does not compile for the chip")
+  TILESIM_INLINE unsigned size() const { return this->tilesim_count; }
+  template <bool Sized = sized, detail::If<!Sized> = 0>
+  TILESIM_WARN("this layout stores no length, so `end()` does not compile for the chip")
+  TILESIM_INLINE Stored *end() const { return begin() + this->tilesim_count; }
+};
+
+// Lets an `Input<half>` initialise a `float`, which would otherwise take two conversions.
+template <class Self, class T> struct Widening {};
+template <class Self> struct Widening<Self, half> {
+  template <class To, detail::If<std::is_arithmetic_v<To>> = 0> TILESIM_INLINE operator To() const {
+    return To(float(**static_cast<const Self *>(this)));
+  }
+};
+
+// A field of one element. Assigning to it assigns to the element.
+template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0>, Widening<Field<T, Way>, T> {
+  using Stored = typename Span<T, Way, true, alignof(T), 0>::Stored;
+  using tilesim_element = std::remove_cv_t<T>;
+
+  Field() = default;
+  Field(const Field &) = default;
+  TILESIM_INLINE Stored &operator*() const { return *this->tilesim_data; }
+  TILESIM_INLINE Stored *operator->() const { return this->tilesim_data; }
+  TILESIM_INLINE Stored *operator&() const { return this->tilesim_data; }
+  TILESIM_INLINE operator Stored &() const { return **this; }
+
+  template <class U> TILESIM_INLINE Stored &operator=(U x) const { return **this = detail::value(x); }
+  Field &operator=(const volatile Field &) const volatile = delete;
+#define TILESIM_THROUGH(op) \
+  template <class U> TILESIM_INLINE Stored &operator op(U x) const { return **this op detail::value(x); }
+  TILESIM_THROUGH(+=) TILESIM_THROUGH(-=) TILESIM_THROUGH(*=) TILESIM_THROUGH(/=) TILESIM_THROUGH(%=)
+  TILESIM_THROUGH(&=) TILESIM_THROUGH(|=) TILESIM_THROUGH(^=) TILESIM_THROUGH(<<=) TILESIM_THROUGH(>>=)
+#undef TILESIM_THROUGH
+  TILESIM_INLINE Stored &operator++() const { return ++**this; }
+  TILESIM_INLINE Stored &operator--() const { return --**this; }
+  TILESIM_INLINE tilesim_element operator++(int) const { return (**this)++; }
+  TILESIM_INLINE tilesim_element operator--(int) const { return (**this)--; }
+};
+
+}  // namespace tilesim
+
+namespace poplar {
+
+template <class T, VectorLayout Layout = VectorLayout::SPAN, unsigned Align = 1, bool Interleaved = false>
+struct Vector : tilesim::Elements<T, tilesim::state, Layout, Align> {};
+
+template <class T, VectorListLayout Layout = VectorListLayout::DELTANELEMENTS, unsigned Align = 1,
+          bool Interleaved = false>
+struct VectorList {};
+
+}  // namespace poplar
+
+namespace tilesim {
+
+template <class T, poplar::VectorLayout Layout, unsigned Align, bool Interleaved, unsigned Way>
+struct Field<poplar::Vector<T, Layout, Align, Interleaved>, Way> : Elements<T, Way, Layout, Align> {};
+
+template <class T, poplar::VectorListLayout Layout, unsigned Align, bool Interleaved, unsigned Way>
+struct Field<poplar::VectorList<T, Layout, Align, Interleaved>, Way>
+    : Elements<Elements<T, Way, poplar::VectorLayout::SPAN, Align>, state, poplar::VectorLayout::SPAN, 1> {};
+
+}  // namespace tilesim
+
+namespace poplar {
+
+#define TILESIM_DIRECTION(Name, way)                                     \
+  template <class T> struct Name : tilesim::Field<T, tilesim::way> {     \
+    using tilesim::Field<T, tilesim::way>::operator=;                    \
+    Name() = default;                                                    \
+    Name(const Name &) = default;                                        \
+    Name &operator=(const volatile Name &) const volatile = delete;      \
+  };
+TILESIM_DIRECTION(Input, input)
+TILESIM_DIRECTION(Output, output)
+TILESIM_DIRECTION(InOut, in_out)
+#undef TILESIM_DIRECTION
+
+}  // namespace poplar

@@ -1,0 +1,237 @@
+//! What a compiled codelet file says of itself: its vertices and their fields, its symbols, and
+//! the source line of each instruction.
+
+use std::collections::HashMap;
+
+use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitOffset, constants as dw};
+use object::{Object, ObjectSection, ObjectSymbol};
+
+use super::class::{Base, Class, Direction, Member, Scalar, Shape};
+use super::names::{Enumerators, normalised};
+
+type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
+
+pub struct Binary<'a>(object::File<'a>);
+
+impl<'a> Binary<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        object::File::parse(bytes).ok().map(Self)
+    }
+
+    pub fn defined_symbols(&self) -> impl Iterator<Item = &'a str> {
+        self.0.symbols().filter(ObjectSymbol::is_definition).filter_map(|symbol| symbol.name().ok())
+    }
+
+    /// A symbol of a system library has `@` and a version after its name.
+    pub fn undefined_symbols(&self) -> impl Iterator<Item = &'a str> {
+        let needed = self.0.symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
+        needed.filter_map(|symbol| symbol.name().ok()).filter(|name| !name.is_empty())
+    }
+
+    fn dwarf(&self) -> gimli::Result<gimli::Dwarf<Bytes<'a>>> {
+        gimli::Dwarf::load(|id| {
+            let data = self.0.section_by_name(id.name()).and_then(|section| section.data().ok());
+            Ok(Bytes::new(data.unwrap_or_default(), gimli::LittleEndian))
+        })
+    }
+
+    /// The file and line of an instruction, and then those of the calls that it was inlined at.
+    pub fn lines(&self, address: u64) -> gimli::Result<Vec<(String, u32)>> {
+        let context = addr2line::Context::from_dwarf(self.dwarf()?)?;
+        let mut frames = context.find_frames(address).skip_all_loads()?;
+        let mut lines = Vec::new();
+        while let Some(frame) = frames.next()? {
+            lines.extend(frame.location.and_then(|at| Some((at.file?.to_owned(), at.line?))));
+        }
+        Ok(lines)
+    }
+
+    /// The vertices, in the order of their definitions.
+    pub fn classes(&self) -> gimli::Result<Vec<Class>> {
+        let dwarf = self.dwarf()?;
+        let mut classes = Vec::new();
+        let mut headers = dwarf.units();
+        while let Some(header) = headers.next()? {
+            let unit = dwarf.unit(header)?;
+            let mut types = Types::default();
+            types.read(unit.unit_ref(&dwarf), unit.entries_tree(None)?.root()?, "")?;
+            let candidates = types.nodes.values().filter(|node| node.name.starts_with("tilesim::detail::Candidate<"));
+            classes.extend(candidates.filter_map(|node| types.class(node)));
+        }
+        classes.sort_by_key(|class| class.entry);
+        let mut seen = std::collections::HashSet::new();
+        classes.retain(|class| seen.insert(class.name.clone()));
+        Ok(classes)
+    }
+}
+
+/// A type, or a member, base or template argument of one.
+struct Node {
+    tag: DwTag,
+    /// Qualified, for a type.
+    name: String,
+    target: Option<UnitOffset>,
+    /// A type's size, a member's offset, or a constant's value.
+    number: Option<i64>,
+    encoding: Option<gimli::DwAte>,
+    parts: Vec<Node>,
+}
+
+#[derive(Default)]
+struct Types {
+    nodes: HashMap<UnitOffset, Node>,
+    enumerators: Enumerators,
+}
+
+impl Types {
+    /// Records the types at and under an entry. A part of a type comes back instead.
+    fn read<'a>(
+        &mut self,
+        unit: gimli::UnitRef<'_, Bytes<'a>>,
+        tree: gimli::EntriesTreeNode<'_, '_, Bytes<'a>>,
+        scope: &str,
+    ) -> gimli::Result<Option<Node>> {
+        let entry = tree.entry();
+        let (tag, offset) = (entry.tag(), entry.offset());
+        let has = |name: DwAt| entry.attr_value(name).is_some();
+        if tag == dw::DW_TAG_subprogram || tag == dw::DW_TAG_member && has(dw::DW_AT_declaration) {
+            return Ok(None);
+        }
+        let is_part = matches!(
+            tag,
+            dw::DW_TAG_member | dw::DW_TAG_inheritance | dw::DW_TAG_enumerator | dw::DW_TAG_template_type_parameter | dw::DW_TAG_template_value_parameter
+        );
+        let own = entry.attr_value(dw::DW_AT_name).filter(|_| tag != dw::DW_TAG_compile_unit);
+        let own = own.map(|name| unit.attr_string(name)).transpose()?.map(|name| name.to_string_lossy()).unwrap_or_default();
+        let number = |name: DwAt| match entry.attr_value(name)? {
+            AttributeValue::Sdata(value) => Some(value),
+            value => value.udata_value().map(|value| value as i64),
+        };
+        let mut node = Node {
+            tag,
+            name: format!("{}{own}", if is_part { "" } else { scope }),
+            target: match entry.attr_value(dw::DW_AT_type) {
+                Some(AttributeValue::UnitRef(target)) if !has(dw::DW_AT_bit_size) => Some(target),
+                _ => None,
+            },
+            number: [dw::DW_AT_data_member_location, dw::DW_AT_const_value, dw::DW_AT_byte_size].into_iter().find_map(number),
+            encoding: match entry.attr_value(dw::DW_AT_encoding) {
+                Some(AttributeValue::Encoding(encoding)) => Some(encoding),
+                _ => None,
+            },
+            parts: Vec::new(),
+        };
+        let is_scope = !own.is_empty() && (tag != dw::DW_TAG_enumeration_type || has(dw::DW_AT_enum_class));
+        let inner = if is_scope { format!("{}::", node.name) } else { scope.to_owned() };
+        let mut children = tree.children();
+        while let Some(child) = children.next()? {
+            node.parts.extend(self.read(unit, child, &inner)?);
+        }
+        for part in node.parts.iter().filter(|part| part.tag == dw::DW_TAG_enumerator) {
+            let key = (node.name.clone(), part.number.unwrap_or_default());
+            self.enumerators.entry(key).or_insert_with(|| format!("{inner}{}", part.name));
+        }
+        if is_part {
+            return Ok(Some(node));
+        }
+        self.nodes.insert(offset, node);
+        Ok(None)
+    }
+
+    /// The type that a node refers to, without its aliases and qualifiers.
+    fn target(&self, node: &Node) -> Option<&Node> {
+        let target = self.nodes.get(&node.target?)?;
+        match target.tag {
+            dw::DW_TAG_typedef | dw::DW_TAG_const_type | dw::DW_TAG_volatile_type => self.target(target),
+            _ => Some(target),
+        }
+    }
+
+    fn class(&self, candidate: &Node) -> Option<Class> {
+        let class = self.target(candidate.part("Class")?)?;
+        let bases = [Base::Vertex, Base::MultiVertex, Base::SupervisorVertex];
+        Some(Class {
+            base: bases.into_iter().find(|base| candidate.constant("Base") == Some(*base as usize))?,
+            name: normalised(&class.name, &self.enumerators),
+            entry: candidate.constant("Index")? as u64,
+            is_external: candidate.constant("External")? != 0,
+            size: class.number? as usize,
+            members: self.members(class, 0),
+        })
+    }
+
+    /// The data members of a class that starts at `start`, its bases' first.
+    fn members(&self, class: &Node, start: usize) -> Vec<Member> {
+        let mut members = Vec::new();
+        for part in &class.parts {
+            let offset = start + part.number.unwrap_or_default() as usize;
+            match (part.tag, self.target(part)) {
+                (dw::DW_TAG_inheritance, Some(base)) => members.extend(self.members(base, offset)),
+                (dw::DW_TAG_member, target) => {
+                    let shape = target.and_then(|target| self.shape(target));
+                    members.push(Member { name: part.name.clone(), offset, shape });
+                }
+                _ => {}
+            }
+        }
+        members
+    }
+
+    fn shape(&self, field: &Node) -> Option<Shape> {
+        let Some(span) = self.span(field) else {
+            let element = self.scalar(field)?;
+            return Some(Shape { direction: Direction::State, element, is_single: true, has_rows: false, align: 1, longest: None });
+        };
+        let item = self.target(span.part("Item")?)?;
+        let directions = [Direction::State, Direction::Input, Direction::Output, Direction::InOut];
+        let direction = *directions.get(span.constant("Way")?)?;
+        if self.span(item).is_some() {
+            let row = self.shape(item)?;
+            let is_list = direction == Direction::State && row.direction != Direction::State && !row.has_rows;
+            return is_list.then_some(Shape { has_rows: true, ..row });
+        }
+        Some(Shape {
+            direction,
+            element: self.scalar(item)?,
+            is_single: span.constant("Single")? != 0,
+            has_rows: false,
+            align: span.constant("Align")?,
+            longest: span.constant("Longest").filter(|&longest| longest > 0),
+        })
+    }
+
+    /// The `Span` that a field type derives from.
+    fn span<'a>(&'a self, field: &'a Node) -> Option<&'a Node> {
+        if field.name.starts_with("tilesim::Span<") {
+            return Some(field);
+        }
+        let mut bases = field.parts.iter().filter(|part| part.tag == dw::DW_TAG_inheritance);
+        bases.find_map(|base| self.span(self.target(base)?))
+    }
+
+    fn scalar(&self, node: &Node) -> Option<Scalar> {
+        let bits = 8 * node.number?;
+        let dtype = match (node.name.as_str(), node.tag, node.encoding) {
+            ("tilesim::half", ..) => "f16".to_owned(),
+            ("tilesim::quarter", ..) => "f143".to_owned(),
+            (_, dw::DW_TAG_enumeration_type, _) => self.scalar(self.target(node)?)?.dtype,
+            _ if bits > 64 => return None,
+            (.., Some(dw::DW_ATE_boolean)) => "bool".to_owned(),
+            (.., Some(dw::DW_ATE_float)) => format!("f{bits}"),
+            (.., Some(dw::DW_ATE_signed | dw::DW_ATE_signed_char)) => format!("i{bits}"),
+            (.., Some(dw::DW_ATE_unsigned | dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF)) => format!("u{bits}"),
+            _ => return None,
+        };
+        Some(Scalar { name: normalised(&node.name, &self.enumerators), dtype })
+    }
+}
+
+impl Node {
+    fn part(&self, name: &str) -> Option<&Self> {
+        self.parts.iter().find(|part| part.name == name)
+    }
+
+    fn constant(&self, name: &str) -> Option<usize> {
+        self.part(name)?.number.map(|value| value as usize)
+    }
+}

@@ -1,0 +1,250 @@
+//! The few changes that let a host compiler take a preprocessed codelet file, and tell us its
+//! classes. Only names are read here: the compiler decides what they mean.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use tilesim_codelets::headers::REFUSAL;
+
+use super::tokens::Source;
+
+/// The start of the symbol that a built file keeps for each [`Site`] whose code it holds.
+pub const SITE_SYMBOL: &str = "tilesim_site_";
+
+/// Something in the user's source, and where it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Site {
+    pub what: String,
+    pub file: String,
+    pub line: u32,
+}
+
+impl Site {
+    pub fn at(source: &Source<'_>, token: usize, what: impl Into<String>) -> Self {
+        let token = &source.tokens[token];
+        Self { what: what.into(), file: source.files[token.file].to_string_lossy().into_owned(), line: token.line }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Namespace,
+    Class,
+    Other,
+}
+
+#[derive(Default)]
+pub struct Rewritten {
+    /// What stops a vertex that reaches it.
+    pub refusals: Vec<Site>,
+    /// Assembly outside any function, which is left out.
+    pub left_out: Vec<Site>,
+    /// The `compute` functions' closing brackets.
+    computes: Vec<usize>,
+    /// Whether workers may wait for each other.
+    pub synchronises: bool,
+    /// The classes that may be vertices, each after the semicolon that ends it.
+    candidates: Vec<(usize, String)>,
+}
+
+impl Rewritten {
+    pub fn new(source: &mut Source<'_>) -> Self {
+        let mut this = Self::default();
+        // Each open brace, with the name of the class that it belongs to if that may be a vertex.
+        let mut scopes: Vec<(Scope, Option<String>)> = Vec::new();
+        let mut unregistered = None;
+        let mut statement = 0;
+        for index in 0..source.tokens.len() {
+            let scope = scopes.last().map_or(Scope::Namespace, |(scope, _)| *scope);
+            match source.at(index) {
+                _ if source.tokens[index].replacement.is_some() => continue,
+                "{" => scopes.push(opened(source, statement..index, scope)),
+                "}" => unregistered = scopes.pop().and_then(|(_, name)| name).or(unregistered),
+                ";" if scope == Scope::Namespace => {
+                    let name = unregistered.take().or_else(|| instantiated(source, statement..index));
+                    this.candidates.extend(name.map(|name| (index, name)));
+                }
+                _ => this.word(source, index, scope),
+            }
+            if matches!(source.at(index), "{" | "}" | ";") {
+                statement = index + 1;
+            }
+        }
+        if let Some(first) = source.tokens.first_mut() {
+            for site in 0..this.refusals.len() {
+                let _ = write!(first.before, "static const unsigned {SITE_SYMBOL}{site} = {site}; ");
+            }
+        }
+        this
+    }
+
+    /// Registers each class that may be a vertex. With `alone`, the compiler is told that only the
+    /// running worker changes the vertex object, and never through a field.
+    pub fn register(&self, source: &mut Source<'_>, alone: bool, is_clang: bool) {
+        for (number, (end, name)) in self.candidates.iter().enumerate() {
+            source.tokens[*end].after = format!(
+                " __attribute__((used)) static ::tilesim::detail::Candidate<struct {name}, {number}, {}> \
+                 tilesim_candidate_{number};",
+                alone && is_clang
+            );
+        }
+        for &close in self.computes.iter().filter(|_| alone && !is_clang) {
+            source.tokens[close].after = " __restrict".to_owned();
+        }
+    }
+
+    fn word(&mut self, source: &mut Source<'_>, index: usize, scope: Scope) {
+        let (previous, next) = (source.at(index.wrapping_sub(1)), source.at(index + 1));
+        let whole = || source.closing(index + 1).map(|close| index..close + 1);
+        match source.at(index) {
+            "asm" | "__asm" | "__asm__" => self.assembly(source, index, scope),
+            REFUSAL => {
+                let what = format!("`{}`", source.at(index + 2));
+                whole().into_iter().for_each(|range| self.refuse(source, range, &what));
+            }
+            "printf" | "__builtin_printf" if next == "(" && !matches!(previous, "." | "->") => {
+                source.replace(index..index + 1, "tilesim_printf".to_owned());
+            }
+            "target" if next == "(" && matches!(source.at(index + 2), "\"supervisor\"" | "\"worker\"" | "\"both\"") => {
+                if matches!(previous, "(" | "," | "::") {
+                    source.replace(index..(index + 4).min(source.tokens.len()), "unused".to_owned());
+                }
+            }
+            "compute" if next == "(" && scope == Scope::Class && matches!(previous, "bool" | "void" | "auto") => {
+                self.computes.extend(source.closing(index + 1));
+            }
+            "compute" if next == "(" && scope == Scope::Namespace && previous == "::" => {
+                let owner = source.at(index.wrapping_sub(2));
+                let is_namespace = (1..index).any(|at| source.at(at) == owner && source.at(at - 1) == "namespace");
+                self.computes.extend(source.closing(index + 1).filter(|_| !is_namespace));
+            }
+            word => {
+                let atomic = ["atomic", "__atomic_", "__sync_"].iter().any(|start| word.starts_with(start));
+                self.synchronises |= atomic || matches!(word, "volatile" | "__volatile__");
+            }
+        }
+    }
+
+    fn assembly(&mut self, source: &mut Source<'_>, index: usize, scope: Scope) {
+        let Some(open) = (index + 1..index + 5).find(|&at| source.at(at) == "(") else { return };
+        let Some(close) = source.closing(open) else { return };
+        let is_statement = matches!(source.at(index.wrapping_sub(1)), "" | ";" | "{" | "}")
+            || scope == Scope::Other && matches!(source.at(index - 1), ")" | ":" | "else" | "do");
+        let is_empty = source.at(open + 1) == "\"\"" && matches!(source.at(open + 2), ":" | "::" | ")");
+        let range = index..close + 1;
+        match (scope, is_statement) {
+            // An empty statement only restrains the optimiser. A call does as much, and lets a
+            // worker that spins on plain memory give the others their turns.
+            (Scope::Other, true) if is_empty => {
+                let is_barrier = range.clone().any(|at| source.at(at) == "\"memory\"");
+                self.synchronises |= is_barrier;
+                source.replace(range, if is_barrier { "::tilesim_yield()" } else { "(void)0" }.to_owned());
+            }
+            (Scope::Other, true) => self.refuse(source, range, "inline assembly"),
+            (_, true) => {
+                self.left_out.push(Site::at(source, index, "assembly outside a function"));
+                source.replace(range, String::new());
+            }
+            // A variable tied to a register, which matters only to assembly that is refused.
+            (Scope::Other, false) => source.replace(range, String::new()),
+            // The name of a symbol.
+            (_, false) => {}
+        }
+    }
+
+    fn refuse(&mut self, source: &mut Source<'_>, range: Range<usize>, what: &str) {
+        let call = format!("::tilesim::detail::refuse(&::{SITE_SYMBOL}{})", self.refusals.len());
+        self.refusals.push(Site::at(source, range.start, what));
+        source.replace(range, call);
+    }
+}
+
+/// The tokens of a statement that lie outside round and square brackets and are not attributes.
+fn outline(source: &Source<'_>, statement: Range<usize>) -> Vec<usize> {
+    let (mut kept, mut at) = (Vec::new(), statement.start);
+    while at < statement.end {
+        match source.at(at) {
+            "__attribute__" | "alignas" => at = source.closing(at + 1).unwrap_or(at),
+            "[" => at = source.closing(at).unwrap_or(at),
+            "(" => {
+                kept.push(at);
+                at = source.closing(at).unwrap_or(at);
+            }
+            _ => kept.push(at),
+        }
+        at += 1;
+    }
+    kept
+}
+
+/// What the brace after `head` opens, and the class's name if it has bases and is no template.
+fn opened(source: &Source<'_>, head: Range<usize>, outer: Scope) -> (Scope, Option<String>) {
+    let outline = outline(source, head);
+    let words: Vec<_> = outline.iter().map(|&at| source.at(at)).collect();
+    if outer == Scope::Namespace && (words.contains(&"namespace") || matches!(words[..], ["extern", "\"C\"" | "\"C++\""])) {
+        return (Scope::Namespace, None);
+    }
+    // The class key comes after any template parameters, and a function has brackets after that.
+    let mut depth = 0;
+    let mut level = |word: &&str| {
+        depth += i32::from(*word == "<") - i32::from(*word == ">");
+        depth
+    };
+    let outside: Vec<_> = (0..words.len()).filter(|&at| level(&words[at]) <= 0).collect();
+    let find = |wanted: &[&str]| outside.iter().copied().find(|&at| wanted.contains(&words[at]));
+    let (Some(key), None) = (find(&["class", "struct", "union"]), find(&["(", "=", "enum"])) else {
+        return (Scope::Other, None);
+    };
+    let is_concrete = !words[..key].contains(&"template") || words[..key] == ["template", "<", ">"];
+    let colon = find(&[":"]).filter(|&colon| colon > key + 1 && is_concrete && outer == Scope::Namespace);
+    let end = colon.map(|colon| colon - usize::from(words[colon - 1] == "final"));
+    (Scope::Class, end.filter(|&end| end > key + 1).map(|end| source.spell(outline[key + 1]..outline[end - 1] + 1)))
+}
+
+/// The class that a statement such as `template class Add<half>` instantiates.
+fn instantiated(source: &Source<'_>, statement: Range<usize>) -> Option<String> {
+    let [first, key, name, .., last] = outline(source, statement)[..] else { return None };
+    let is_instantiation = matches!((source.at(first), source.at(key), source.at(last)), ("template", "class" | "struct", ">"));
+    is_instantiation.then(|| source.spell(name..last + 1))
+}
+
+/// Gives both arms of each `?:` on these lines their common type. `half` converts to and from the
+/// other numbers, so C++ cannot choose between them as the chip's compiler does.
+pub fn settle_conditionals(source: &mut Source<'_>, lines: &BTreeSet<(String, u32)>) {
+    /// Each level of nesting copies the levels inside it.
+    const LONGEST: usize = 1 << 16;
+    for index in (0..source.tokens.len()).rev() {
+        if source.at(index) != "?" {
+            continue;
+        }
+        let Site { file, line, .. } = Site::at(source, index, "");
+        let colon = arm_end(source, index + 1);
+        let arms = [index + 1..colon, colon + 1..arm_end(source, colon + 1)];
+        if !lines.contains(&(file, line)) || source.at(colon) != ":" || arms.iter().any(Range::is_empty) {
+            continue;
+        }
+        let [a, b] = arms.clone().map(|arm| source.spell(arm));
+        for arm in arms.into_iter().filter(|_| a.len() + b.len() < LONGEST) {
+            let cast = format!("::tilesim::detail::Arm<decltype({a}), decltype({b})>(");
+            source.tokens[arm.start].before.insert_str(0, &cast);
+            source.tokens[arm.end - 1].after.push(')');
+        }
+    }
+}
+
+fn arm_end(source: &Source<'_>, mut at: usize) -> usize {
+    let mut nested = 0;
+    while at < source.tokens.len() {
+        match source.at(at) {
+            "(" | "[" | "{" => at = source.closing(at).unwrap_or(at),
+            "?" => nested += 1,
+            ":" if nested > 0 => nested -= 1,
+            ":" | ")" | "]" | "}" | ";" | "," => break,
+            _ => {}
+        }
+        at += 1;
+    }
+    at
+}

@@ -1,0 +1,102 @@
+// The calls that `-fsanitize=thread,alignment` puts into a codelet, and the C library's block
+// functions, which the linker sends here with `--wrap`.
+#pragma once
+
+#define CALLER u64(__builtin_return_address(0))
+
+extern "C" {
+
+void __tsan_init() {}
+void __tsan_func_entry(void *) {}
+void __tsan_func_exit() {}
+void __tsan_vptr_read(void *) {}
+void __tsan_vptr_update(void *, void *) {}
+void __tsan_ignore_thread_begin() {}
+void __tsan_ignore_thread_end() {}
+void __tsan_read_range(u64 at, u64 size) { if (size) on_read(CALLER, at, size, 1); }
+void __tsan_write_range(u64 at, u64 size) { if (size) on_write(CALLER, at, size, 1); }
+void __tsan_atomic_thread_fence(int) { on_fence(); }
+void __tsan_atomic_signal_fence(int) { on_fence(); }
+void tilesim_yield() { on_fence(); }
+
+#define ACCESSES(N, alignment)                                                          \
+  void __tsan_read##N(u64 at) { on_read(CALLER, at, N, alignment); }                    \
+  void __tsan_write##N(u64 at) { on_write(CALLER, at, N, alignment); }                  \
+  void __tsan_unaligned_read##N(u64 at) { on_read(CALLER, at, N, 1); }                  \
+  void __tsan_unaligned_write##N(u64 at) { on_write(CALLER, at, N, 1); }                \
+  void __tsan_volatile_read##N(u64 at) { on_signal(CALLER, at, N, true, false); }       \
+  void __tsan_volatile_write##N(u64 at) { on_signal(CALLER, at, N, false, true); }      \
+  void __tsan_unaligned_volatile_read##N(u64 at) { on_signal(CALLER, at, N, true, false); } \
+  void __tsan_unaligned_volatile_write##N(u64 at) { on_signal(CALLER, at, N, false, true); }
+ACCESSES(1, 1) ACCESSES(2, 2) ACCESSES(4, 4) ACCESSES(8, 8) ACCESSES(16, 8)
+
+#define UPDATE(bits, name, result)                                                      \
+  uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *at, uint##bits##_t x, int) { \
+    on_signal(CALLER, u64(at), bits / 8, true, true);                                   \
+    const uint##bits##_t old = *at;                                                     \
+    *at = result;                                                                       \
+    return old;                                                                         \
+  }
+#define ATOMICS(bits, T)                                                                \
+  UPDATE(bits, exchange, x) UPDATE(bits, fetch_add, old + x) UPDATE(bits, fetch_sub, old - x) \
+  UPDATE(bits, fetch_and, old & x) UPDATE(bits, fetch_or, old | x) UPDATE(bits, fetch_xor, old ^ x) \
+  T __tsan_atomic##bits##_load(T *at, int) { return on_signal(CALLER, u64(at), bits / 8, true, false), *at; } \
+  void __tsan_atomic##bits##_store(T *at, T x, int) { on_signal(CALLER, u64(at), bits / 8, false, true), *at = x; } \
+  T __tsan_atomic##bits##_compare_exchange_val(T *at, T expected, T x, int, int) {      \
+    on_signal(CALLER, u64(at), bits / 8, true, true);                                   \
+    const T old = *at;                                                                  \
+    if (old == expected) *at = x;                                                       \
+    return old;                                                                         \
+  }                                                                                     \
+  bool __tsan_atomic##bits##_compare_exchange_strong(T *at, T *expected, T x, int, int) { \
+    const T wanted = *expected;                                                         \
+    return (*expected = __tsan_atomic##bits##_compare_exchange_val(at, wanted, x, 0, 0)) == wanted; \
+  }                                                                                     \
+  bool __tsan_atomic##bits##_compare_exchange_weak(T *, T *, T, int, int)               \
+      __attribute__((alias("__tsan_atomic" #bits "_compare_exchange_strong")));
+ATOMICS(8, uint8_t) ATOMICS(16, uint16_t) ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
+
+// The start of the compilers' `TypeMismatchData`.
+struct Mismatch {
+  const char *file;
+  u32 line, column;
+  const void *type;
+  u8 log_alignment;
+};
+
+void __ubsan_handle_type_mismatch_v1(const Mismatch *mismatch, u64 at) {
+  // The chip asks at most 8 bytes of an ordinary load or store.
+  const u64 alignment = mismatch->log_alignment < 3 ? 1 << mismatch->log_alignment : 8;
+  if (job && at % alignment) find_misaligned(CALLER, at, alignment);
+}
+
+// The compilers' own names are for block copies that they instrument themselves.
+#define BLOCK_FUNCTIONS(prefix)                                      \
+  void *prefix##memmove(void *to, const void *from, size_t size) {   \
+    if (size) on_read(CALLER, u64(from), size, 1), on_write(CALLER, u64(to), size, 1); \
+    return memmove(to, from, size);                                  \
+  }                                                                  \
+  void *prefix##memcpy(void *, const void *, size_t) __attribute__((alias(#prefix "memmove"))); \
+  void *prefix##memset(void *to, int byte, size_t size) {            \
+    if (size) on_write(CALLER, u64(to), size, 1);                    \
+    return memset(to, byte, size);                                   \
+  }
+BLOCK_FUNCTIONS(__tsan_)
+BLOCK_FUNCTIONS(__wrap_)
+
+int __wrap_memcmp(const void *a, const void *b, size_t size) {
+  if (size) on_read(CALLER, u64(a), size, 1), on_read(CALLER, u64(b), size, 1);
+  return memcmp(a, b, size);
+}
+
+char *__wrap_strcpy(char *to, const char *from) {
+  on_read(CALLER, u64(from), strlen(from) + 1, 1), on_write(CALLER, u64(to), strlen(from) + 1, 1);
+  return strcpy(to, from);
+}
+
+char *__wrap_strncpy(char *to, const char *from, size_t size) {
+  if (size) on_write(CALLER, u64(to), size, 1);
+  return strncpy(to, from, size);
+}
+
+}  // extern "C"
