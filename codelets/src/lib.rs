@@ -3,6 +3,7 @@
 //! This crate is a part of `tilesim`, which pins its exact version. Only the items that `tilesim`
 //! re-exports are a stable interface.
 
+pub mod headers;
 pub mod num;
 pub mod opencl;
 pub mod poprand;

@@ -1,6 +1,9 @@
 // Judges each access of an instrumented codelet. tilesim words the findings.
 #pragma once
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE static __attribute__((noinline))
+
 // One finding stands for all of its kind that one instruction makes in one vertex.
 struct Finding {
   u64 code;
@@ -39,7 +42,7 @@ static void add_finding(u64 code, const Record &record) {
   findings[finding_count++] = {code, record};
 }
 
-__attribute__((noinline)) static void find(Event event, u64 code, const Span *span, u64 address, u64 size) {
+NEVER_INLINE void find(Event event, u64 code, const Span *span, u64 address, u64 size) {
   Record record = access_record(event, span, address, size);
   if (!known_finding(event, code)) add_frames(record);
   add_finding(code, record);
@@ -155,37 +158,45 @@ static bool locate(u64 address, Recent &found, const Span *&field) {
   return true;
 }
 
-// A store is announced before it happens, so whether two stores agree is known only later.
-static struct {
-  u64 code;
-  Record record;
-} contested;
+// A store to a word that another worker's store does not precede. A store is announced before it
+// happens, so whether the two agree is known only later.
+struct Dispute {
+  u64 code, word, bytes;
+  u64 old;  // The aligned 8 bytes around the word, which hold a whole element of any type.
+  Store earlier;
+};
+static Dispute *disputes;
+static size_t dispute_count, dispute_capacity;
 
-static void settle_write() {
-  if (!contested.code) return;
-  Record &record = contested.record;
-  memcpy(&record.value, (void *)record.address, record.size);
-  const bool differ = (record.value ^ record.other_value) & record.detail;
-  if (differ) record.event = race;
-  if (differ || record.event == subword_race) add_finding(contested.code, record);
-  contested.code = 0;
+NEVER_INLINE void dispute(u64 code, Store earlier, u64 word, unsigned bytes) {
+  if (dispute_count == dispute_capacity) {
+    disputes = (Dispute *)allocated(realloc(disputes, (dispute_capacity += dispute_capacity + 4) * sizeof(Dispute)));
+  }
+  disputes[dispute_count++] = {code, word, bytes, *(u64 *)(word / 8 * 8), earlier};
 }
 
-__attribute__((noinline)) static void contest(u64 code, Store earlier, u64 word, unsigned bytes) {
-  // Of a wide store, the first word in dispute speaks for the rest.
-  if (contested.code) return;
-  const Span *field = field_at(word + __builtin_ctz(bytes));
-  Record record = access_record(bytes & ~earlier.bytes ? subword_race : done, field, word, 4);
-  for (unsigned i = 0; i < 4; ++i) record.detail |= u64((bytes & earlier.bytes) >> i & 1) * 0xff << 8 * i;
-  record.detail |= u64(bytes) << 32 | u64(earlier.bytes) << 36;
-  record.other_worker = earlier.worker;
-  record.other_code = (job->library + 1) << 48 | earlier.code;
-  memcpy(&record.other_value, (void *)word, 4);
-  record.frames[0] = code_address(code - 1);
-  contested = {code, record};
+static void settle_disputes() {
+  for (const Dispute *d = disputes; d < disputes + dispute_count; ++d) {
+    const u64 value = *(u64 *)(d->word / 8 * 8);
+    unsigned differing = 0;
+    for (unsigned i = 0; i < 4; ++i) differing |= (u8((value ^ d->old) >> 8 * (d->word % 8 + i)) != 0) << i;
+    differing &= d->earlier.bytes;
+    const unsigned at_fault = differing ? differing : d->bytes & ~d->earlier.bytes;
+    if (!at_fault) continue;
+    const u64 address = d->word + __builtin_ctz(at_fault);
+    Record record = access_record(differing ? race : subword_race, field_at(address), address, 1);
+    record.detail = d->word + __builtin_ctz(d->earlier.bytes);
+    record.other_worker = d->earlier.worker;
+    record.other_code = (job->library + 1) << 48 | d->earlier.code;
+    record.other_value = d->old;
+    record.value = value;
+    record.frames[0] = code_address(d->code - 1);
+    add_finding(d->code, record);
+  }
+  dispute_count = 0;
 }
 
-static inline __attribute__((always_inline)) void remember_store(u64 code, History &history, u64 address, u64 size) {
+NEVER_INLINE void remember_store(u64 code, History &history, u64 address, u64 size) {
   const u32 offset = code - 1 - libraries[job->library].base;
   const Clock &clock = clocks[worker];
   for (u64 word = address / 4 * 4; word < address + size; word += 4) {
@@ -193,26 +204,26 @@ static inline __attribute__((always_inline)) void remember_store(u64 code, Histo
     if (word < address) bytes &= 15 << (address - word);
     if (word + 4 > address + size) bytes &= 15 >> (word + 4 - address - size);
     Store &last = history.stores[(word - history.begin) / 4];
-    if (last.time > clock.of[last.worker]) contest(code, last, word, bytes);
+    if (last.time > clock.of[last.worker]) dispute(code, last, word, bytes);
     else if (last.worker == worker && last.time == clock.of[worker]) bytes |= last.bytes;
     last = {clock.of[worker], offset, worker, bytes};
   }
 }
 
-static inline __attribute__((always_inline)) void note_write(u64 code, const Recent &in, u64 address, u64 size) {
-  if (u8 *written = in.span.written) {
+ALWAYS_INLINE void note_write(u64 code, const Recent &in, u64 address, u64 size) {
+  if (Content *written = in.span.written) {
     const u64 offset = address - in.span.begin;
-    for (u64 i = offset >> in.span.shift; i <= (offset + size - 1) >> in.span.shift; ++i) written[i] = 1;
+    for (u64 i = offset >> in.span.shift; i <= (offset + size - 1) >> in.span.shift; ++i) written[i] = fresh;
   }
   if (in.history) remember_store(code, *in.history, address, size);
 }
 
-// The address of the first element that nothing wrote, or 0.
-static inline __attribute__((always_inline)) u64 unwritten(const Span &span, u64 address, u64 size) {
+// The address of the first element that is not `fresh`, or 0.
+ALWAYS_INLINE u64 unwritten(const Span &span, u64 address, u64 size) {
   if (!span.written) return 0;
   const u64 offset = address - span.begin;
   for (u64 i = offset >> span.shift; i <= (offset + size - 1) >> span.shift; ++i) {
-    if (!span.written[i]) return span.begin + (i << span.shift);
+    if (span.written[i] != fresh) return span.begin + (i << span.shift);
   }
   return 0;
 }
@@ -222,7 +233,7 @@ static void find_misaligned(u64 code, u64 address, u64 alignment) {
 }
 
 // The whole judgement of an access, which may run from one span into the next.
-__attribute__((noinline)) static void judge(u64 code, bool writes, u64 address, u64 size, u64 alignment) {
+NEVER_INLINE void judge(u64 code, bool writes, u64 address, u64 size, u64 alignment) {
   if (!job) return;
   Recent &recent = (writes ? recent_writes : recent_reads)[code / 4 % recent_count];
   if (!(request.mode & check)) {
@@ -244,7 +255,8 @@ __attribute__((noinline)) static void judge(u64 code, bool writes, u64 address, 
       note_write(code, in, at, piece);
       if (in.span.access == tensor_input) find(input_written, code, field, at, piece);
     } else if (const u64 element = unwritten(in.span, at, piece)) {
-      find(uninitialised, code, field, element, piece);
+      const bool is_stale = in.span.written[(element - in.span.begin) >> in.span.shift] == stale;
+      find(is_stale ? stale_output : uninitialised, code, field, element, piece);
     }
     recent = in;
     at += piece;
@@ -252,25 +264,34 @@ __attribute__((noinline)) static void judge(u64 code, bool writes, u64 address, 
   }
 }
 
-static inline __attribute__((always_inline)) bool holds(const Span &span, u64 address, u64 size) {
+ALWAYS_INLINE bool holds(const Span &span, u64 address, u64 size) {
   return address - span.begin < span.size && size <= span.size - (address - span.begin);
 }
 
-static inline __attribute__((always_inline)) void on_read(u64 code, u64 address, u64 size, u64 alignment) {
+ALWAYS_INLINE void on_read(u64 code, u64 address, u64 size, u64 alignment) {
   const Span &span = recent_reads[code / 4 % recent_count].span;
   if (__builtin_expect(holds(span, address, size) && address % alignment == 0 && !unwritten(span, address, size), 1)) return;
   judge(code, false, address, size, alignment);
 }
 
-static inline __attribute__((always_inline)) void on_write(u64 code, u64 address, u64 size, u64 alignment) {
-  if (__builtin_expect(contested.code, 0)) settle_write();
+ALWAYS_INLINE void on_write(u64 code, u64 address, u64 size, u64 alignment) {
+  if (__builtin_expect(dispute_count, 0)) settle_disputes();
   const Recent &in = recent_writes[code / 4 % recent_count];
   if (__builtin_expect(holds(in.span, address, size) && address % alignment == 0, 1)) note_write(code, in, address, size);
   else judge(code, true, address, size, alignment);
 }
 
+// An access of any size and alignment. Only the commonest kinds are worth their own code.
+NEVER_INLINE void on_bytes_read(u64 code, u64 address, u64 size, u64 alignment = 1) {
+  if (size) on_read(code, address, size, alignment);
+}
+
+NEVER_INLINE void on_bytes_written(u64 code, u64 address, u64 size, u64 alignment = 1) {
+  if (size) on_write(code, address, size, alignment);
+}
+
 // A volatile or atomic access. Whoever reads a word this way follows those who wrote it this way.
-static void on_signal(u64 code, u64 address, u64 size, bool reads, bool writes) {
+NEVER_INLINE void on_signal(u64 code, u64 address, u64 size, bool reads, bool writes) {
   if (address - stack_of(worker) >= stack_size) take_turns();
   if (!job || !(request.mode & check)) return;
   Recent in;
@@ -278,9 +299,9 @@ static void on_signal(u64 code, u64 address, u64 size, bool reads, bool writes) 
   const bool watched = locate(address, in, field) && in.history;
   Clock *released = watched ? &in.history->released[(address - in.history->begin) / 4] : nullptr;
   const u64 alignment = size < 8 ? size : 8;
-  if (reads) on_read(code, address, size, alignment);
+  if (reads) on_bytes_read(code, address, size, alignment);
   if (reads && released) clocks[worker].join(*released);
-  if (writes) on_write(code, address, size, alignment);
+  if (writes) on_bytes_written(code, address, size, alignment);
   if (writes && released) release(*released);
 }
 

@@ -13,8 +13,8 @@ void __tsan_vptr_read(void *) {}
 void __tsan_vptr_update(void *, void *) {}
 void __tsan_ignore_thread_begin() {}
 void __tsan_ignore_thread_end() {}
-void __tsan_read_range(u64 at, u64 size) { if (size) on_read(CALLER, at, size, 1); }
-void __tsan_write_range(u64 at, u64 size) { if (size) on_write(CALLER, at, size, 1); }
+void __tsan_read_range(u64 at, u64 size) { on_bytes_read(CALLER, at, size); }
+void __tsan_write_range(u64 at, u64 size) { on_bytes_written(CALLER, at, size); }
 void __tsan_atomic_thread_fence(int) { on_fence(); }
 void __tsan_atomic_signal_fence(int) { on_fence(); }
 void tilesim_yield() { on_fence(); }
@@ -22,8 +22,8 @@ void tilesim_yield() { on_fence(); }
 #define ACCESSES(N, alignment)                                                          \
   void __tsan_read##N(u64 at) { on_read(CALLER, at, N, alignment); }                    \
   void __tsan_write##N(u64 at) { on_write(CALLER, at, N, alignment); }                  \
-  void __tsan_unaligned_read##N(u64 at) { on_read(CALLER, at, N, 1); }                  \
-  void __tsan_unaligned_write##N(u64 at) { on_write(CALLER, at, N, 1); }                \
+  void __tsan_unaligned_read##N(u64 at) { on_bytes_read(CALLER, at, N); }                  \
+  void __tsan_unaligned_write##N(u64 at) { on_bytes_written(CALLER, at, N); }                \
   void __tsan_volatile_read##N(u64 at) { on_signal(CALLER, at, N, true, false); }       \
   void __tsan_volatile_write##N(u64 at) { on_signal(CALLER, at, N, false, true); }      \
   void __tsan_unaligned_volatile_read##N(u64 at) { on_signal(CALLER, at, N, true, false); } \
@@ -73,29 +73,29 @@ void __ubsan_handle_type_mismatch_v1(const Mismatch *mismatch, u64 at) {
 // The compilers' own names are for block copies that they instrument themselves.
 #define BLOCK_FUNCTIONS(prefix)                                      \
   void *prefix##memmove(void *to, const void *from, size_t size) {   \
-    if (size) on_read(CALLER, u64(from), size, 1), on_write(CALLER, u64(to), size, 1); \
+    on_bytes_read(CALLER, u64(from), size), on_bytes_written(CALLER, u64(to), size); \
     return memmove(to, from, size);                                  \
   }                                                                  \
   void *prefix##memcpy(void *, const void *, size_t) __attribute__((alias(#prefix "memmove"))); \
   void *prefix##memset(void *to, int byte, size_t size) {            \
-    if (size) on_write(CALLER, u64(to), size, 1);                    \
+    on_bytes_written(CALLER, u64(to), size);                    \
     return memset(to, byte, size);                                   \
   }
 BLOCK_FUNCTIONS(__tsan_)
 BLOCK_FUNCTIONS(__wrap_)
 
 int __wrap_memcmp(const void *a, const void *b, size_t size) {
-  if (size) on_read(CALLER, u64(a), size, 1), on_read(CALLER, u64(b), size, 1);
+  on_bytes_read(CALLER, u64(a), size), on_bytes_read(CALLER, u64(b), size);
   return memcmp(a, b, size);
 }
 
 char *__wrap_strcpy(char *to, const char *from) {
-  on_read(CALLER, u64(from), strlen(from) + 1, 1), on_write(CALLER, u64(to), strlen(from) + 1, 1);
+  on_bytes_read(CALLER, u64(from), strlen(from) + 1), on_bytes_written(CALLER, u64(to), strlen(from) + 1);
   return strcpy(to, from);
 }
 
 char *__wrap_strncpy(char *to, const char *from, size_t size) {
-  if (size) on_write(CALLER, u64(to), size, 1);
+  on_bytes_written(CALLER, u64(to), size);
   return strncpy(to, from, size);
 }
 

@@ -101,11 +101,6 @@ static void copy_globals(Tile *tile, bool save) {
   }
 }
 
-static void *allocated(void *memory) {
-  if (!memory) stop(record_of(cannot_load), "out of memory for the tiles' global variables");
-  return memory;
-}
-
 static void enter_tile(u64 id) {
   if (id >= tile_capacity) {
     tiles = (Tile **)allocated(realloc(tiles, (2 * id + 1) * sizeof *tiles));
@@ -132,12 +127,15 @@ static const Job *run_together(const Job *first, const Job *end) {
       ++next;
     }
   }
+  request.progress->started = first->id;
   enter_tile(first->tile);
   generators = first->generators;
   order_all_workers();
   forget_spans();
   run_tasks(first->first_worker);
   send_findings();
+  // If another runner stops, this one is killed, and what it said before must not be lost.
+  flush_outbox();
   return next;
 }
 

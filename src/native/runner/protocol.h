@@ -15,13 +15,16 @@ constexpr u64 arena_base = 0x10000000;
 enum Mode : u64 { inv = 1, div0 = 2, oflo = 4, esr = 8, nanoo = 16, check = 32 };
 enum Access : u64 { read_only, tensor_input, tensor_output, vertex_state, unwatched };
 
+// A stale element is one of an `Output` that only an earlier step wrote.
+enum Content : u8 { unset, fresh, stale };
+
 // Memory that a vertex may touch. A job's spans are sorted by `begin`.
 struct Span {
   u64 begin, size;
   u64 reach;  // The greatest end of this span and those before it.
   u64 access;
   u64 shift;    // Of the element size.
-  u8 *written;  // A flag for each element; null if all are written.
+  Content *written;  // One for each element; null if all are fresh.
 };
 
 // One vertex. The jobs of a tile follow each other.
@@ -34,6 +37,7 @@ struct Job {
 };
 
 struct Progress {
+  volatile u64 started;  // The first of the jobs that are running together.
   volatile u64 job, worker;
 };
 constexpr u64 no_job = ~u64(0);
@@ -47,7 +51,7 @@ struct Request {
 
 enum Event : u64 {
   done, text,
-  race, subword_race, uninitialised, misaligned, input_written,
+  race, subword_race, uninitialised, stale_output, misaligned, input_written,
   // After one of these the runner exits.
   out_of_bounds, signalled, stack_overflow, failed, float_trap, refused, interrupted, cannot_load,
 };

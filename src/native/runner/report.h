@@ -32,7 +32,10 @@ static u64 code_address(u64 address) {
 static char outbox[1 << 16];
 static size_t outbox_used;
 
-static void flush_outbox() {
+// A time-out that arrives in the middle of a record waits for its end.
+static volatile sig_atomic_t sending, interrupt_waits;
+
+static void write_outbox() {
   for (size_t sent = 0; sent < outbox_used;) {
     const ssize_t count = write(channel_descriptor, outbox + sent, outbox_used - sent);
     if (count < 0) _exit(1);
@@ -41,18 +44,25 @@ static void flush_outbox() {
   outbox_used = 0;
 }
 
-// A time-out that arrives in the middle of a record waits for its end.
-static volatile sig_atomic_t sending, interrupt_waits;
+static void end_sending() {
+  sending = false;
+  if (interrupt_waits) raise(SIGALRM);
+}
+
+static void flush_outbox() {
+  sending = true;
+  write_outbox();
+  end_sending();
+}
 
 static void send_record(Record record, const char *text = "", size_t length = 0) {
   sending = true;
   record.length = length < sizeof outbox / 2 ? length : sizeof outbox / 2;
-  if (outbox_used + sizeof record + record.length > sizeof outbox) flush_outbox();
+  if (outbox_used + sizeof record + record.length > sizeof outbox) write_outbox();
   memcpy(outbox + outbox_used, &record, sizeof record);
   memcpy(outbox + outbox_used + sizeof record, text, record.length);
   outbox_used += sizeof record + record.length;
-  sending = false;
-  if (interrupt_waits) raise(SIGALRM);
+  end_sending();
 }
 
 static Record record_of(Event event) {
@@ -91,6 +101,11 @@ static void send_findings();
     signal(SIGSEGV, SIG_DFL);
   }
   _exit(1);
+}
+
+static void *allocated(void *memory) {
+  if (!memory) stop(record_of(cannot_load), "out of memory");
+  return memory;
 }
 
 static void *reserve(size_t size, u64 at = 0) {
