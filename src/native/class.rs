@@ -85,6 +85,13 @@ impl Scalar {
     }
 }
 
+impl Shape {
+    /// The bytes in an item of a list.
+    pub fn item_size(&self) -> usize {
+        if self.has_rows { size_of::<super::protocol::Pointer>() } else { self.element.dtype().size() }
+    }
+}
+
 /// Writes the type much as the user did, without the layouts.
 impl std::fmt::Display for Shape {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -163,6 +163,10 @@ impl Codelets {
         &self.0.files[file]
     }
 
+    pub(super) fn file_count(&self) -> usize {
+        self.0.files.len()
+    }
+
     /// The runner, and the files as they must be built for a run.
     pub(super) fn for_run(&self, variant: Variant) -> Result<(PathBuf, Arc<[Built]>)> {
         let Compiled { compiler, chip, files, .. } = &*self.0;
