@@ -30,7 +30,7 @@ const EMPTY: &str = "poplar/Vertex.hpp poplar/HalfFloat.hpp poplar/QuarterFloat.
 
 /// Builtins with one name.
 const PLAIN: &str = "urand32 urand64 urand_f32 urand_f16 f32v2grand f16v2grand f32v2axpy \
-    f16tof32 get_tile_id get_worker_id is_worker_mode get_scount_l get_scount_u";
+    f32v2aop f32v2gina f16tof32 get_tile_id get_worker_id is_worker_mode get_scount_l get_scount_u";
 /// Builtins that also have a name for each type, such as `f32v2max`.
 const FLOAT: &str = "rmask min max absadd absmax clamp sum ln log2 exp exp2 tanh sigm \
     cmpeq cmpne cmplt cmple cmpgt cmpge isnan isinf isfinite";

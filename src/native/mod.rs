@@ -14,6 +14,7 @@ mod cache;
 mod class;
 mod codelets;
 mod compiler;
+mod conditionals;
 mod debug_info;
 mod executor;
 mod file;

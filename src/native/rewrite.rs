@@ -1,7 +1,6 @@
 //! The few changes that let a host compiler take a preprocessed codelet file, and tell us its
 //! classes. Only names are read here: the compiler decides what they mean.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -66,6 +65,7 @@ impl Rewritten {
                     let name = unregistered.take().or_else(|| instantiated(source, statement..index));
                     this.candidates.extend(name.map(|name| (index, name)));
                 }
+                "vector_size" | "ext_vector_type" => _ = vector_alias(source, statement, index),
                 _ => this.word(source, index, scope),
             }
             if matches!(source.at(index), "{" | "}" | ";") {
@@ -203,48 +203,26 @@ fn opened(source: &Source<'_>, head: Range<usize>, outer: Scope) -> (Scope, Opti
     (Scope::Class, end.filter(|&end| end > key + 1).map(|end| source.spell(outline[key + 1]..outline[end - 1] + 1)))
 }
 
+/// Makes a file's own vector type one of ours, which can have `half` lanes and takes `v = {a, b}`.
+/// `attribute` is the word in `typedef T V __attribute__((vector_size(8)))`, or in a `using`.
+fn vector_alias(source: &mut Source<'_>, start: usize, attribute: usize) -> Option<()> {
+    let end = (attribute..source.tokens.len()).find(|&at| source.at(at) == ";")?;
+    let spell = |tokens: &[usize]| tokens.iter().map(|&at| source.at(at)).collect::<Vec<_>>().join(" ");
+    let (name, lane) = match outline(source, start..end)[..] {
+        [first, ref lane @ .., name] if source.at(first) == "typedef" => (name, spell(lane)),
+        [first, name, _, ref lane @ ..] if source.at(first) == "using" => (name, spell(lane)),
+        _ => return None,
+    };
+    let size = source.spell(attribute + 1..source.closing(attribute + 1)? + 1);
+    let divisor = if source.at(attribute) == "vector_size" { format!("sizeof({lane})") } else { "1".to_owned() };
+    let alias = format!("using {} = ::tilesim::Lanes<{lane}, {size} / {divisor}>", source.at(name));
+    source.replace(start..end, alias);
+    Some(())
+}
+
 /// The class that a statement such as `template class Add<half>` instantiates.
 fn instantiated(source: &Source<'_>, statement: Range<usize>) -> Option<String> {
     let [first, key, name, .., last] = outline(source, statement)[..] else { return None };
     let is_instantiation = matches!((source.at(first), source.at(key), source.at(last)), ("template", "class" | "struct", ">"));
     is_instantiation.then(|| source.spell(name..last + 1))
-}
-
-/// Gives both arms of each `?:` on these lines their common type. `half` converts to and from the
-/// other numbers, so C++ cannot choose between them as the chip's compiler does.
-pub fn settle_conditionals(source: &mut Source<'_>, lines: &BTreeSet<(String, u32)>) {
-    /// Each level of nesting copies the levels inside it.
-    const LONGEST: usize = 1 << 16;
-    for index in (0..source.tokens.len()).rev() {
-        if source.at(index) != "?" {
-            continue;
-        }
-        let Site { file, line, .. } = Site::at(source, index, "");
-        let colon = arm_end(source, index + 1);
-        let arms = [index + 1..colon, colon + 1..arm_end(source, colon + 1)];
-        if !lines.contains(&(file, line)) || source.at(colon) != ":" || arms.iter().any(Range::is_empty) {
-            continue;
-        }
-        let [a, b] = arms.clone().map(|arm| source.spell(arm));
-        for arm in arms.into_iter().filter(|_| a.len() + b.len() < LONGEST) {
-            let cast = format!("::tilesim::detail::Arm<decltype({a}), decltype({b})>(");
-            source.tokens[arm.start].before.insert_str(0, &cast);
-            source.tokens[arm.end - 1].after.push(')');
-        }
-    }
-}
-
-fn arm_end(source: &Source<'_>, mut at: usize) -> usize {
-    let mut nested = 0;
-    while at < source.tokens.len() {
-        match source.at(at) {
-            "(" | "[" | "{" => at = source.closing(at).unwrap_or(at),
-            "?" => nested += 1,
-            ":" if nested > 0 => nested -= 1,
-            ":" | ")" | "]" | "}" | ";" | "," => break,
-            _ => {}
-        }
-        at += 1;
-    }
-    at
 }

@@ -18,10 +18,6 @@ pub struct Token<'a> {
 }
 
 impl Token<'_> {
-    pub fn is_word(&self) -> bool {
-        self.text.bytes().next().is_some_and(|first| is_word_byte(first) && !first.is_ascii_digit())
-    }
-
     /// The token with its changes.
     pub fn edited(&self) -> String {
         format!("{}{}{}", self.before, self.replacement.as_deref().unwrap_or(self.text), self.after)

@@ -40,13 +40,16 @@ TILESIM_INLINE float2 f32v2axpy(float2 y, float2 x) {
   return {std::exchange(r.a[0], r.tas * x[0] + y[0]), std::exchange(r.a[2], r.tas * x[1] + y[1])};
 }
 
-template <unsigned Flags> TILESIM_INLINE void f32v2aop(float2 x, float2 y) {
-  static_assert(Flags == 0, "tilesim supports __builtin_ipu_f32v2aop only with flags 0");
+// The flags are a constant, so a call that is not optimised away has flags other than 0.
+__attribute__((error("tilesim supports this builtin only with flags 0"))) void unsupported_flags();
+
+TILESIM_INLINE void f32v2aop(float2 x, float2 y, unsigned flags) {
+  if (flags) unsupported_flags();
   for (unsigned i = 0; i < 4; ++i) tilesim_accumulators()->a[2 * i] += x[i % 2] * y[i / 2];
 }
 
-template <unsigned Flags> TILESIM_INLINE float2 f32v2gina(float2 x) {
-  static_assert(Flags == 0, "tilesim supports __builtin_ipu_f32v2gina only with flags 0");
+TILESIM_INLINE float2 f32v2gina(float2 x, unsigned flags) {
+  if (flags) unsupported_flags();
   float *a = tilesim_accumulators()->a;
   const float2 first{a[0], a[2]};
   for (unsigned i = 0; i < 12; i += 2) a[i] = a[i + 4];
@@ -143,8 +146,6 @@ using tilesim::builtin::absadd, tilesim::builtin::absmax, tilesim::builtin::andc
     tilesim::builtin::urand64, tilesim::builtin::urand_f16, tilesim::builtin::urand_f32;
 }
 
-// The other `__builtin_ipu_*` macros differ only in name; `builtin_names.h` is generated from a table.
-#define __builtin_ipu_f32v2aop(x, y, flags) ::tilesim::builtin::f32v2aop<flags>(x, y)
-#define __builtin_ipu_f32v2gina(x, flags) ::tilesim::builtin::f32v2gina<flags>(x)
+// The macros, which tilesim generates from a table.
 #define __builtin_ipu_gina __builtin_ipu_f32v2gina
 #include "builtin_names.h"

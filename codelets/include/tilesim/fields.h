@@ -35,6 +35,8 @@ template <class Item, unsigned Way, bool Single, unsigned Align, unsigned Longes
 #else
   using Stored = std::conditional_t<Way == input, const Item, Item>;
 #endif
+  // Also makes the compiler describe a row type that the codelet never uses.
+  static_assert(sizeof(Item) > 0);
   Stored *tilesim_data;
   unsigned tilesim_count;
 };

@@ -52,6 +52,9 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
 
   TILESIM_INLINE constexpr T &operator[](std::size_t i) { return lane[i]; }
   TILESIM_INLINE constexpr const T &operator[](std::size_t i) const { return lane[i]; }
+  // For `auto [x, y] = v`.
+  template <std::size_t I> TILESIM_INLINE constexpr T &get() { return lane[I]; }
+  template <std::size_t I> TILESIM_INLINE constexpr const T &get() const { return lane[I]; }
 };
 
 namespace detail {
@@ -213,6 +216,11 @@ template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A ope
 }
 
 }  // namespace tilesim
+
+namespace std {
+template <class T, unsigned N> struct tuple_size<tilesim::Lanes<T, N>> : integral_constant<size_t, N> {};
+template <size_t I, class T, unsigned N> struct tuple_element<I, tilesim::Lanes<T, N>> { using type = T; };
+}  // namespace std
 
 // Code for the host model declares vector types of its own.
 #ifdef __IPU__

@@ -1,0 +1,45 @@
+// What old or chip-only code does.
+#include <poplar/Vertex.hpp>
+
+using namespace poplar;
+
+inline void never_called() { asm volatile("uput $FP_CLR, $a0" ::: "$a0"); }
+float written_in_assembly(float x);
+
+struct Old : Vertex {
+  Input<Vector<float, VectorLayout::ONE_PTR>> in;
+  Output<float> out;
+
+  bool compute() {
+    float *writable = &in[0];
+    const unsigned address = (unsigned)writable;
+    *out = *(float *)(uintptr_t)address + in.size();
+    return true;
+  }
+};
+
+struct Double : Vertex {
+  InOut<float> x;
+
+  void compute() {
+#ifdef __IPU__
+    asm volatile(R"(
+      f32add %0, %0, %0
+    )" : "+r"(*x));
+#else
+    *x += *x;
+#endif
+  }
+};
+
+#ifdef __IPU__
+struct Register : Vertex {
+  InOut<float> x;
+  void compute() { *x = __builtin_ipu_uget(0x107); }
+};
+#endif
+
+struct Calls : Vertex {
+  InOut<float> x;
+  void compute() { *x = written_in_assembly(x); }
+};
