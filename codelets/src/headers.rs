@@ -23,7 +23,7 @@ const OURS: [(&str, &str); 9] = embedded!(
 
 /// The SDK's headers that the prelude leaves nothing to do for.
 const EMPTY: &str = "poplar/Vertex.hpp poplar/HalfFloat.hpp poplar/QuarterFloat.hpp \
-    poplar/StackSizeDefs.hpp poplar/InOutTypes.hpp poplar/FieldTypes.hpp poplar/AvailableVTypes.h \
+    poplar/IeeeHalf.hpp poplar/StackSizeDefs.hpp poplar/InOutTypes.hpp poplar/FieldTypes.hpp poplar/AvailableVTypes.h \
     poplar/VectorListTypes.hpp poplar/VectorTypes.hpp poplar/VectorLayout.hpp Vertex.hpp \
     StackSizeDefs.hpp ipu_vector_math ipu_memory_intrinsics ipu_intrinsics ipudef.h \
     ipu_builtins.h print.h";

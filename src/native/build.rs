@@ -73,6 +73,8 @@ struct Allowances {
     writable_inputs: Option<(String, u32)>,
     narrow_pointers: Option<(String, u32)>,
     conditionals: BTreeSet<(String, u32)>,
+    /// An alias reuses a name that it depends on, which the chip's compiler allows and g++ does not.
+    reused_names: bool,
 }
 
 impl Allowances {
@@ -82,6 +84,8 @@ impl Allowances {
             let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
             if says(&["operands to '?:'", "operands to ?:", "conditional expression is ambiguous"]) {
                 wider.conditionals.insert(place);
+            } else if says(&["changes meaning of"]) {
+                wider.reused_names = true;
             } else if says(&["loses precision", "loses information"]) {
                 wider.narrow_pointers.get_or_insert(place);
             } else if says(&["const ", "const-qual", "read-only", "qualifier", "no matching function"]) {
@@ -196,7 +200,7 @@ impl Job<'_> {
             (hooks, own_hooks),
             (self.variant.check, "-fsanitize=alignment"),
             (self.variant.traps && is_clang, "-ffp-exception-behavior=maytrap"),
-            (allowed.narrow_pointers.is_some(), lenient),
+            (allowed.narrow_pointers.is_some() || allowed.reused_names, lenient),
         ];
         let mut flags = format!("{} {own} {COMPILING}", self.common_flags());
         flags.extend(optional.iter().filter(|(on, _)| *on).map(|(_, flag)| format!(" {flag}")));
