@@ -108,7 +108,7 @@ impl Project {
     #[track_caller]
     pub fn out<T: Element>(&self, program: &Value, options: &[&str]) -> Vec<T> {
         self.run(program, options).expect(0, &[]);
-        Array::load(self.path("out.npy")).unwrap().array.as_slice().unwrap().to_vec()
+        Array::load(self.path("out.npy")).unwrap().values().unwrap().to_vec()
     }
 }
 
@@ -243,7 +243,7 @@ fn the_library_runs_a_codelet_again_and_again() -> tilesim::Result<()> {
     let target = Target::new(Chip::Gc200);
     let codelets = Codelets::compile(&[CodeletFile::new(source("shapes.cpp"))], target)?;
     let mut graph = Graph::new(target);
-    let x = graph.tensor_from("x", &Array::from_slice(&[1.0f32; 200]), &Mapping::default())?;
+    let x = graph.tensor_from("x", &Array::new(&[200], &[1.0f32; 200])?, &Mapping::default())?;
     let mut set = ComputeSet::new();
     codelets.vertex("Scale")?.connect("in", &x)?.connect("out", &x)?.set("by", 3.0)?.add_on(&mut set, &x)?;
     graph.execute(set)?;
@@ -252,10 +252,10 @@ fn the_library_runs_a_codelet_again_and_again() -> tilesim::Result<()> {
     engine.run()?;
     let first = engine.read(&x)?;
     engine.run()?;
-    assert_eq!(engine.read(&x)?.as_slice::<f32>()?, [9.0; 200]);
+    assert_eq!(engine.read(&x)?.values::<f32>()?, [9.0; 200]);
     engine.write(&x, &first)?;
     engine.run()?;
-    assert_eq!(engine.read(&x)?.as_slice::<f32>()?, [9.0; 200]);
-    assert_eq!(first.as_slice::<f32>()?, [3.0; 200], "an array that was read never changes");
+    assert_eq!(engine.read(&x)?.values::<f32>()?, [9.0; 200]);
+    assert_eq!(first.values::<f32>()?, [3.0; 200], "an array that was read never changes");
     Ok(())
 }

@@ -34,9 +34,10 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
   T lane[N];
 
   Lanes() = default;
-  template <class... A, detail::If<sizeof...(A) <= N && (detail::is_scalar<A> && ...) &&
-                                   !(sizeof...(A) == 1 && (detail::recasts<A, sizeof(T) * N>() && ...))> = 0>
-  TILESIM_INLINE constexpr Lanes(A... values) : lane{T(detail::value(values))...} {}
+  template <class A, class... Rest,
+            detail::If<(sizeof...(Rest) < N) && (detail::is_scalar<A> && ... && detail::is_scalar<Rest>) &&
+                       (sizeof...(Rest) > 0 || !detail::recasts<A, sizeof(T) * N>())> = 0>
+  TILESIM_INLINE constexpr Lanes(A first, Rest... rest) : lane{T(detail::value(first)), T(detail::value(rest))...} {}
   template <class A, detail::If<detail::is_vector<A> && detail::recasts<A, sizeof(T) * N>() &&
                                 !std::is_same_v<A, Lanes>> = 0>
   TILESIM_INLINE constexpr explicit Lanes(A other) : Lanes(__builtin_bit_cast(Lanes, other)) {}
