@@ -6,6 +6,7 @@ mod engine;
 mod graph;
 mod io;
 mod limits;
+mod native;
 mod opencl;
 mod ops;
 mod tensor;
@@ -17,6 +18,7 @@ pub use graph::{
 };
 pub use half::f16;
 pub use io::Loaded;
+pub use native::{CodeletFile, Codelets, CppVertex};
 pub use opencl::{Device, DeviceKind};
 pub use ops::{Destination, poprand};
 pub use tensor::Array;

@@ -8,4 +8,4 @@ mod wording;
 pub use findings::Findings;
 pub use shadow::Shadow;
 pub use tracker::{Checked, Tracked, Tracker};
-pub use wording::fault_error;
+pub use wording::{Hazard, describe, fault_error};

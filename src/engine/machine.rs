@@ -10,6 +10,7 @@ use super::cpu::{Cpu, Generators, Path};
 use super::{Backend, Options, Paths};
 use crate::check::{Findings, Shadow, fault_error};
 use crate::graph::{Action, Host, Launch, Memory, Plan, Step};
+use crate::native::{self, Executor, Workbench};
 use crate::opencl::{Access, Device, Forecast, HostState, Launched, Session};
 use crate::{Array, Code, Diagnostic, FloatMode, Graph, Place, Result, Tensor, limits};
 
@@ -29,6 +30,8 @@ pub struct Machine {
     /// While there is one, it must hear of every use of `memory` and `generators`.
     opencl: Option<Session>,
     forecast: Option<Forecast>,
+    /// Present if the graph has C++ vertices.
+    native: Option<Executor>,
     memory: Memory,
     first_tile: u32,
     generators: Vec<[Generator; WORKERS]>,
@@ -45,6 +48,9 @@ impl Machine {
     pub fn new(graph: &Graph, options: Options) -> Result<Self> {
         let loaded =
             |tile| std::array::from_fn(|worker| Generator::at_program_load(tile, worker as u32));
+        let mut findings = Findings::default();
+        let native =
+            Executor::new(graph, options.threads, options.check, options.timeout, &mut findings)?;
         let device = || options.device.clone().map_or_else(Device::preferred, Ok);
         let device = (options.backend == Backend::OpenCl).then(device).transpose()?;
         let is_auto = options.backend == Backend::Auto && !options.check;
@@ -54,6 +60,7 @@ impl Machine {
                 .map(|device| Session::named(device, graph))
                 .transpose()?,
             forecast: is_auto.then(|| Forecast::new(options.threads, options.device.clone())),
+            native,
             level: options.simd_level.unwrap_or_else(SimdLevel::best),
             cpu: Cpu::new(options.threads),
             memory: Memory::new(&graph.variables)?,
@@ -61,7 +68,7 @@ impl Machine {
             generators: graph.tiles().map(loaded).collect(),
             mode: FloatMode::default(),
             shadow: options.check.then(|| Shadow::new(&graph.variables)).transpose()?,
-            findings: Findings::default(),
+            findings,
             records: vec![StepRecord::default(); graph.step_count],
             printed: String::new(),
             options,
@@ -234,9 +241,15 @@ impl Machine {
 
     /// `recurs` says that the plan lives as long as the graph.
     fn compute(&mut self, step: &Step, plan: &Plan, recurs: bool) -> Result<()> {
-        for launch in &plan.launches {
-            if !self.launch_on_device(step, launch, recurs)? {
-                self.launch_on_cpu(step, launch)?;
+        for launches in native::stretches(&plan.launches) {
+            if native::is_native(&launches[0]) {
+                self.launch_native(step, launches)?;
+                continue;
+            }
+            for launch in launches {
+                if !self.launch_on_device(step, launch, recurs)? {
+                    self.launch_on_cpu(step, launch)?;
+                }
             }
         }
         Ok(())
@@ -267,6 +280,36 @@ impl Machine {
                 ))
             }
         }
+    }
+
+    /// C++ vertices have one form, which counts as the reference path.
+    fn launch_native(&mut self, step: &Step, launches: &[Launch]) -> Result<()> {
+        let native = self.native.as_mut().expect("the graph has C++ vertices");
+        if let Some(session) = &mut self.opencl {
+            for layout in native.reachable(launches) {
+                session.before_host(Access::Change, &layout, &mut self.memory)?;
+            }
+            session.before_host_draws(Access::Change, &mut self.generators)?;
+        }
+        let mut printed = String::new();
+        let bench = Workbench {
+            memory: &mut self.memory,
+            first_tile: self.first_tile,
+            generators: &mut self.generators,
+            mode: self.mode,
+            shadow: self.shadow.as_mut(),
+            findings: &mut self.findings,
+            printed: &mut printed,
+        };
+        let ran = native.run(&step.label, launches, bench);
+        printed.split_inclusive('\n').for_each(|line| self.print(line));
+        let vertices = launches.iter().map(|launch| launch.vertices.len() as u64);
+        self.records[step.id].paths.reference += vertices.sum::<u64>();
+        if matches!(self.options.backend, Backend::Simd | Backend::OpenCl) && self.shadow.is_none()
+        {
+            self.declined(step, &launches[0], "a C++ vertex has only its own code");
+        }
+        ran
     }
 
     fn launch_on_cpu(&mut self, step: &Step, launch: &Launch) -> Result<()> {

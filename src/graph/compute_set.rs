@@ -186,10 +186,12 @@ impl<'a> Connector<'a> {
 
     /// This vertex's part of a tensor.
     pub(crate) fn cut<'t>(&self, tensor: &'t Tensor) -> Cow<'t, Tensor> {
-        match self.cut {
-            Some((part, len)) if len == tensor.len() => Cow::Owned(part.of(tensor)),
-            _ => Cow::Borrowed(tensor),
-        }
+        self.part_of(tensor).map_or(Cow::Borrowed(tensor), |part| Cow::Owned(part.of(tensor)))
+    }
+
+    /// The elements of `tensor` that this vertex gets, unless it gets them all.
+    pub(crate) fn part_of(&self, tensor: &Tensor) -> Option<&'a Part> {
+        self.cut.filter(|(_, len)| *len == tensor.len()).map(|(part, _)| part)
     }
 
     /// Connects all of `tensor`, whatever its type.

@@ -48,6 +48,11 @@ impl Memory {
         Ok(Arc::get_mut(buffer).expect("nothing else has the buffer"))
     }
 
+    /// Moves a variable to other memory, which must already hold its bytes.
+    pub fn replace(&mut self, variable: usize, storage: Storage) {
+        self.buffers[variable] = Some(Arc::new(storage));
+    }
+
     /// Takes some variables out for `write`, which may go on reading the others.
     pub fn lend<T>(
         &mut self,
@@ -106,8 +111,10 @@ impl Memory {
 
     pub fn read(&self, tensor: &Tensor) -> Result<Array> {
         let storage = match tensor.layout.whole_variable() {
-            Some(variable) => self.storage(variable.id).clone(),
-            None => {
+            Some(Variable { id, .. }) if !self.storage(*id).is_shared() => {
+                self.storage(*id).clone()
+            }
+            _ => {
                 let mut storage = Storage::zeroed(tensor.len() * tensor.dtype().size())?;
                 self.gather(&tensor.layout, &mut storage);
                 Arc::new(storage)

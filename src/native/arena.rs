@@ -19,7 +19,9 @@ pub struct Arena {
 }
 
 fn shortage(error: io::Error) -> Error {
-    Error::Unavailable(format!("this computer cannot share memory with C++ codelets ({error}); use smaller tensors"))
+    Error::Unavailable(format!(
+        "this computer cannot share memory with C++ codelets ({error}); use smaller tensors"
+    ))
 }
 
 /// A file with no name that lives in memory.
@@ -91,7 +93,8 @@ impl Arena {
         let offset = (address - ARENA_BASE) as usize;
         assert!(offset.is_multiple_of(8) && offset < self.map.len());
         // SAFETY: the word is aligned and inside the mapping, which is writable.
-        unsafe { AtomicU64::from_ptr(self.map.as_ptr().add(offset).cast_mut().cast()) }.load(Ordering::Relaxed)
+        unsafe { AtomicU64::from_ptr(self.map.as_ptr().add(offset).cast_mut().cast()) }
+            .load(Ordering::Relaxed)
     }
 
     /// A mapping of its own for memory that starts on a [`PAGE`].

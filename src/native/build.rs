@@ -10,9 +10,9 @@ use tilesim_codelets::headers::PRELUDE;
 
 use super::class::Class;
 use super::compiler::{Compiler, Workshop};
+use super::conditionals::settle_conditionals;
 use super::debug_info::Binary;
 use super::file::{CodeletFile, shown};
-use super::conditionals::settle_conditionals;
 use super::rewrite::{Rewritten, SITE_SYMBOL, Site};
 use super::tokens::Source;
 use super::{log, names};
@@ -82,13 +82,20 @@ impl Allowances {
         let mut wider = self.clone();
         for (place, message) in log::messages(errors, "error") {
             let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
-            if says(&["operands to '?:'", "operands to ?:", "conditional expression is ambiguous"]) {
+            if says(&["operands to '?:'", "operands to ?:", "conditional expression is ambiguous"])
+            {
                 wider.conditionals.insert(place);
             } else if says(&["changes meaning of"]) {
                 wider.reused_names = true;
             } else if says(&["loses precision", "loses information"]) {
                 wider.narrow_pointers.get_or_insert(place);
-            } else if says(&["const ", "const-qual", "read-only", "qualifier", "no matching function"]) {
+            } else if says(&[
+                "const ",
+                "const-qual",
+                "read-only",
+                "qualifier",
+                "no matching function",
+            ]) {
                 wider.writable_inputs.get_or_insert(place);
             }
         }
@@ -100,7 +107,9 @@ impl Allowances {
         let pointers = "a pointer is cast to 32 bits, which hold the address of a field or a local variable \
             here, but not that of a global or a function";
         let needed = [(self.writable_inputs, inputs), (self.narrow_pointers, pointers)];
-        needed.into_iter().filter_map(|(place, what)| place.map(|(file, line)| Site { what: what.to_owned(), file, line }))
+        needed.into_iter().filter_map(|(place, what)| {
+            place.map(|(file, line)| Site { what: what.to_owned(), file, line })
+        })
     }
 }
 
@@ -112,7 +121,12 @@ struct Job<'a> {
 }
 
 /// Builds a file whose paths are absolute, unless the cache has it.
-pub fn build(compiler: &Compiler, file: &CodeletFile, chip: Chip, variant: Variant) -> Result<Built> {
+pub fn build(
+    compiler: &Compiler,
+    file: &CodeletFile,
+    chip: Chip,
+    variant: Variant,
+) -> Result<Built> {
     let started = SystemTime::now();
     let text = std::fs::read(&file.path).map_err(|error| Error::io(&file.path, error))?;
     let key = compiler.key((file, sha256(&text), chip, variant, processor_flags()));
@@ -135,15 +149,19 @@ pub fn build(compiler: &Compiler, file: &CodeletFile, chip: Chip, variant: Varia
     };
     facts.warnings.extend(allowed.warnings());
     let inputs = with_rivals(files, file);
-    let library = compiler.cache.store(&key, &job.workshop.path("codelet.so"), (&inputs, started), &facts)?;
+    let library =
+        compiler.cache.store(&key, &job.workshop.path("codelet.so"), (&inputs, started), &facts)?;
     Ok(Built { library, facts })
 }
 
 /// Adds the paths at which a new file could hide one of these from the compiler.
 fn with_rivals(files: Vec<PathBuf>, main: &CodeletFile) -> Vec<PathBuf> {
     let own_folders = files.iter().filter_map(|file| file.parent());
-    let folders: BTreeSet<_> = own_folders.chain(main.include.iter().map(PathBuf::as_path)).collect();
-    let names = files.iter().flat_map(|file| main.include.iter().filter_map(|folder| file.strip_prefix(folder).ok()));
+    let folders: BTreeSet<_> =
+        own_folders.chain(main.include.iter().map(PathBuf::as_path)).collect();
+    let names = files
+        .iter()
+        .flat_map(|file| main.include.iter().filter_map(|folder| file.strip_prefix(folder).ok()));
     let rivals = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
     rivals.chain(files.iter().cloned()).collect::<BTreeSet<_>>().into_iter().collect()
 }
@@ -168,7 +186,8 @@ impl Job<'_> {
     fn preprocess(&self, allowed: &Allowances) -> Result<Result<String, String>> {
         let chip = self.chip.facts();
         // Grade: source for the C600; inferred for the others.
-        let (region0, region1) = if self.chip == Chip::Gc2 { (0x40000, 0x60000) } else { (0x4c000, 0x80000) };
+        let (region0, region1) =
+            if self.chip == Chip::Gc2 { (0x40000, 0x60000) } else { (0x4c000, 0x80000) };
         let mut flags = format!(
             "{} -U_FORTIFY_SOURCE -D__POPC__ -DTILESIM_REGION0={region0} -DTILESIM_REGION1={region1} \
              -DTILESIM_TILE_BYTES={} -Iinclude -include {PRELUDE} -include tilesim/definitions.h",
@@ -190,7 +209,12 @@ impl Job<'_> {
         self.workshop.run(arguments)
     }
 
-    fn compile(&self, allowed: &Allowances, is_clang: bool, hooks: bool) -> Result<Result<String, String>> {
+    fn compile(
+        &self,
+        allowed: &Allowances,
+        is_clang: bool,
+        hooks: bool,
+    ) -> Result<Result<String, String>> {
         let (own, own_hooks, lenient) = match is_clang {
             true => (CLANG, CLANG_HOOKS, "-fms-extensions"),
             false => (GCC, GCC_HOOKS, "-fpermissive"),
@@ -220,7 +244,9 @@ impl Job<'_> {
             return Ok(Err(errors));
         }
         let text = self.workshop.read("plain.ii")?;
-        let is_clang = text.split(|&byte| byte == b'\n').any(|line| line == b"extern int tilesim_built_by_clang;");
+        let is_clang = text
+            .split(|&byte| byte == b'\n')
+            .any(|line| line == b"extern int tilesim_built_by_clang;");
         let mut source = Source::new(&text, is_ours);
         let rewritten = Rewritten::new(&mut source);
         let hooks = self.variant.check || rewritten.synchronises;
@@ -231,10 +257,13 @@ impl Job<'_> {
             Ok(log) => log,
             Err(errors) => return Ok(Err(errors)),
         };
-        let facts = facts(&self.workshop.read("codelet.so")?, &source, rewritten, &log).ok_or_else(|| {
-            let file = shown(&self.file.path);
-            Error::Unavailable(format!("the compiler's debug information for {file} cannot be read; try another in CXX"))
-        })?;
+        let facts = facts(&self.workshop.read("codelet.so")?, &source, rewritten, &log)
+            .ok_or_else(|| {
+                let file = shown(&self.file.path);
+                Error::Unavailable(format!(
+                    "the compiler's debug information for {file} cannot be read; try another in CXX"
+                ))
+            })?;
         Ok(Ok((facts, source.files.into_iter().filter(|file| Path::is_absolute(file)).collect())))
     }
 }
@@ -249,23 +278,36 @@ fn facts(library: &[u8], source: &Source<'_>, rewritten: Rewritten, log: &str) -
     let binary = Binary::parse(library)?;
     let site_number = |symbol: &str| symbol.split_once(SITE_SYMBOL)?.1.parse::<usize>().ok();
     let built: HashSet<_> = binary.defined_symbols().filter_map(site_number).collect();
-    let mention = |words: &[&str]| (0..source.tokens.len()).find(|&at| words.contains(&source.at(at)));
+    let mention =
+        |words: &[&str]| (0..source.tokens.len()).find(|&at| words.contains(&source.at(at)));
 
     let mut warnings = rewritten.left_out;
     warnings.extend(log::notices(log));
-    let allocates = |symbol: &str| ["malloc", "calloc", "_Znw", "_Zna"].iter().any(|start| symbol.starts_with(start));
-    let heap = mention(&["new", "malloc", "calloc", "vector", "string"]).filter(|_| binary.undefined_symbols().any(allocates));
+    let allocates = |symbol: &str| {
+        ["malloc", "calloc", "_Znw", "_Zna"].iter().any(|start| symbol.starts_with(start))
+    };
+    let heap = mention(&["new", "malloc", "calloc", "vector", "string"])
+        .filter(|_| binary.undefined_symbols().any(allocates));
     warnings.extend(heap.map(|at| Site::at(source, at, "this uses the heap, and a tile has none")));
 
-    let undefined = binary.undefined_symbols().filter(|symbol| !symbol.contains('@')).filter_map(|symbol| {
-        let name = names::of_symbol(symbol);
-        // A method's name is likely to recur, so it is found by its class.
-        let at = name.rsplit("::").filter(|part| *part != "compute").find_map(|part| mention(&[part]))?;
-        Some(Site::at(source, at, name))
-    });
+    let undefined =
+        binary.undefined_symbols().filter(|symbol| !symbol.contains('@')).filter_map(|symbol| {
+            let name = names::of_symbol(symbol);
+            // A method's name is likely to recur, so it is found by its class.
+            let at = name
+                .rsplit("::")
+                .filter(|part| *part != "compute")
+                .find_map(|part| mention(&[part]))?;
+            Some(Site::at(source, at, name))
+        });
     Some(Facts {
         classes: binary.classes().ok()?,
-        refusals: rewritten.refusals.into_iter().enumerate().map(|(number, site)| (site, built.contains(&number))).collect(),
+        refusals: rewritten
+            .refusals
+            .into_iter()
+            .enumerate()
+            .map(|(number, site)| (site, built.contains(&number)))
+            .collect(),
         undefined: undefined.collect(),
         warnings,
         files: source.files.iter().map(|file| file.to_string_lossy().into_owned()).collect(),

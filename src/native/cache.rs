@@ -44,12 +44,15 @@ fn touch(path: &Path) {
 
 impl Cache {
     pub fn open() -> Result<Self> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let chosen = variable("TILESIM_CACHE")
             .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("tilesim")))
             .or_else(|| Some(variable("HOME")?.join(".cache/tilesim")))
             .and_then(|folder| std::path::absolute(folder.join("cpp")).ok())
-            .filter(|root| fs::create_dir_all(root).and_then(|()| tempfile::tempfile_in(root)).is_ok());
+            .filter(|root| {
+                fs::create_dir_all(root).and_then(|()| tempfile::tempfile_in(root)).is_ok()
+            });
         if let Some(root) = chosen {
             return Ok(Self { root, _temporary: None });
         }
@@ -67,7 +70,8 @@ impl Cache {
         let path = self.root.join(format!("{key}.json"));
         let entry: Entry<T> = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
         let product = self.root.join(&entry.product);
-        let is_current = entry.inputs.iter().all(|Input(path, digest)| digest_of(path.as_ref()) == *digest);
+        let is_current =
+            entry.inputs.iter().all(|Input(path, digest)| digest_of(path.as_ref()) == *digest);
         (is_current && digest_of(&product)? == entry.product).then(|| {
             touch(&path);
             touch(&product);
@@ -91,7 +95,9 @@ impl Cache {
         let digests = inputs.iter().map(|path| Input(path.into(), digest_of(path))).collect();
         let building = started..=SystemTime::now();
         let edited = |path: &PathBuf| {
-            path.metadata().and_then(|file| file.modified()).is_ok_and(|time| building.contains(&time))
+            path.metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|time| building.contains(&time))
         };
         // The compiler may have read an earlier version of a file that was saved meanwhile.
         if !inputs.iter().any(edited) {
@@ -106,7 +112,11 @@ impl Cache {
 
     fn evict(&self) {
         for file in fs::read_dir(&self.root).into_iter().flatten().flatten() {
-            let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+            let age = file
+                .metadata()
+                .and_then(|file| file.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
             if age.is_some_and(|age| age > KEPT_FOR) {
                 let _ = fs::remove_file(file.path());
             }

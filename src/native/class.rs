@@ -88,7 +88,11 @@ impl Scalar {
 impl Shape {
     /// The bytes in an item of a list.
     pub fn item_size(&self) -> usize {
-        if self.has_rows { size_of::<super::protocol::Pointer>() } else { self.element.dtype().size() }
+        if self.has_rows {
+            size_of::<super::protocol::Pointer>()
+        } else {
+            self.element.dtype().size()
+        }
     }
 }
 

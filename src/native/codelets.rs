@@ -39,7 +39,8 @@ impl Site {
     }
 
     fn warning(&self, message: String, help: &str) -> Diagnostic {
-        Diagnostic::new(Code::Codelet, message, help).at(Place { source: Some(self.source()), ..Place::default() })
+        Diagnostic::new(Code::Codelet, message, help)
+            .at(Place { source: Some(self.source()), ..Place::default() })
     }
 }
 
@@ -53,7 +54,12 @@ pub(super) fn portable_branch(file: &CodeletFile) -> &'static str {
     }
 }
 
-fn build_all(compiler: &Compiler, files: &[CodeletFile], chip: Chip, variant: Variant) -> Result<Arc<[Built]>> {
+fn build_all(
+    compiler: &Compiler,
+    files: &[CodeletFile],
+    chip: Chip,
+    variant: Variant,
+) -> Result<Arc<[Built]>> {
     let built: Vec<_> = files.par_iter().map(|file| build(compiler, file, chip, variant)).collect();
     built.into_iter().collect()
 }
@@ -67,7 +73,11 @@ impl Codelets {
 
     /// The same, when it is known how they will run, or that they will not. Any other use
     /// compiles them once more.
-    pub(crate) fn compile_for(files: &[CodeletFile], target: Target, run: Option<Variant>) -> Result<Self> {
+    pub(crate) fn compile_for(
+        files: &[CodeletFile],
+        target: Target,
+        run: Option<Variant>,
+    ) -> Result<Self> {
         let mut resolved = Vec::new();
         for file in files {
             let file = file.resolved()?;
@@ -87,7 +97,9 @@ impl Codelets {
                 let (first, _) = *by_name.entry(name.clone()).or_insert((file, position));
                 if first != file && run.is_some() {
                     let [a, b] = [first, file].map(|file| shown(&resolved[file].path));
-                    refuse!("vertex `{name}` is defined in both {a} and {b}; rename one, or leave a file out");
+                    refuse!(
+                        "vertex `{name}` is defined in both {a} and {b}; rename one, or leave a file out"
+                    );
                 }
             }
         }
@@ -101,7 +113,8 @@ impl Codelets {
 
     /// Each vertex, with its file.
     pub(crate) fn classes(&self) -> impl Iterator<Item = (&CodeletFile, &Class)> {
-        self.files().flat_map(|(file, built)| built.facts.classes.iter().map(move |class| (file, class)))
+        self.files()
+            .flat_map(|(file, built)| built.facts.classes.iter().map(move |class| (file, class)))
     }
 
     fn files(&self) -> impl Iterator<Item = (&CodeletFile, &Built)> {
@@ -113,11 +126,19 @@ impl Codelets {
         let mut warnings = Vec::new();
         for (file, built) in self.files() {
             let general = built.facts.warnings.iter();
-            warnings.extend(general.map(|site| site.warning(site.what.clone(), "see \"Differences from the chip\" in the manual's C++ page")));
+            warnings.extend(general.map(|site| {
+                site.warning(
+                    site.what.clone(),
+                    "see \"Differences from the chip\" in the manual's C++ page",
+                )
+            }));
             let refusals = built.facts.refusals.iter().filter(|(_, is_built)| *is_built);
             let count = refusals.clone().count() as u64;
             warnings.extend(refusals.take(1).map(|(site, _)| {
-                let message = format!("{} cannot run here, so a vertex that reaches it is refused", site.what);
+                let message = format!(
+                    "{} cannot run here, so a vertex that reaches it is refused",
+                    site.what
+                );
                 Diagnostic { count, ..site.warning(message, portable_branch(file)) }
             }));
         }
@@ -128,7 +149,12 @@ impl Codelets {
     pub(crate) fn unsupported(&self) -> Option<Error> {
         self.files().find_map(|(file, built)| {
             let (site, _) = built.facts.refusals.iter().find(|(_, is_built)| *is_built)?;
-            Some(Error::invalid(format!("{}: {} cannot run here; {}", site.source(), site.what, portable_branch(file))))
+            Some(Error::invalid(format!(
+                "{}: {} cannot run here; {}",
+                site.source(),
+                site.what,
+                portable_branch(file)
+            )))
         })
     }
 
@@ -139,14 +165,24 @@ impl Codelets {
             return Ok(*found);
         }
         let loose = loosened(&wanted);
-        if let [only] = self.names().filter(|known| loosened(known) == loose).collect::<Vec<_>>()[..] {
+        if let [only] =
+            self.names().filter(|known| loosened(known) == loose).collect::<Vec<_>>()[..]
+        {
             return Ok(self.0.by_name[only]);
         }
-        let stem = |name: &str| name.split('<').next().and_then(|stem| stem.rsplit("::").next()).map(str::to_owned);
+        let stem = |name: &str| {
+            name.split('<').next().and_then(|stem| stem.rsplit("::").next()).map(str::to_owned)
+        };
         let mut nearest: Vec<_> = self.names().collect();
-        nearest.sort_by_cached_key(|known| (stem(known) != stem(&wanted), strsim::levenshtein(known, &wanted)));
+        nearest.sort_by_cached_key(|known| {
+            (stem(known) != stem(&wanted), strsim::levenshtein(known, &wanted))
+        });
         let known: Vec<_> = nearest.iter().take(5).map(|name| format!("`{name}`")).collect();
-        let known = if known.is_empty() { "they define none".to_owned() } else { format!("the nearest are {}", known.join(", ")) };
+        let known = if known.is_empty() {
+            "they define none".to_owned()
+        } else {
+            format!("the nearest are {}", known.join(", "))
+        };
         let instantiate = if wanted.contains('<') || nearest.is_empty() {
             ". A template exists only where a line such as `template class Add<float>;` instantiates it"
         } else {
@@ -170,10 +206,20 @@ impl Codelets {
     /// The runner, and the files as they must be built for a run.
     pub(super) fn for_run(&self, variant: Variant) -> Result<(PathBuf, Arc<[Built]>)> {
         let Compiled { compiler, chip, files, .. } = &*self.0;
-        let built = if variant == self.0.variant { self.0.built.clone() } else { build_all(compiler, files, *chip, variant)? };
-        let changed = self.files().zip(&*built).find(|((_, old), new)| old.facts.classes != new.facts.classes);
+        let built = if variant == self.0.variant {
+            self.0.built.clone()
+        } else {
+            build_all(compiler, files, *chip, variant)?
+        };
+        let changed = self
+            .files()
+            .zip(&*built)
+            .find(|((_, old), new)| old.facts.classes != new.facts.classes);
         if let Some(((file, _), _)) = changed {
-            refuse!("{} has changed since it was compiled; build the graph again", shown(&file.path));
+            refuse!(
+                "{} has changed since it was compiled; build the graph again",
+                shown(&file.path)
+            );
         }
         Ok((compiler.runner()?, built))
     }

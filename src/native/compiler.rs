@@ -34,7 +34,9 @@ pub struct Compiler {
 }
 
 fn executable(name: &Path) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    let runs = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
     let found = if name.components().count() > 1 {
         Some(name.to_owned()).filter(runs)
     } else {
@@ -47,7 +49,11 @@ fn executable(name: &Path) -> Option<PathBuf> {
 fn chosen() -> Result<(PathBuf, Vec<String>)> {
     let Some(named) = env::var_os("CXX").filter(|named| !named.is_empty()) else {
         let usual = ["g++", "clang++", "c++"].iter().find_map(|name| executable(name.as_ref()));
-        let missing = || Error::Unavailable(format!("C++ codelets need a compiler, and none was found; {INSTALL}"));
+        let missing = || {
+            Error::Unavailable(format!(
+                "C++ codelets need a compiler, and none was found; {INSTALL}"
+            ))
+        };
         return Ok((usual.ok_or_else(missing)?, Vec::new()));
     };
     if let Some(program) = executable(named.as_ref()) {
@@ -57,7 +63,9 @@ fn chosen() -> Result<(PathBuf, Vec<String>)> {
     let mut words = named.split_whitespace();
     match words.next().and_then(|name| executable(name.as_ref())) {
         Some(program) => Ok((program, words.map(str::to_owned).collect())),
-        None => Err(Error::Unavailable(format!("CXX is `{named}`, but there is no such C++ compiler; {INSTALL}"))),
+        None => Err(Error::Unavailable(format!(
+            "CXX is `{named}`, but there is no such C++ compiler; {INSTALL}"
+        ))),
     }
 }
 
@@ -68,7 +76,8 @@ impl Compiler {
         }
         let (program, arguments) = chosen()?;
         let wrapped = arguments.iter().filter_map(|word| executable(word.as_ref()));
-        let version = |path: PathBuf| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        let version =
+            |path: PathBuf| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
         let versions: Vec<_> = wrapped.chain([program.clone()]).map(version).collect();
         let search = ["CPATH", "CPLUS_INCLUDE_PATH"].map(env::var_os);
         // The sources that shape a build stand for tilesim's version, also between releases.
@@ -81,7 +90,12 @@ impl Compiler {
         let mut identity = format!("{:?}", (&program, &arguments, versions, search));
         identity.extend(headers::files().into_iter().map(|(_, text)| text));
         identity.extend(RUNNER.map(|(_, text)| text).into_iter().chain(recipe));
-        Ok(Self { program, arguments, identity: sha256(identity.as_bytes()), cache: Cache::open()? })
+        Ok(Self {
+            program,
+            arguments,
+            identity: sha256(identity.as_bytes()),
+            cache: Cache::open()?,
+        })
     }
 
     /// The cache's key for whatever `description` describes, as this compiler would make it.
@@ -111,7 +125,9 @@ impl Compiler {
             -fPIE -pie -rdynamic -pthread -Iinclude main.cpp -o runner -ldl";
         if let Err(log) = workshop.run(flags.split_whitespace().map(OsString::from))? {
             let program = self.program.display();
-            return Err(Error::Unavailable(format!("{program} cannot build tilesim's runner; {INSTALL}\n{log}")));
+            return Err(Error::Unavailable(format!(
+                "{program} cannot build tilesim's runner; {INSTALL}\n{log}"
+            )));
         }
         self.cache.store(&key, &workshop.path("runner"), (&[], SystemTime::now()), &())
     }
@@ -142,13 +158,17 @@ impl Workshop<'_> {
     }
 
     /// Runs the compiler. What it said comes back as `Ok` if it succeeded, and as `Err` if not.
-    pub fn run(&self, arguments: impl IntoIterator<Item = OsString>) -> Result<Result<String, String>> {
+    pub fn run(
+        &self,
+        arguments: impl IntoIterator<Item = OsString>,
+    ) -> Result<Result<String, String>> {
         let Compiler { program, arguments: first, .. } = self.compiler;
         let mut command = Command::new(program);
         // In the C locale the messages are the English ones that `build` looks for.
         command.args(first).args(arguments).current_dir(self.scratch.path()).env("LC_ALL", "C");
         self.scratch.confine(&mut command);
-        let output = command.stdin(Stdio::null()).output().map_err(|error| Error::io(program, error))?;
+        let output =
+            command.stdin(Stdio::null()).output().map_err(|error| Error::io(program, error))?;
         let log = String::from_utf8_lossy(&output.stderr).into_owned();
         Ok(if output.status.success() { Ok(log) } else { Err(log) })
     }

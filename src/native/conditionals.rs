@@ -18,7 +18,10 @@ pub fn settle_conditionals(source: &mut Source<'_>, lines: &BTreeSet<(String, u3
         let Site { file, line, .. } = Site::at(source, index, "");
         let colon = arm_end(source, index + 1);
         let arms = [index + 1..colon, colon + 1..arm_end(source, colon + 1)];
-        if !lines.contains(&(file, line)) || source.at(colon) != ":" || arms.iter().any(Range::is_empty) {
+        if !lines.contains(&(file, line))
+            || source.at(colon) != ":"
+            || arms.iter().any(Range::is_empty)
+        {
             continue;
         }
         let [a, b] = arms.clone().map(|arm| source.spell(arm));

@@ -55,7 +55,10 @@ impl<'a> Binary<'a> {
             let unit = dwarf.unit(header)?;
             let mut types = Types::default();
             types.read(unit.unit_ref(&dwarf), unit.entries_tree(None)?.root()?, "")?;
-            let candidates = types.nodes.values().filter(|node| node.name.starts_with("tilesim::detail::Candidate<"));
+            let candidates = types
+                .nodes
+                .values()
+                .filter(|node| node.name.starts_with("tilesim::detail::Candidate<"));
             classes.extend(candidates.filter_map(|node| types.class(node)));
         }
         classes.sort_by_key(|class| class.entry);
@@ -99,10 +102,18 @@ impl Types {
         }
         let is_part = matches!(
             tag,
-            dw::DW_TAG_member | dw::DW_TAG_inheritance | dw::DW_TAG_enumerator | dw::DW_TAG_template_type_parameter | dw::DW_TAG_template_value_parameter
+            dw::DW_TAG_member
+                | dw::DW_TAG_inheritance
+                | dw::DW_TAG_enumerator
+                | dw::DW_TAG_template_type_parameter
+                | dw::DW_TAG_template_value_parameter
         );
         let own = entry.attr_value(dw::DW_AT_name).filter(|_| tag != dw::DW_TAG_compile_unit);
-        let own = own.map(|name| unit.attr_string(name)).transpose()?.map(|name| name.to_string_lossy()).unwrap_or_default();
+        let own = own
+            .map(|name| unit.attr_string(name))
+            .transpose()?
+            .map(|name| name.to_string_lossy())
+            .unwrap_or_default();
         let number = |name: DwAt| match entry.attr_value(name)? {
             AttributeValue::Sdata(value) => Some(value),
             value => value.udata_value().map(|value| value as i64),
@@ -114,14 +125,17 @@ impl Types {
                 Some(AttributeValue::UnitRef(target)) if !has(dw::DW_AT_bit_size) => Some(target),
                 _ => None,
             },
-            number: [dw::DW_AT_data_member_location, dw::DW_AT_const_value, dw::DW_AT_byte_size].into_iter().find_map(number),
+            number: [dw::DW_AT_data_member_location, dw::DW_AT_const_value, dw::DW_AT_byte_size]
+                .into_iter()
+                .find_map(number),
             encoding: match entry.attr_value(dw::DW_AT_encoding) {
                 Some(AttributeValue::Encoding(encoding)) => Some(encoding),
                 _ => None,
             },
             parts: Vec::new(),
         };
-        let is_scope = !own.is_empty() && (tag != dw::DW_TAG_enumeration_type || has(dw::DW_AT_enum_class));
+        let is_scope =
+            !own.is_empty() && (tag != dw::DW_TAG_enumeration_type || has(dw::DW_AT_enum_class));
         let inner = if is_scope { format!("{}::", node.name) } else { scope.to_owned() };
         let mut children = tree.children();
         while let Some(child) = children.next()? {
@@ -142,7 +156,9 @@ impl Types {
     fn target(&self, node: &Node) -> Option<&Node> {
         let target = self.nodes.get(&node.target?)?;
         match target.tag {
-            dw::DW_TAG_typedef | dw::DW_TAG_const_type | dw::DW_TAG_volatile_type => self.target(target),
+            dw::DW_TAG_typedef | dw::DW_TAG_const_type | dw::DW_TAG_volatile_type => {
+                self.target(target)
+            }
             _ => Some(target),
         }
     }
@@ -151,7 +167,9 @@ impl Types {
         let class = self.target(candidate.part("Class")?)?;
         let bases = [Base::Vertex, Base::MultiVertex, Base::SupervisorVertex];
         Some(Class {
-            base: bases.into_iter().find(|base| candidate.constant("Base") == Some(*base as usize))?,
+            base: bases
+                .into_iter()
+                .find(|base| candidate.constant("Base") == Some(*base as usize))?,
             name: normalised(&class.name, &self.enumerators),
             entry: candidate.constant("Index")? as u64,
             is_external: candidate.constant("External")? != 0,
@@ -180,14 +198,22 @@ impl Types {
     fn shape(&self, field: &Node) -> Option<Shape> {
         let Some(span) = self.span(field) else {
             let element = self.scalar(field)?;
-            return Some(Shape { direction: Direction::State, element, is_single: true, has_rows: false, align: 1, longest: None });
+            return Some(Shape {
+                direction: Direction::State,
+                element,
+                is_single: true,
+                has_rows: false,
+                align: 1,
+                longest: None,
+            });
         };
         let item = self.target(span.part("Item")?)?;
         let directions = [Direction::State, Direction::Input, Direction::Output, Direction::InOut];
         let direction = *directions.get(span.constant("Way")?)?;
         if self.span(item).is_some() {
             let row = self.shape(item)?;
-            let is_list = direction == Direction::State && row.direction != Direction::State && !row.has_rows;
+            let is_list =
+                direction == Direction::State && row.direction != Direction::State && !row.has_rows;
             return is_list.then_some(Shape { has_rows: true, ..row });
         }
         Some(Shape {
@@ -219,7 +245,9 @@ impl Types {
             (.., Some(dw::DW_ATE_boolean)) => "bool".to_owned(),
             (.., Some(dw::DW_ATE_float)) => format!("f{bits}"),
             (.., Some(dw::DW_ATE_signed | dw::DW_ATE_signed_char)) => format!("i{bits}"),
-            (.., Some(dw::DW_ATE_unsigned | dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF)) => format!("u{bits}"),
+            (.., Some(dw::DW_ATE_unsigned | dw::DW_ATE_unsigned_char | dw::DW_ATE_UTF)) => {
+                format!("u{bits}")
+            }
             _ => return None,
         };
         Some(Scalar { name: normalised(&node.name, &self.enumerators), dtype })

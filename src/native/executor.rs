@@ -19,7 +19,7 @@ use super::protocol::{Event, Request, mode_bits};
 use super::vertex::Instance;
 use super::wording::Scene;
 use crate::check::{Findings, Shadow};
-use crate::graph::{Action, Launch, Memory, Step};
+use crate::graph::{Action, Launch, Layout, Memory, Site, Step};
 use crate::{Code, Diagnostic, FloatMode, Graph, Place, Result};
 
 /// The most runners. Each takes a process and two descriptors.
@@ -50,6 +50,8 @@ pub struct Executor {
     batches: HashMap<u64, Batch>,
     progress: u64,
     timeout: Option<Duration>,
+    /// Whether a step turns a floating-point trap on.
+    sets_traps: bool,
 }
 
 /// Whether a launch is of C++ vertices.
@@ -69,12 +71,28 @@ fn same(a: &Codelets, b: &Codelets) -> bool {
 
 impl Executor {
     /// None if the graph has no C++ vertices. Warnings about those that it has go to `findings`.
-    pub fn new(graph: &Graph, threads: usize, check: bool, timeout: Option<Duration>, findings: &mut Findings) -> Result<Option<Self>> {
+    pub fn new(
+        graph: &Graph,
+        threads: Option<usize>,
+        check: bool,
+        timeout: Option<Duration>,
+        findings: &mut Findings,
+    ) -> Result<Option<Self>> {
         let mut sets: Vec<(&Step, &[Launch])> = Vec::new();
+        let mut sets_traps = false;
         for step in graph.all_steps() {
             for action in &step.actions {
+                if let Action::SetMode(change) = action {
+                    let mut mode = FloatMode::default();
+                    change(&mut mode);
+                    sets_traps |= mode.traps();
+                }
                 let Action::Compute(plan) = action else { continue };
-                sets.extend(stretches(&plan.launches).filter(|stretch| is_native(&stretch[0])).map(|stretch| (step, stretch)));
+                sets.extend(
+                    stretches(&plan.launches)
+                        .filter(|stretch| is_native(&stretch[0]))
+                        .map(|stretch| (step, stretch)),
+                );
             }
         }
         if sets.is_empty() {
@@ -92,8 +110,13 @@ impl Executor {
 
         let mut arena = Arena::new()?;
         let progress = arena.allocate(RUNNERS * PROGRESS, PROGRESS, 0)?;
-        let homes = Homes::new(&graph.variables, launches().flat_map(|launch| &launch.fields), &mut arena)?;
-        let staging = sets.iter().map(|(_, launches)| staging_size(launches, check)).max().unwrap_or_default();
+        let homes =
+            Homes::new(&graph.variables, launches().flat_map(|launch| &launch.fields), &mut arena)?;
+        let staging = sets
+            .iter()
+            .map(|(_, launches)| staging_size(launches, check))
+            .max()
+            .unwrap_or_default();
         let library_of = |instance: &Instance| {
             let earlier = codelets.iter().take_while(|known| !same(known, &instance.codelets));
             earlier.map(Codelets::file_count).sum::<usize>() + instance.class.0
@@ -103,23 +126,40 @@ impl Executor {
             arena: &mut arena,
             homes: &homes,
             check,
-            runners: threads.clamp(1, RUNNERS),
+            runners: threads.unwrap_or_else(rayon::current_num_threads).clamp(1, RUNNERS),
             runner_of: HashMap::new(),
             library_of: &library_of,
         };
-        let batches = sets.iter().map(|(_, launches)| Ok((launches[0].id, planner.plan(launches)?))).collect::<Result<_>>()?;
-        Ok(Some(Self { runners: BTreeMap::new(), libraries: None, codelets, arena, homes, batches, progress, timeout }))
+        let batches = sets
+            .iter()
+            .map(|(_, launches)| Ok((launches[0].id, planner.plan(launches)?)))
+            .collect::<Result<_>>()?;
+        Ok(Some(Self {
+            runners: BTreeMap::new(),
+            libraries: None,
+            codelets,
+            arena,
+            homes,
+            batches,
+            progress,
+            timeout,
+            sets_traps,
+        }))
     }
 
-    /// The variables that a run may read or write besides those that it is connected to.
-    pub fn resident(&self) -> impl Iterator<Item = usize> {
-        self.homes.variables()
+    /// What these launches may touch: their fields, and whatever a codelet may have a pointer to.
+    pub fn reachable(&self, launches: &[Launch]) -> Vec<Layout> {
+        let fields = launches.iter().flat_map(|launch| &launch.fields);
+        let copied =
+            fields.filter(|field| field.site == Site::Copy).map(|field| field.layout.clone());
+        self.homes.variables().map(Layout::whole).chain(copied).collect()
     }
 
     /// Runs a stretch of C++ launches.
     pub fn run(&mut self, step: &str, launches: &[Launch], mut bench: Workbench<'_>) -> Result<()> {
         let (arena, batch) = (&mut self.arena, &self.batches[&launches[0].id]);
-        let variant = Variant { check: bench.shadow.is_some(), traps: bench.mode.traps() };
+        let variant =
+            Variant { check: bench.shadow.is_some(), traps: self.sets_traps || bench.mode.traps() };
         let libraries = match &mut self.libraries {
             Some(libraries) => libraries,
             none => none.insert(Libraries::new(&self.codelets, variant)?),
@@ -133,7 +173,10 @@ impl Executor {
         self.homes.enter(arena, bench.memory)?;
         batch.enter(launches, arena, bench.memory, (bench.first_tile, bench.generators));
         if let Some(shadow) = &bench.shadow {
-            batch.vertices.iter().for_each(|vertex| vertex.track(vertex.locate(launches).fields(), shadow, arena));
+            batch
+                .vertices
+                .iter()
+                .for_each(|vertex| vertex.track(vertex.locate(launches).fields(), shadow, arena));
         }
         let (arena_size, mode) = (arena.size(), mode_bits(bench.mode, variant.check));
         let work = self.runners.iter_mut().filter_map(|(number, runner)| {
@@ -157,10 +200,16 @@ impl Executor {
             return Err(scene.failure(&stop));
         }
         if let Some(shadow) = &mut bench.shadow {
-            let wrote_inputs = messages.iter().any(|message| message.record.event() == Event::InputWritten);
+            let wrote_inputs =
+                messages.iter().any(|message| message.record.event() == Event::InputWritten);
             for vertex in &batch.vertices {
                 let fields = vertex.locate(launches).fields();
-                shadow.absorb(vertex.tracked(fields, arena, wrote_inputs), fields, step, bench.findings)?;
+                shadow.absorb(
+                    vertex.tracked(fields, arena, wrote_inputs),
+                    fields,
+                    step,
+                    bench.findings,
+                )?;
             }
         }
         self.homes.leave(arena, bench.memory)?;
@@ -174,7 +223,11 @@ fn warn(step: &Step, launches: &[Launch], findings: &mut Findings) {
     for instance in launches.iter().filter_map(instances).flatten() {
         let class = instance.class();
         let mut add = |message: String, help: String| {
-            let place = Place { step: Some(step.label.clone()), vertex: Some(class.name.clone()), ..Place::default() };
+            let place = Place {
+                step: Some(step.label.clone()),
+                vertex: Some(class.name.clone()),
+                ..Place::default()
+            };
             findings.add(Diagnostic::new(Code::Codelet, message, help).at(place));
         };
         if class.is_external && seen.insert((&class.name, None)) {
@@ -184,11 +237,15 @@ fn warn(step: &Step, launches: &[Launch], findings: &mut Findings) {
             );
         }
         for (member, value) in class.members.iter().zip(&*instance.values) {
-            let is_state = member.shape.as_ref().is_some_and(|shape| shape.direction == Direction::State);
+            let is_state =
+                member.shape.as_ref().is_some_and(|shape| shape.direction == Direction::State);
             if is_state && value.is_none() && seen.insert((&class.name, Some(&member.name))) {
                 add(
                     format!("field `{}` has no value, so it starts as zero or empty", member.name),
-                    format!("give `{}` a value; a vertex's constructor and default initialisers never run", member.name),
+                    format!(
+                        "give `{}` a value; a vertex's constructor and default initialisers never run",
+                        member.name
+                    ),
                 );
             }
         }
@@ -200,11 +257,17 @@ fn print(messages: &[Message], scene: &Scene<'_>, printed: &mut String) {
     for messages in messages.chunk_by(|a, b| a.record.job == b.record.job) {
         let mut finish = |worker: usize, line: &mut Vec<u8>| {
             let text = String::from_utf8_lossy(line);
-            *printed += &format!("[{}] {}\n", scene.speaker(messages[0].record.job, worker), text.trim_end_matches('\n'));
+            *printed += &format!(
+                "[{}] {}\n",
+                scene.speaker(messages[0].record.job, worker),
+                text.trim_end_matches('\n')
+            );
             line.clear();
         };
         let mut lines: [Vec<u8>; WORKERS] = Default::default();
-        for Message { record, text } in messages.iter().filter(|message| message.record.event() == Event::Text) {
+        for Message { record, text } in
+            messages.iter().filter(|message| message.record.event() == Event::Text)
+        {
             let worker = record.worker as usize % WORKERS;
             for piece in text.split_inclusive(|&byte| byte == b'\n') {
                 lines[worker].extend(piece);
@@ -213,6 +276,10 @@ fn print(messages: &[Message], scene: &Scene<'_>, printed: &mut String) {
                 }
             }
         }
-        lines.iter_mut().enumerate().filter(|(_, line)| !line.is_empty()).for_each(|(worker, line)| finish(worker, line));
+        lines
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, line)| !line.is_empty())
+            .for_each(|(worker, line)| finish(worker, line));
     }
 }

@@ -41,9 +41,13 @@ impl CodeletFile {
 
     /// The same file by absolute paths, which a compiler cannot mistake for options.
     pub(super) fn resolved(&self) -> Result<Self> {
-        let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::io(path, error));
+        let absolute =
+            |path: &Path| std::path::absolute(path).map_err(|error| Error::io(path, error));
         if !self.path.metadata().map_err(|error| Error::io(&self.path, error))?.is_file() {
-            refuse!("`{}` is not a file; name the C++ file that defines the vertices", self.path.display());
+            refuse!(
+                "`{}` is not a file; name the C++ file that defines the vertices",
+                self.path.display()
+            );
         }
         if let Some(missing) = self.include.iter().find(|folder| !folder.is_dir()) {
             refuse!(at "include", "`{}` is not a folder; name the folder that holds the headers", missing.display());

@@ -17,9 +17,13 @@ const WIDEST_ACCESS: usize = 8;
 const GAP: usize = 16 * PAGE;
 
 enum Home {
-    Shared { address: u64 },
+    Shared {
+        address: u64,
+    },
     /// The address of each tile's share.
-    Image { shares: HashMap<u32, u64> },
+    Image {
+        shares: HashMap<u32, u64>,
+    },
 }
 
 #[derive(Default)]
@@ -34,7 +38,11 @@ fn buffer_offset(field: &Connection) -> Option<usize> {
 
 impl Homes {
     /// `fields` are those of every C++ vertex of the program.
-    pub fn new<'a>(variables: &[Arc<Variable>], fields: impl Iterator<Item = &'a Connection>, arena: &mut Arena) -> Result<Self> {
+    pub fn new<'a>(
+        variables: &[Arc<Variable>],
+        fields: impl Iterator<Item = &'a Connection>,
+        arena: &mut Arena,
+    ) -> Result<Self> {
         let mut needs = BTreeMap::<usize, (bool, usize)>::new();
         for field in fields {
             if let Site::InPlace { variable, .. } = field.site {
@@ -48,22 +56,28 @@ impl Homes {
             let variable = &variables[id];
             let home = if needs_image {
                 let mut sizes = BTreeMap::<u32, usize>::new();
-                variable.bytes_by_tile().for_each(|(tile, bytes)| *sizes.entry(tile).or_default() += bytes as usize);
+                variable
+                    .bytes_by_tile()
+                    .for_each(|(tile, bytes)| *sizes.entry(tile).or_default() += bytes as usize);
                 arena.allocate(0, 1, GAP)?;
-                let shares = sizes.into_iter().map(|(tile, size)| Ok((tile, arena.allocate(size, align, 32)?)));
+                let shares = sizes
+                    .into_iter()
+                    .map(|(tile, size)| Ok((tile, arena.allocate(size, align, 32)?)));
                 let shares = shares.collect::<Result<_>>()?;
                 arena.allocate(0, 1, GAP)?;
                 Home::Image { shares }
             } else {
-                Home::Shared { address: arena.allocate(variable.len() * variable.dtype.size(), PAGE, GAP)? }
+                Home::Shared {
+                    address: arena.allocate(variable.len() * variable.dtype.size(), PAGE, GAP)?,
+                }
             };
             homes.0.insert(id, (variable.clone(), home));
         }
         Ok(homes)
     }
 
-    pub fn variables(&self) -> impl Iterator<Item = usize> {
-        self.0.keys().copied()
+    pub fn variables(&self) -> impl Iterator<Item = Arc<Variable>> {
+        self.0.values().map(|(variable, _)| variable.clone())
     }
 
     /// The address of a field of a vertex on `tile`, if it is used in place.
@@ -87,7 +101,9 @@ impl Homes {
                 }
                 Home::Image { shares } => {
                     for (bytes, address) in pieces(variable, shares) {
-                        arena.bytes_mut(address, bytes.len()).copy_from_slice(&memory.bytes(id)[bytes]);
+                        arena
+                            .bytes_mut(address, bytes.len())
+                            .copy_from_slice(&memory.bytes(id)[bytes]);
                     }
                 }
             }
@@ -109,9 +125,15 @@ impl Homes {
 }
 
 /// Each region's bytes in the engine's buffer, and its address in the image.
-fn pieces(variable: &Variable, shares: &HashMap<u32, u64>) -> impl Iterator<Item = (std::ops::Range<usize>, u64)> {
+fn pieces(
+    variable: &Variable,
+    shares: &HashMap<u32, u64>,
+) -> impl Iterator<Item = (std::ops::Range<usize>, u64)> {
     let size = variable.dtype.size();
     variable.regions.iter().zip(&variable.offsets).map(move |(region, offset)| {
-        (region.elements.start * size..region.elements.end * size, shares[&region.tile] + (offset * size) as u64)
+        (
+            region.elements.start * size..region.elements.end * size,
+            shares[&region.tile] + (offset * size) as u64,
+        )
     })
 }

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Codelets;
 use super::arena::Arena;
 use super::build::{Built, Variant};
 use super::debug_info::Binary;
 use super::file::{CodeletFile, shown};
 use super::process::Runner;
 use super::protocol::split_code;
-use super::Codelets;
 use crate::{Error, Result};
 
 pub struct Libraries {
@@ -32,7 +32,9 @@ impl Libraries {
 
     /// In the order in which a runner numbers them.
     pub fn files(&self) -> impl Iterator<Item = (&CodeletFile, &Built)> {
-        self.groups.iter().flat_map(|(codelets, built)| built.iter().enumerate().map(|(file, built)| (codelets.file(file), built)))
+        self.groups.iter().flat_map(|(codelets, built)| {
+            built.iter().enumerate().map(|(file, built)| (codelets.file(file), built))
+        })
     }
 
     pub fn start_runner(&self, arena: &Arena) -> Result<Runner> {
@@ -60,6 +62,9 @@ impl Libraries {
         let (_, Built { library, facts }) = self.files().nth(library)?;
         let lines = Binary::parse(&std::fs::read(library).ok()?)?.lines(offset).ok()?;
         let is_users = |file: &str| facts.files.iter().any(|own| Path::new(own) == Path::new(file));
-        lines.into_iter().find(|(file, _)| is_users(file)).map(|(file, line)| format!("{}:{line}", shown(file)))
+        lines
+            .into_iter()
+            .find(|(file, _)| is_users(file))
+            .map(|(file, line)| format!("{}:{line}", shown(file)))
     }
 }

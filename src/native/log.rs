@@ -9,17 +9,30 @@ const SHOWN_LINES: usize = 40;
 
 /// Phrases of the compiler, and the way out that each suggests.
 const HINTS: [(&[&str], &str); 4] = [
-    (&["poplar/Engine.hpp", "poplar/Graph.hpp", "poplar/Program.hpp", "poplar/DeviceManager.hpp"],
-     "this looks like a host program; name the file that holds the vertices"),
-    (&["No such file", "file not found"],
-     "name the header's folder in \"include\" (-I on the command line); the SDK's assembly and \
-      library headers are not part of tilesim"),
-    (&["'__builtin_ipu_"],
-     "tilesim has only the builtins that its manual lists, and only with \"ipu\": true; if the \
-      file has a portable branch, choose it with \"ipu\": false (--no-ipu on the command line)"),
-    (&["'float2'", "'float4'", "'half2'", "'half4'"],
-     "the vector types exist only with \"ipu\": true; a file that declares its own needs \
-      \"ipu\": false (--no-ipu on the command line)"),
+    (
+        &[
+            "poplar/Engine.hpp",
+            "poplar/Graph.hpp",
+            "poplar/Program.hpp",
+            "poplar/DeviceManager.hpp",
+        ],
+        "this looks like a host program; name the file that holds the vertices",
+    ),
+    (
+        &["No such file", "file not found"],
+        "name the header's folder in \"include\" (-I on the command line); the SDK's assembly and \
+      library headers are not part of tilesim",
+    ),
+    (
+        &["'__builtin_ipu_"],
+        "tilesim has only the builtins that its manual lists, and only with \"ipu\": true; if the \
+      file has a portable branch, choose it with \"ipu\": false (--no-ipu on the command line)",
+    ),
+    (
+        &["'float2'", "'float4'", "'half2'", "'half4'"],
+        "the vector types exist only with \"ipu\": true; a file that declares its own needs \
+      \"ipu\": false (--no-ipu on the command line)",
+    ),
 ];
 
 /// Each `file:line:column: kind: message`, as its place and its message.
@@ -51,7 +64,8 @@ pub fn refusal(file: &CodeletFile, log: &str) -> Error {
     let first_error = lines.iter().position(|line| line.contains("error")).unwrap_or(0);
     // The lines before an error say which of the user's calls led to it.
     let is_context = |line: &&&str| !line.starts_with(' ') || line.contains(" from ");
-    let start = first_error - lines[..first_error].iter().rev().take_while(is_context).take(10).count();
+    let start =
+        first_error - lines[..first_error].iter().rev().take_while(is_context).take(10).count();
     let mut text = lines[start..].iter().take(SHOWN_LINES).copied().collect::<Vec<_>>().join("\n");
     if lines.len() > start + SHOWN_LINES {
         text += &format!("\n({} more lines)", lines.len() - start - SHOWN_LINES);
@@ -60,7 +74,9 @@ pub fn refusal(file: &CodeletFile, log: &str) -> Error {
         text = text.replace(&format!("{}/", here.display()), "");
     }
     let error = lines.get(first_error).unwrap_or(&"");
-    if let Some((_, hint)) = HINTS.iter().find(|(phrases, _)| phrases.iter().any(|phrase| error.contains(phrase))) {
+    if let Some((_, hint)) =
+        HINTS.iter().find(|(phrases, _)| phrases.iter().any(|phrase| error.contains(phrase)))
+    {
         text += &format!("\n   = help: {hint}");
     }
     Error::invalid(format!("{} does not compile:\n{text}", shown(&file.path)))

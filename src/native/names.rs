@@ -43,7 +43,9 @@ fn alias(word: &str) -> &str {
         "int32_t" => "int",
         "uint32_t" => "unsigned int",
         "__fp16" => "half",
-        _ if word.starts_with(|first: char| first.is_ascii_digit()) => word.trim_end_matches(['u', 'U', 'l', 'L']),
+        _ if word.starts_with(|first: char| first.is_ascii_digit()) => {
+            word.trim_end_matches(['u', 'U', 'l', 'L'])
+        }
         _ => word,
     }
 }
@@ -57,7 +59,11 @@ pub fn normalised(name: &str, enumerators: &Enumerators) -> String {
     while let [first, ..] = *rest {
         let integer = rest.iter().take_while(|word| INTEGER_WORDS.contains(word)).count();
         let (length, piece) = match rest {
-            ["tilesim" | "std", "::", name, ..] if matches!(*name, "half" | "quarter") || alias(name) != *name => (2, String::new()),
+            ["tilesim" | "std", "::", name, ..]
+                if matches!(*name, "half" | "quarter") || alias(name) != *name =>
+            {
+                (2, String::new())
+            }
             _ if integer > 0 => (integer, integer_type(&rest[..integer])),
             ["(", ..] => cast(rest, enumerators).unwrap_or((1, first.to_owned())),
             _ => (1, alias(first).to_owned()),
@@ -85,7 +91,9 @@ pub fn loosened(name: &str) -> String {
     let (class, arguments) = name.split_at(name.find('<').unwrap_or(name.len()));
     let pieces = pieces(arguments);
     let qualifies = |at: usize| pieces[at] == "::" || pieces.get(at + 1) == Some(&"::");
-    (0..pieces.len()).filter(|&at| !qualifies(at)).fold(class.to_owned(), |text, at| text + pieces[at])
+    (0..pieces.len())
+        .filter(|&at| !qualifies(at))
+        .fold(class.to_owned(), |text, at| text + pieces[at])
 }
 
 /// The qualified name in a linker symbol, without template arguments or parameters.
@@ -95,7 +103,10 @@ pub fn of_symbol(symbol: &str) -> String {
     let mut parts = Vec::new();
     while let Some(digits) = rest.find(|c: char| !c.is_ascii_digit()) {
         let length = rest[..digits].parse::<usize>().ok();
-        let Some((part, after)) = length.and_then(|length| rest[digits..].split_at_checked(length)) else { break };
+        let Some((part, after)) = length.and_then(|length| rest[digits..].split_at_checked(length))
+        else {
+            break;
+        };
         parts.push(part);
         rest = if mangled.starts_with('N') { after } else { "" };
     }
@@ -108,15 +119,22 @@ mod tests {
 
     #[test]
     fn spellings_agree() {
-        let enumerators = Enumerators::from([(("ns::Op".to_owned(), -1), "ns::Op::Sub".to_owned())]);
+        let enumerators =
+            Enumerators::from([(("ns::Op".to_owned(), -1), "ns::Op::Sub".to_owned())]);
         for spelling in [
             "ns::Add<tilesim::half, short unsigned int, 4, (ns::Op)-1>",
             "::ns::Add<half,std::uint16_t,4U,ns::Op::Sub >",
         ] {
-            assert_eq!(normalised(spelling, &enumerators), "ns::Add<half,unsigned short,4,ns::Op::Sub>");
+            assert_eq!(
+                normalised(spelling, &enumerators),
+                "ns::Add<half,unsigned short,4,ns::Op::Sub>"
+            );
         }
         assert_eq!(normalised("Sum<unsigned>", &enumerators), "Sum<unsigned int>");
         assert_eq!(loosened("ns::Add<ns::Op::Sub,4>"), "ns::Add<Sub,4>");
-        assert_eq!(["_ZN2ns3Add7computeEj", "_Z5twice3Foo", "twice"].map(of_symbol), ["ns::Add::compute", "twice", "twice"]);
+        assert_eq!(
+            ["_ZN2ns3Add7computeEj", "_Z5twice3Foo", "twice"].map(of_symbol),
+            ["ns::Add::compute", "twice", "twice"]
+        );
     }
 }

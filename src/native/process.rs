@@ -76,8 +76,11 @@ impl Runner {
         let _ = self.child.kill();
         let signal = self.child.wait().ok().and_then(|status| status.signal());
         let mut words = Vec::new();
-        let _ = self.stderr.rewind().and_then(|()| (&self.stderr).take(4096).read_to_end(&mut words));
-        words.extend(signal.iter().flat_map(|signal| format!("it ended on signal {signal}").into_bytes()));
+        let _ =
+            self.stderr.rewind().and_then(|()| (&self.stderr).take(4096).read_to_end(&mut words));
+        words.extend(
+            signal.iter().flat_map(|signal| format!("it ended on signal {signal}").into_bytes()),
+        );
         words
     }
 }
@@ -119,10 +122,14 @@ impl Shift<'_> {
     }
 
     fn abandon(&mut self, arena: &Arena) {
-        let event = if self.interrupted.is_some() { Event::Interrupted } else { Event::Vanished } as u64;
+        let event =
+            if self.interrupted.is_some() { Event::Interrupted } else { Event::Vanished } as u64;
         let text = self.runner.last_words();
         let [job, worker] = [8, 16].map(|offset| arena.word(self.progress + offset));
-        self.stop.get_or_insert(Message { record: Record { event, job, worker, ..Record::zeroed() }, text });
+        self.stop.get_or_insert(Message {
+            record: Record { event, job, worker, ..Record::zeroed() },
+            text,
+        });
         self.is_over = true;
     }
 
@@ -144,12 +151,23 @@ impl Shift<'_> {
 
 /// Gives each runner its request and waits for them all. What they said comes back in the order of
 /// the jobs, and ends with the first that stopped, so it does not depend on who ran which.
-pub fn run(work: Vec<(&mut Runner, Request)>, arena: &Arena, timeout: Option<Duration>) -> (Vec<Message>, Option<Message>) {
+pub fn run(
+    work: Vec<(&mut Runner, Request)>,
+    arena: &Arena,
+    timeout: Option<Duration>,
+) -> (Vec<Message>, Option<Message>) {
     let begin = |(runner, request): (_, Request)| {
         let runner: &mut Runner = runner;
         // If it has gone, listening finds that out.
         let _ = runner.socket.write_all(bytemuck::bytes_of(&request));
-        Shift { runner, progress: request.progress, reached: (0, Instant::now()), interrupted: None, stop: None, is_over: false }
+        Shift {
+            runner,
+            progress: request.progress,
+            reached: (0, Instant::now()),
+            interrupted: None,
+            stop: None,
+            is_over: false,
+        }
     };
     let mut shifts: Vec<_> = work.into_iter().map(begin).collect();
     let mut messages = Vec::new();
@@ -158,11 +176,16 @@ pub fn run(work: Vec<(&mut Runner, Request)>, arena: &Arena, timeout: Option<Dur
     loop {
         let first_stop = shifts.iter().filter_map(|shift| shift.stop.as_ref()).map(order).min();
         let matters = |shift: &&mut Shift<'_>| first_stop.is_none_or(|stop| shift.reached.0 < stop);
-        let mut waiting: Vec<_> = shifts.iter_mut().filter(|shift| !shift.is_over).filter(matters).collect();
+        let mut waiting: Vec<_> =
+            shifts.iter_mut().filter(|shift| !shift.is_over).filter(matters).collect();
         if waiting.is_empty() {
             break;
         }
-        let watch = |shift: &&mut Shift<'_>| libc::pollfd { fd: shift.runner.socket.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let watch = |shift: &&mut Shift<'_>| libc::pollfd {
+            fd: shift.runner.socket.as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        };
         let mut watched: Vec<_> = waiting.iter().map(watch).collect();
         // SAFETY: the pointer and the count describe one live array.
         unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, TICK_MS) };

@@ -124,8 +124,22 @@ impl Record {
     pub fn event(&self) -> Event {
         use Event::*;
         let events = [
-            Done, Text, Race, SubwordRace, Uninitialised, StaleOutput, Misaligned, InputWritten, OutOfBounds,
-            Signalled, StackOverflow, Failed, FloatTrap, Refused, Interrupted, CannotLoad,
+            Done,
+            Text,
+            Race,
+            SubwordRace,
+            Uninitialised,
+            StaleOutput,
+            Misaligned,
+            InputWritten,
+            OutOfBounds,
+            Signalled,
+            StackOverflow,
+            Failed,
+            FloatTrap,
+            Refused,
+            Interrupted,
+            CannotLoad,
         ];
         events.into_iter().find(|event| *event as u64 == self.event).unwrap_or(Vanished)
     }

@@ -23,7 +23,11 @@ pub struct Site {
 impl Site {
     pub fn at(source: &Source<'_>, token: usize, what: impl Into<String>) -> Self {
         let token = &source.tokens[token];
-        Self { what: what.into(), file: source.files[token.file].to_string_lossy().into_owned(), line: token.line }
+        Self {
+            what: what.into(),
+            file: source.files[token.file].to_string_lossy().into_owned(),
+            line: token.line,
+        }
     }
 }
 
@@ -62,7 +66,8 @@ impl Rewritten {
                 "{" => scopes.push(opened(source, statement..index, scope)),
                 "}" => unregistered = scopes.pop().and_then(|(_, name)| name).or(unregistered),
                 ";" if scope == Scope::Namespace => {
-                    let name = unregistered.take().or_else(|| instantiated(source, statement..index));
+                    let name =
+                        unregistered.take().or_else(|| instantiated(source, statement..index));
                     this.candidates.extend(name.map(|name| (index, name)));
                 }
                 "vector_size" | "ext_vector_type" => _ = vector_alias(source, statement, index),
@@ -74,7 +79,8 @@ impl Rewritten {
         }
         if let Some(first) = source.tokens.first_mut() {
             for site in 0..this.refusals.len() {
-                let _ = write!(first.before, "static const unsigned {SITE_SYMBOL}{site} = {site}; ");
+                let _ =
+                    write!(first.before, "static const unsigned {SITE_SYMBOL}{site} = {site}; ");
             }
         }
         this
@@ -107,21 +113,34 @@ impl Rewritten {
             "printf" | "__builtin_printf" if next == "(" && !matches!(previous, "." | "->") => {
                 source.replace(index..index + 1, "tilesim_printf".to_owned());
             }
-            "target" if next == "(" && matches!(source.at(index + 2), "\"supervisor\"" | "\"worker\"" | "\"both\"") => {
+            "target"
+                if next == "("
+                    && matches!(
+                        source.at(index + 2),
+                        "\"supervisor\"" | "\"worker\"" | "\"both\""
+                    ) =>
+            {
                 if matches!(previous, "(" | "," | "::") {
-                    source.replace(index..(index + 4).min(source.tokens.len()), "unused".to_owned());
+                    source
+                        .replace(index..(index + 4).min(source.tokens.len()), "unused".to_owned());
                 }
             }
-            "compute" if next == "(" && scope == Scope::Class && matches!(previous, "bool" | "void" | "auto") => {
+            "compute"
+                if next == "("
+                    && scope == Scope::Class
+                    && matches!(previous, "bool" | "void" | "auto") =>
+            {
                 self.computes.extend(source.closing(index + 1));
             }
             "compute" if next == "(" && scope == Scope::Namespace && previous == "::" => {
                 let owner = source.at(index.wrapping_sub(2));
-                let is_namespace = (1..index).any(|at| source.at(at) == owner && source.at(at - 1) == "namespace");
+                let is_namespace =
+                    (1..index).any(|at| source.at(at) == owner && source.at(at - 1) == "namespace");
                 self.computes.extend(source.closing(index + 1).filter(|_| !is_namespace));
             }
             word => {
-                let atomic = ["atomic", "__atomic_", "__sync_"].iter().any(|start| word.starts_with(start));
+                let atomic =
+                    ["atomic", "__atomic_", "__sync_"].iter().any(|start| word.starts_with(start));
                 self.synchronises |= atomic || matches!(word, "volatile" | "__volatile__");
             }
         }
@@ -132,7 +151,8 @@ impl Rewritten {
         let Some(close) = source.closing(open) else { return };
         let is_statement = matches!(source.at(index.wrapping_sub(1)), "" | ";" | "{" | "}")
             || scope == Scope::Other && matches!(source.at(index - 1), ")" | ":" | "else" | "do");
-        let is_empty = source.at(open + 1) == "\"\"" && matches!(source.at(open + 2), ":" | "::" | ")");
+        let is_empty =
+            source.at(open + 1) == "\"\"" && matches!(source.at(open + 2), ":" | "::" | ")");
         let range = index..close + 1;
         match (scope, is_statement) {
             // An empty statement only restrains the optimiser. A call does as much, and lets a
@@ -140,7 +160,10 @@ impl Rewritten {
             (Scope::Other, true) if is_empty => {
                 let is_barrier = range.clone().any(|at| source.at(at) == "\"memory\"");
                 self.synchronises |= is_barrier;
-                source.replace(range, if is_barrier { "::tilesim_yield()" } else { "(void)0" }.to_owned());
+                source.replace(
+                    range,
+                    if is_barrier { "::tilesim_yield()" } else { "(void)0" }.to_owned(),
+                );
             }
             (Scope::Other, true) => self.refuse(source, range, "inline assembly"),
             (_, true) => {
@@ -183,7 +206,9 @@ fn outline(source: &Source<'_>, statement: Range<usize>) -> Vec<usize> {
 fn opened(source: &Source<'_>, head: Range<usize>, outer: Scope) -> (Scope, Option<String>) {
     let outline = outline(source, head);
     let words: Vec<_> = outline.iter().map(|&at| source.at(at)).collect();
-    if outer == Scope::Namespace && (words.contains(&"namespace") || matches!(words[..], ["extern", "\"C\"" | "\"C++\""])) {
+    if outer == Scope::Namespace
+        && (words.contains(&"namespace") || matches!(words[..], ["extern", "\"C\"" | "\"C++\""]))
+    {
         return (Scope::Namespace, None);
     }
     // The class key comes after any template parameters, and a function has brackets after that.
@@ -198,23 +223,33 @@ fn opened(source: &Source<'_>, head: Range<usize>, outer: Scope) -> (Scope, Opti
         return (Scope::Other, None);
     };
     let is_concrete = !words[..key].contains(&"template") || words[..key] == ["template", "<", ">"];
-    let colon = find(&[":"]).filter(|&colon| colon > key + 1 && is_concrete && outer == Scope::Namespace);
+    let colon =
+        find(&[":"]).filter(|&colon| colon > key + 1 && is_concrete && outer == Scope::Namespace);
     let end = colon.map(|colon| colon - usize::from(words[colon - 1] == "final"));
-    (Scope::Class, end.filter(|&end| end > key + 1).map(|end| source.spell(outline[key + 1]..outline[end - 1] + 1)))
+    (
+        Scope::Class,
+        end.filter(|&end| end > key + 1)
+            .map(|end| source.spell(outline[key + 1]..outline[end - 1] + 1)),
+    )
 }
 
 /// Makes a file's own vector type one of ours, which can have `half` lanes and takes `v = {a, b}`.
 /// `attribute` is the word in `typedef T V __attribute__((vector_size(8)))`, or in a `using`.
 fn vector_alias(source: &mut Source<'_>, start: usize, attribute: usize) -> Option<()> {
     let end = (attribute..source.tokens.len()).find(|&at| source.at(at) == ";")?;
-    let spell = |tokens: &[usize]| tokens.iter().map(|&at| source.at(at)).collect::<Vec<_>>().join(" ");
+    let spell =
+        |tokens: &[usize]| tokens.iter().map(|&at| source.at(at)).collect::<Vec<_>>().join(" ");
     let (name, lane) = match outline(source, start..end)[..] {
         [first, ref lane @ .., name] if source.at(first) == "typedef" => (name, spell(lane)),
         [first, name, _, ref lane @ ..] if source.at(first) == "using" => (name, spell(lane)),
         _ => return None,
     };
     let size = source.spell(attribute + 1..source.closing(attribute + 1)? + 1);
-    let divisor = if source.at(attribute) == "vector_size" { format!("sizeof({lane})") } else { "1".to_owned() };
+    let divisor = if source.at(attribute) == "vector_size" {
+        format!("sizeof({lane})")
+    } else {
+        "1".to_owned()
+    };
     let alias = format!("using {} = ::tilesim::Lanes<{lane}, {size} / {divisor}>", source.at(name));
     source.replace(start..end, alias);
     Some(())
@@ -223,6 +258,9 @@ fn vector_alias(source: &mut Source<'_>, start: usize, attribute: usize) -> Opti
 /// The class that a statement such as `template class Add<half>` instantiates.
 fn instantiated(source: &Source<'_>, statement: Range<usize>) -> Option<String> {
     let [first, key, name, .., last] = outline(source, statement)[..] else { return None };
-    let is_instantiation = matches!((source.at(first), source.at(key), source.at(last)), ("template", "class" | "struct", ">"));
+    let is_instantiation = matches!(
+        (source.at(first), source.at(key), source.at(last)),
+        ("template", "class" | "struct", ">")
+    );
     is_instantiation.then(|| source.spell(name..last + 1))
 }

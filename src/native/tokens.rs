@@ -54,14 +54,18 @@ fn token_end(text: &[u8], start: usize) -> usize {
     match text[start..] {
         [b'"' | b'\'', ..] => quoted_end(text, start),
         [b':', b':', ..] | [b'-', b'>', ..] => start + 2,
-        [b'0'..=b'9', ..] => position_from(text, start, |byte| !is_word_byte(byte) && !b".'".contains(&byte)),
+        [b'0'..=b'9', ..] => {
+            position_from(text, start, |byte| !is_word_byte(byte) && !b".'".contains(&byte))
+        }
         [first, ..] if is_word_byte(first) => {
             let end = position_from(text, start, |byte| !is_word_byte(byte));
             let is_raw = matches!(&text[start..end], b"R" | b"u8R" | b"uR" | b"UR" | b"LR");
             if !is_raw || text.get(end) != Some(&b'"') {
                 return end;
             }
-            let closing = [b")", &text[end + 1..position_from(text, end, |byte| byte == b'(')], b"\""].concat();
+            let closing =
+                [b")", &text[end + 1..position_from(text, end, |byte| byte == b'(')], b"\""]
+                    .concat();
             let found = text[end..].windows(closing.len()).position(|window| window == closing);
             found.map_or(text.len(), |found| end + found + closing.len())
         }
@@ -74,7 +78,9 @@ fn unescape(mut text: &[u8]) -> PathBuf {
     loop {
         let (byte, length) = match *text {
             [] => return OsString::from_vec(bytes).into(),
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4)
+            }
             [b'\\', b'n', ..] => (b'\n', 2),
             [b'\\', b't', ..] => (b'\t', 2),
             [b'\\', byte, ..] => (byte, 2),
@@ -97,7 +103,8 @@ fn line_marker(directive: &[u8]) -> Option<(u32, PathBuf, bool)> {
 impl<'a> Source<'a> {
     /// `is_ours` picks out tilesim's headers and the compiler's pseudo-files.
     pub fn new(text: &'a [u8], is_ours: impl Fn(&std::path::Path) -> bool) -> Self {
-        let mut source = Self { text, files: Vec::new(), tokens: Vec::new(), loop_pragmas: Vec::new() };
+        let mut source =
+            Self { text, files: Vec::new(), tokens: Vec::new(), loop_pragmas: Vec::new() };
         let mut system = std::collections::HashSet::new();
         let (mut at, mut file, mut line) = (0, None, 1);
         while at < text.len() {
@@ -111,7 +118,8 @@ impl<'a> Source<'a> {
                     let directive = &text[start..at];
                     if let Some((number, name, enters_system)) = line_marker(directive) {
                         system.extend(enters_system.then(|| name.clone()));
-                        file = (!system.contains(&name) && !is_ours(&name)).then(|| source.file_named(name));
+                        file = (!system.contains(&name) && !is_ours(&name))
+                            .then(|| source.file_named(name));
                         (at, line) = (at + 1, number);
                     } else if file.is_some() && directive.starts_with(b"#pragma clang loop") {
                         source.loop_pragmas.push(start..at);
@@ -122,7 +130,15 @@ impl<'a> Source<'a> {
                     at = token_end(text, start);
                     let (before, after) = Default::default();
                     let word = str::from_utf8(&text[start..at]).unwrap_or_default();
-                    source.tokens.push(Token { text: word, file, line, bytes: start..at, before, replacement: None, after });
+                    source.tokens.push(Token {
+                        text: word,
+                        file,
+                        line,
+                        bytes: start..at,
+                        before,
+                        replacement: None,
+                        after,
+                    });
                     line += text[start..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
                 }
             }
@@ -159,7 +175,9 @@ impl<'a> Source<'a> {
     pub fn spell(&self, range: Range<usize>) -> String {
         let mut text = String::new();
         for index in range.clone() {
-            if index > range.start && self.tokens[index - 1].bytes.end < self.tokens[index].bytes.start {
+            if index > range.start
+                && self.tokens[index - 1].bytes.end < self.tokens[index].bytes.start
+            {
                 text.push(' ');
             }
             text += &self.tokens[index].edited();
@@ -168,7 +186,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn replace(&mut self, range: Range<usize>, text: String) {
-        self.tokens[range.clone()].iter_mut().for_each(|token| token.replacement = Some(String::new()));
+        self.tokens[range.clone()]
+            .iter_mut()
+            .for_each(|token| token.replacement = Some(String::new()));
         self.tokens[range.start].replacement = Some(text);
     }
 
@@ -183,7 +203,9 @@ impl<'a> Source<'a> {
             rendered.extend(&text[done..bytes.start]);
             rendered.extend(before.bytes());
             rendered.extend(replacement.iter().flat_map(|text| text.bytes()));
-            rendered.extend(text[bytes.clone()].iter().filter(|&&byte| replacement.is_none() || byte == b'\n'));
+            rendered.extend(
+                text[bytes.clone()].iter().filter(|&&byte| replacement.is_none() || byte == b'\n'),
+            );
             rendered.extend(after.bytes());
             done = bytes.end;
         }
@@ -203,7 +225,10 @@ mod tests {
         let mut source = Source::new(text, |_| false);
         assert_eq!(source.files, [PathBuf::from("/a \"bé.cpp")]);
         let found: Vec<_> = source.tokens.iter().map(|token| (token.text, token.line)).collect();
-        assert_eq!(found[3..], [("'\\''", 3), ("1'0", 3), (";", 3), ("ns", 7), ("::", 7), ("y", 7)]);
+        assert_eq!(
+            found[3..],
+            [("'\\''", 3), ("1'0", 3), (";", 3), ("ns", 7), ("::", 7), ("y", 7)]
+        );
 
         source.replace(2..4, "0".to_owned());
         let rendered = String::from_utf8(source.render()).unwrap();

@@ -9,7 +9,7 @@ use tilesim_codelets::vertex::{Fault, Vertex, Worker, Workers};
 use super::Codelets;
 use super::class::{Base, Class, Direction, Member, Shape};
 use crate::diag::refuse;
-use crate::{ComputeSet, Connector, DType, Result, Tensor};
+use crate::{Array, ComputeSet, Connector, Result, Tensor};
 
 /// A C++ vertex, with the tensors and values given to its fields so far.
 #[derive(Clone)]
@@ -64,17 +64,22 @@ impl Codelets {
     pub fn vertex(&self, name: &str) -> Result<CppVertex> {
         let class = self.find(name)?;
         let Class { name, members, .. } = self.class(class);
-        if let Some(Member { name: member, .. }) = members.iter().find(|member| member.shape.is_none()) {
+        if let Some(Member { name: member, .. }) =
+            members.iter().find(|member| member.shape.is_none())
+        {
             let (what, instead) = match member.starts_with("_vptr") {
                 true => ("virtual functions".to_owned(), "a template"),
-                false => (format!("field `{member}`"), "a `Vector`; for a struct, cast a `Vector<char>`"),
+                false => {
+                    (format!("field `{member}`"), "a `Vector`; for a struct, cast a `Vector<char>`")
+                }
             };
             refuse!(
                 "vertex `{name}` cannot have {what}: Poplar allows only numbers, and `Vector`, `Input`, \
                  `Output` and `InOut` of numbers. Use {instead}"
             );
         }
-        let (connections, values) = (vec![None; members.len()], Arc::new(vec![None; members.len()]));
+        let (connections, values) =
+            (vec![None; members.len()], Arc::new(vec![None; members.len()]));
         Ok(CppVertex { codelets: self.clone(), class, connections, values })
     }
 }
@@ -95,7 +100,9 @@ impl CppVertex {
         known.sort_by_key(|known| strsim::levenshtein(known, name));
         match known.is_empty() {
             true => refuse!(at name, "vertex `{class}` has no fields"),
-            false => refuse!(at name, "vertex `{class}` has no such field; nearest first, it has {}", known.join(", ")),
+            false => {
+                refuse!(at name, "vertex `{class}` has no such field; nearest first, it has {}", known.join(", "))
+            }
         }
     }
 
@@ -119,7 +126,9 @@ impl CppVertex {
         let wanted = shape.element.dtype();
         if shape.direction == Direction::State {
             refuse!(at field, "a `{shape}` is vertex state, so it takes a value, not a tensor");
-        } else if let Some(other) = tensors.iter().find(|tensor| !shape.element.takes(tensor.dtype())) {
+        } else if let Some(other) =
+            tensors.iter().find(|tensor| !shape.element.takes(tensor.dtype()))
+        {
             let is_long = matches!(shape.element.name.as_str(), "long" | "unsigned long");
             let why = if is_long { " (`long` and `size_t` have 64 bits on this host)" } else { "" };
             refuse!(at field, "a `{shape}` needs {wanted} elements{why}, but the tensor is {}; cast it first", other.dtype());
@@ -128,34 +137,26 @@ impl CppVertex {
         Ok(self)
     }
 
-    /// Gives a state field its starting value.
+    /// Gives a state field its starting value, rounded to the field's type if that is a float.
     pub fn set(self, field: &str, value: f64) -> Result<Self> {
-        self.set_numbers(field, &[Number::Float(value)], false)
+        let (_, shape) = self.field(field)?;
+        let dtype = shape.element.dtype();
+        let Some((bits, _)) = dtype.encode(Number::Float(value)) else {
+            refuse!(at field, "a `{}` cannot hold {value}", shape.element.name);
+        };
+        self.set_values(field, &Array::from_bytes(dtype, &[], &bits.to_le_bytes()[..dtype.size()])?)
     }
 
-    /// Gives a state field that is a `Vector` its starting values.
-    pub fn set_list(self, field: &str, values: &[f64]) -> Result<Self> {
-        self.set_numbers(field, &values.iter().copied().map(Number::Float).collect::<Vec<_>>(), true)
-    }
-
-    pub(crate) fn set_numbers(mut self, field: &str, numbers: &[Number], is_list: bool) -> Result<Self> {
+    /// Gives a state field, such as a `Vector<int>`, starting values of exactly its type.
+    pub fn set_values(mut self, field: &str, values: &Array) -> Result<Self> {
         let (position, shape) = self.field(field)?;
         if shape.direction != Direction::State {
             refuse!(at field, "a `{shape}` connects to a tensor, so it takes no value; put the value in a tensor");
-        } else if is_list == shape.is_single {
-            refuse!(at field, "a `{shape}` takes {}", if is_list { "one value, not a list" } else { "a list of values" });
+        } else if !shape.element.takes(values.dtype()) {
+            refuse!(at field, "a `{shape}` needs {} values, not {}", shape.element.dtype(), values.dtype());
         }
-        check_length(shape, numbers.len()).map_err(|error| error.at(field))?;
-        let dtype = shape.element.dtype();
-        let mut bytes = Vec::new();
-        for &number in numbers {
-            let as_byte = || DType::U8.encode(number).filter(|_| shape.element.name == "char");
-            let Some((bits, _)) = dtype.encode(number).or_else(as_byte) else {
-                refuse!(at field, "a `{}` cannot hold {number}", shape.element.name);
-            };
-            bytes.extend(&bits.to_le_bytes()[..dtype.size()]);
-        }
-        Arc::make_mut(&mut self.values)[position] = Some(bytes);
+        check_length(shape, values.len()).map_err(|error| error.at(field))?;
+        Arc::make_mut(&mut self.values)[position] = Some(values.bytes().to_vec());
         Ok(self)
     }
 
@@ -175,13 +176,20 @@ impl CppVertex {
 
     fn fields(&self) -> impl Iterator<Item = (&str, &Shape, Option<&Connected>)> {
         let members = self.class().members.iter().zip(&self.connections);
-        members.filter_map(|(member, connected)| Some((member.name.as_str(), member.shape.as_ref()?, connected.as_ref())))
+        members.filter_map(|(member, connected)| {
+            Some((member.name.as_str(), member.shape.as_ref()?, connected.as_ref()))
+        })
     }
 
     fn check_connected(&self) -> Result<()> {
-        match self.fields().find(|(_, shape, connected)| shape.direction != Direction::State && connected.is_none()) {
+        match self.fields().find(|(_, shape, connected)| {
+            shape.direction != Direction::State && connected.is_none()
+        }) {
             Some((name, shape, _)) => {
-                refuse!("field `{name}` of `{}` is not connected; give that `{shape}` a tensor", self.class().name)
+                refuse!(
+                    "field `{name}` of `{}` is not connected; give that `{shape}` a tensor",
+                    self.class().name
+                )
             }
             None => Ok(()),
         }
@@ -194,7 +202,9 @@ impl CppVertex {
             let tensors = match connected {
                 Some(Connected::Whole(tensor)) if shape.has_rows => rows(connector, tensor, shape),
                 Some(Connected::Whole(tensor)) => vec![connector.cut(tensor).into_owned()],
-                Some(Connected::Rows(rows)) => rows.iter().map(|row| connector.cut(row).into_owned()).collect(),
+                Some(Connected::Rows(rows)) => {
+                    rows.iter().map(|row| connector.cut(row).into_owned()).collect()
+                }
                 None => Vec::new(),
             };
             let start = slots.last().map_or(0, |earlier| earlier.end);
@@ -204,11 +214,20 @@ impl CppVertex {
                 if result.is_ok() {
                     *result = check_length(shape, tensor.len()).map_err(|error| error.at(&name));
                 }
-                let field = connector.connect(shape.direction.role().expect("it is connected"), name, tensor);
+                let field = connector.connect(
+                    shape.direction.role().expect("it is connected"),
+                    name,
+                    tensor,
+                );
                 connector.align(field, shape.align);
             }
         }
-        Instance { codelets: self.codelets.clone(), class: self.class, slots, values: self.values.clone() }
+        Instance {
+            codelets: self.codelets.clone(),
+            class: self.class,
+            slots,
+            values: self.values.clone(),
+        }
     }
 }
 
@@ -220,9 +239,11 @@ impl std::fmt::Debug for CppVertex {
 
 fn check_length(shape: &Shape, len: usize) -> Result<()> {
     match shape.longest {
-        _ if shape.is_single && len != 1 => refuse!("a `{shape}` takes one element, not {len}; slice the tensor"),
+        _ if shape.is_single && len != 1 => refuse!("a `{shape}` takes one element, not {len}"),
         Some(longest) if len > longest => {
-            refuse!("a SHORT_SPAN counts at most {longest} elements, not {len}; connect fewer, or use SPAN")
+            refuse!(
+                "a SHORT_SPAN counts at most {longest} elements, not {len}; connect fewer, or use SPAN"
+            )
         }
         _ => Ok(()),
     }

@@ -35,7 +35,9 @@ impl<'a> Scene<'a> {
     /// The tag of a printed line.
     pub fn speaker(&self, job: u64, worker: usize) -> String {
         match self.vertex(job) {
-            Some((_, vertex)) if is_supervisor(vertex) => format!("tile {} supervisor", vertex.placed.tile),
+            Some((_, vertex)) if is_supervisor(vertex) => {
+                format!("tile {} supervisor", vertex.placed.tile)
+            }
             Some((_, vertex)) => format!("tile {} worker {worker}", vertex.placed.tile),
             None => "loading".to_owned(),
         }
@@ -43,7 +45,9 @@ impl<'a> Scene<'a> {
 
     fn place(&mut self, record: &Record) -> Place {
         let source = self.libraries.source(&record.frames);
-        let Some((_, vertex)) = self.vertex(record.job) else { return Place { source, ..Place::default() } };
+        let Some((_, vertex)) = self.vertex(record.job) else {
+            return Place { source, ..Place::default() };
+        };
         let workers = if is_supervisor(vertex) { Vec::new() } else { vec![record.worker as u32] };
         Place { workers, source, ..vertex.launch.place(vertex.placed) }
     }
@@ -57,7 +61,12 @@ impl<'a> Scene<'a> {
         let mut finding = match prepared.spans.get(record.span as usize) {
             Some(&(span, Owner::Field(slot))) => {
                 let field = &vertex.fields()[slot];
-                let index_of = |address: u64| address.checked_sub(span.begin).filter(|&offset| offset < span.size).map(|offset| offset as usize / field.dtype.size());
+                let index_of = |address: u64| {
+                    address
+                        .checked_sub(span.begin)
+                        .filter(|&offset| offset < span.size)
+                        .map(|offset| offset as usize / field.dtype.size())
+                };
                 let index = index_of(record.address)?;
                 let element = |unit: u64| {
                     let start = (span.begin as usize + index * field.dtype.size()) % 8;
@@ -65,19 +74,42 @@ impl<'a> Scene<'a> {
                 };
                 let hazard = match event {
                     Event::Race => Hazard::Race { workers, values: record.values.map(element) },
-                    Event::SubwordRace => Hazard::SubwordRace { workers, neighbour: index_of(record.detail) },
+                    Event::SubwordRace => {
+                        Hazard::SubwordRace { workers, neighbour: index_of(record.detail) }
+                    }
                     Event::Uninitialised => Hazard::Uninitialised { worker },
                     Event::StaleOutput => Hazard::StaleOutput { worker },
-                    Event::Misaligned => Hazard::Misaligned { worker, alignment: record.size as usize, past: (record.address % record.size.max(1)) as usize },
+                    Event::Misaligned => Hazard::Misaligned {
+                        worker,
+                        alignment: record.size as usize,
+                        past: (record.address % record.size.max(1)) as usize,
+                    },
                     _ => {
                         let message = format!("the vertex writes to its input `{}`", field.name);
-                        let help = format!("make `{}` an InOut; a store to an Input lasts only while it happens to be used in place", field.name);
-                        return Some(Diagnostic::new(Code::Codelet, message, help).at(Place { element: field.layout.element(index), ..place }));
+                        let help = format!(
+                            "make `{}` an InOut; a store to an Input lasts only while it happens to be used in place",
+                            field.name
+                        );
+                        return Some(
+                            Diagnostic::new(Code::Codelet, message, help)
+                                .at(Place { element: field.layout.element(index), ..place }),
+                        );
                     }
                 };
                 describe(hazard, field, index, place)
             }
-            other => outside_tensors(record, &memory_name(vertex, other, record.address), Place { workers: if event == Event::Misaligned { vec![worker] } else { workers.to_vec() }, ..place }),
+            other => outside_tensors(
+                record,
+                &memory_name(vertex, other, record.address),
+                Place {
+                    workers: if event == Event::Misaligned {
+                        vec![worker]
+                    } else {
+                        workers.to_vec()
+                    },
+                    ..place
+                },
+            ),
         };
         if let Some(source) = self.libraries.source(&[record.other_code]) {
             finding = finding.note(format!("worker {} stores at {source}", record.other_worker));
@@ -91,7 +123,10 @@ impl<'a> Scene<'a> {
         let crash = |message: String, help: &str| Diagnostic::new(Code::Crash, message, help);
         let finding = match record.event() {
             Event::OutOfBounds => out_of_bounds(record, self.vertex(record.job), &mut place),
-            Event::Failed => crash(text.into_owned(), "correct its inputs or its code; a vertex that fails stops the program"),
+            Event::Failed => crash(
+                text.into_owned(),
+                "correct its inputs or its code; a vertex that fails stops the program",
+            ),
             Event::StackOverflow => crash(
                 "the codelet overflowed its stack".to_owned(),
                 "remove the deep recursion or the large local array; a worker's stack on a chip is far smaller",
@@ -102,35 +137,61 @@ impl<'a> Scene<'a> {
             }
             Event::Interrupted => Diagnostic::new(
                 Code::Timeout,
-                format!("the codelet was still running after {:?}", self.timeout.unwrap_or_default()),
+                format!(
+                    "the codelet was still running after {:?}",
+                    self.timeout.unwrap_or_default()
+                ),
                 "end its loop, or allow more time; a flag that another worker sets must be volatile",
             ),
             Event::FloatTrap => {
-                let trap = [Trap::Invalid, Trap::DivisionByZero, Trap::Overflow][record.detail as usize % 3];
+                let trap = [Trap::Invalid, Trap::DivisionByZero, Trap::Overflow]
+                    [record.detail as usize % 3];
                 return fault_error(&trap.into(), record.worker as u32, &[], place);
             }
             Event::Refused => return self.refusal(record, place),
             _ if text.contains("undefined symbol: ") => return self.undefined(&text, place),
-            Event::CannotLoad => return Error::Unavailable(format!("cannot run the C++ codelets: {text}")),
-            _ => crash(format!("the codelet's process ended; {text}"), "look for a stray store with --check, or for a shortage of memory"),
+            Event::CannotLoad => {
+                return Error::Unavailable(format!("cannot run the C++ codelets: {text}"));
+            }
+            _ => crash(
+                format!("the codelet's process ended; {text}"),
+                "look for a stray store with --check, or for a shortage of memory",
+            ),
         };
         finding.at(place).into()
     }
 
     fn refusal(&self, record: &Record, place: Place) -> Error {
-        let found = split_code(record.other_code).and_then(|(library, _)| self.libraries.files().nth(library));
-        let Some((file, (site, _))) = found.and_then(|(file, built)| Some((file, built.facts.refusals.get(record.detail as usize)?))) else {
-            return Error::invalid(format!("the codelet reached something that cannot run here ({place})"));
+        let found = split_code(record.other_code)
+            .and_then(|(library, _)| self.libraries.files().nth(library));
+        let Some((file, (site, _))) = found.and_then(|(file, built)| {
+            Some((file, built.facts.refusals.get(record.detail as usize)?))
+        }) else {
+            return Error::invalid(format!(
+                "the codelet reached something that cannot run here ({place})"
+            ));
         };
         let place = Place { source: None, ..place };
-        Error::invalid(format!("{}: {} cannot run here ({place}); {}", site.source(), site.what, portable_branch(file)))
+        Error::invalid(format!(
+            "{}: {} cannot run here ({place}); {}",
+            site.source(),
+            site.what,
+            portable_branch(file)
+        ))
     }
 
     /// Rewords the loader's `undefined symbol: _Z3foov`.
     fn undefined(&self, complaint: &str, place: Place) -> Error {
-        let symbol = complaint.split("undefined symbol: ").nth(1).and_then(|rest| rest.split_whitespace().next());
+        let symbol = complaint
+            .split("undefined symbol: ")
+            .nth(1)
+            .and_then(|rest| rest.split_whitespace().next());
         let name = names::of_symbol(symbol.unwrap_or_default());
-        let site = self.libraries.files().flat_map(|(_, built)| &built.facts.undefined).find(|site| site.what == name);
+        let site = self
+            .libraries
+            .files()
+            .flat_map(|(_, built)| &built.facts.undefined)
+            .find(|site| site.what == name);
         let place = Place { source: site.map(|site| site.source()), ..place };
         Error::invalid(format!(
             "`{name}` is declared, but no codelet file defines it ({place}); add the C++ file that does. \
@@ -155,8 +216,14 @@ fn field_name<'a>(vertex: Located<'a>, owner: Owner) -> Option<&'a str> {
 /// Names memory that is no tensor's.
 fn memory_name(vertex: Located<'_>, span: Option<&(Span, Owner)>, address: u64) -> String {
     let Some(&(span, owner)) = span else { return "a global or local variable".to_owned() };
-    let members = vertex.instance().class().members.iter().filter(|member| span.begin + member.offset as u64 <= address);
-    let in_object = || members.max_by_key(|member| member.offset).map(|member| member.name.as_str());
+    let members = vertex
+        .instance()
+        .class()
+        .members
+        .iter()
+        .filter(|member| span.begin + member.offset as u64 <= address);
+    let in_object =
+        || members.max_by_key(|member| member.offset).map(|member| member.name.as_str());
     format!("field `{}`", field_name(vertex, owner).or_else(in_object).unwrap_or_default())
 }
 
@@ -171,7 +238,9 @@ fn outside_tensors(record: &Record, name: &str, place: Place) -> Diagnostic {
         Event::SubwordRace => Diagnostic::new(
             Code::SubwordRace,
             format!("two workers write parts of one 32-bit word of {name}"),
-            format!("give {name} a 32-bit type; a chip stores a part by loading the word and storing it again"),
+            format!(
+                "give {name} a 32-bit type; a chip stores a part by loading the word and storing it again"
+            ),
         ),
         _ => Diagnostic::new(
             Code::Misaligned,
@@ -182,18 +251,38 @@ fn outside_tensors(record: &Record, name: &str, place: Place) -> Diagnostic {
     finding.at(place)
 }
 
-fn out_of_bounds(record: &Record, vertex: Option<(&Prepared, Located<'_>)>, place: &mut Place) -> Diagnostic {
+fn out_of_bounds(
+    record: &Record,
+    vertex: Option<(&Prepared, Located<'_>)>,
+    place: &mut Place,
+) -> Diagnostic {
     let (verb, address) = (if record.detail == 0 { "read" } else { "write" }, record.address);
     // Running off the end is far commoner than starting too early.
-    let distance = |span: &Span| address.checked_sub(span.begin).map_or_else(|| (span.begin - address).saturating_mul(4), |offset| offset.saturating_sub(span.size));
+    let distance = |span: &Span| {
+        address.checked_sub(span.begin).map_or_else(
+            || (span.begin - address).saturating_mul(4),
+            |offset| offset.saturating_sub(span.size),
+        )
+    };
     let nearest = vertex.and_then(|(prepared, vertex)| {
-        let named = prepared.spans.iter().filter_map(|(span, owner)| Some((span, *owner, field_name(vertex, *owner)?)));
-        let (span, owner, name) = named.min_by_key(|(span, ..)| distance(span)).filter(|(span, ..)| distance(span) < NEAR)?;
+        let named = prepared
+            .spans
+            .iter()
+            .filter_map(|(span, owner)| Some((span, *owner, field_name(vertex, *owner)?)));
+        let (span, owner, name) = named
+            .min_by_key(|(span, ..)| distance(span))
+            .filter(|(span, ..)| distance(span) < NEAR)?;
         let size = match owner {
-            Owner::Member(member) => vertex.instance().class().members[member].shape.as_ref()?.item_size(),
+            Owner::Member(member) => {
+                vertex.instance().class().members[member].shape.as_ref()?.item_size()
+            }
             _ => 1 << span.shift,
         };
-        Some((name, (address.wrapping_sub(span.begin) as i64).div_euclid(size as i64), span.size / size as u64))
+        Some((
+            name,
+            (address.wrapping_sub(span.begin) as i64).div_euclid(size as i64),
+            span.size / size as u64,
+        ))
     });
     let message = match nearest {
         Some((name, index, len)) => {
@@ -209,10 +298,23 @@ fn out_of_bounds(record: &Record, vertex: Option<(&Prepared, Located<'_>)>, plac
 fn signal(record: &Record) -> (String, &'static str) {
     let stray = "run with --check to find the first access that goes astray";
     match record.detail as i32 {
-        libc::SIGSEGV if record.address < 4096 => ("a segmentation fault, through a null or invalid pointer".to_owned(), stray),
-        libc::SIGSEGV | libc::SIGBUS => ("a segmentation fault: the codelet used memory that is not its own".to_owned(), stray),
-        libc::SIGABRT => ("the codelet aborted".to_owned(), "correct its inputs or its code; a vertex that aborts stops the program"),
-        libc::SIGFPE => ("an integer division by zero, or one that overflows".to_owned(), "test the divisor first"),
-        _ => ("the codelet reached a trap or an illegal instruction".to_owned(), "look for `__builtin_trap` or undefined behaviour on this path"),
+        libc::SIGSEGV if record.address < 4096 => {
+            ("a segmentation fault, through a null or invalid pointer".to_owned(), stray)
+        }
+        libc::SIGSEGV | libc::SIGBUS => {
+            ("a segmentation fault: the codelet used memory that is not its own".to_owned(), stray)
+        }
+        libc::SIGABRT => (
+            "the codelet aborted".to_owned(),
+            "correct its inputs or its code; a vertex that aborts stops the program",
+        ),
+        libc::SIGFPE => (
+            "an integer division by zero, or one that overflows".to_owned(),
+            "test the divisor first",
+        ),
+        _ => (
+            "the codelet reached a trap or an illegal instruction".to_owned(),
+            "look for `__builtin_trap` or undefined behaviour on this path",
+        ),
     }
 }

@@ -4,6 +4,7 @@
 
 mod call;
 mod destination;
+pub(crate) mod execute;
 mod names;
 pub mod poprand;
 mod values;
@@ -19,6 +20,7 @@ pub(crate) use values::{Integer, Text};
 pub(crate) static OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let families: &[fn() -> Vec<Op>] = &[
         poprand::ops, //
+        execute::ops,
     ];
     families.iter().flat_map(|family| family()).collect()
 });

@@ -11,8 +11,13 @@ const MAP_FROM: usize = 1 << 20;
 
 /// Bytes that start on a multiple of 8.
 pub enum Storage {
-    Heap { words: Vec<u64>, len: usize },
+    Heap {
+        words: Vec<u64>,
+        len: usize,
+    },
     Mapped(MmapMut),
+    /// Memory that C++ codelets write from another process, so an `Array` must never hold it.
+    Shared(MmapMut),
 }
 
 impl Storage {
@@ -29,6 +34,10 @@ impl Storage {
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self::Mapped(map))
+    }
+
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Self::Shared(_))
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self> {
@@ -51,7 +60,7 @@ impl Deref for Storage {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Heap { words, len } => &bytemuck::cast_slice(words)[..*len],
-            Self::Mapped(map) => map,
+            Self::Mapped(map) | Self::Shared(map) => map,
         }
     }
 }
@@ -61,7 +70,7 @@ impl DerefMut for Storage {
     fn deref_mut(&mut self) -> &mut [u8] {
         match self {
             Self::Heap { words, len } => &mut bytemuck::cast_slice_mut(words)[..*len],
-            Self::Mapped(map) => map,
+            Self::Mapped(map) | Self::Shared(map) => map,
         }
     }
 }

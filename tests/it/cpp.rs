@@ -226,7 +226,7 @@ fn mistakes_in_a_vertex_name_the_way_out() {
         ("Scale", json!({"in": "out", "by": 1}), "field `out` of `Scale` is not connected"),
         ("Scale", json!({"in": "h"}), "needs f32 elements, but the tensor is f16"),
         ("Scale", json!({"by": "out"}), "takes a value"),
-        ("Scale", json!({"in": 3}), "connects to a tensor"),
+        ("Scale", json!({"out": 3}), "connects to a tensor"),
         ("Count", json!({"runs": -1}), "cannot hold -1"),
         ("Speak", json!({"x": "h"}), "takes one element, not 4"),
         ("WithArray", json!({}), "cannot have field `table`"),
