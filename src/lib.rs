@@ -9,7 +9,9 @@ mod limits;
 mod native;
 mod opencl;
 mod ops;
+mod program;
 mod tensor;
+pub mod verify;
 
 pub use diag::{Code, Diagnostic, Error, Place, Result, Severity};
 pub use engine::{Backend, Engine, Options, Paths};
@@ -21,6 +23,7 @@ pub use io::Loaded;
 pub use native::{CodeletFile, Codelets, CppVertex};
 pub use opencl::{Device, DeviceKind};
 pub use ops::{Destination, poprand};
+pub use program::Program;
 pub use tensor::Array;
 pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8, Trap};
 pub use tilesim_codelets::poprand::Profile;

@@ -175,7 +175,7 @@ impl Graph {
         Ok(tensor)
     }
 
-    fn variable(
+    pub(crate) fn variable(
         &mut self,
         kind: Kind,
         name: &str,

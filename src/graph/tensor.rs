@@ -46,7 +46,7 @@ impl Part {
 }
 
 impl Tensor {
-    pub(super) fn whole(variable: Arc<Variable>) -> Self {
+    pub(crate) fn whole(variable: Arc<Variable>) -> Self {
         Self {
             dtype: variable.dtype,
             shape: variable.shape.clone(),

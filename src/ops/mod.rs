@@ -3,6 +3,7 @@
 //! An op has two faces: a function for the library, and a [`Call`] for program and vector files.
 
 mod call;
+mod control;
 mod destination;
 pub(crate) mod execute;
 mod names;
@@ -12,6 +13,7 @@ mod values;
 use std::sync::LazyLock;
 
 pub(crate) use call::{Call, Op, Scope, Shared, decode, nearest};
+pub(crate) use control::AnyStep;
 pub use destination::Destination;
 pub(crate) use names::{Names, TensorRef};
 pub(crate) use values::{Integer, Text};
@@ -19,6 +21,7 @@ pub(crate) use values::{Integer, Text};
 /// Every op that a file can name. A new family of ops adds one line here.
 pub(crate) static OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let families: &[fn() -> Vec<Op>] = &[
+        control::ops,
         poprand::ops, //
         execute::ops,
     ];

@@ -1,0 +1,170 @@
+//! JSON program files, and their schema.
+
+pub(crate) mod document;
+mod tensors;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+pub(crate) use tensors::RegionTriple;
+use tensors::{Declaration, View};
+
+use crate::diag::refuse;
+use crate::ops::{AnyStep, Names, Shared, TensorRef, Text, decode};
+use crate::{Chip, Engine, Error, FloatMode, Graph, Options, Profile, Result, Target, Tensor, io};
+
+/// The version of the format that this release writes, and the newest that it reads.
+const FORMAT: u64 = 1;
+
+/// A tilesim program: tensors on tiles, and steps to run over them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "tilesim program")]
+struct File {
+    /// For editors; tilesim ignores it.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The version of this format.
+    #[serde(rename = "format")]
+    #[schemars(range(min = 1, max = FORMAT))]
+    _format: Option<u64>,
+    /// Free text for people.
+    #[serde(rename = "note")]
+    _note: Option<String>,
+    target: Option<TargetKeys>,
+    /// Whose generator the poprand steps reproduce; hardware by default.
+    profile: Option<Text<Profile>>,
+    /// The worker that takes a tile's first single-worker vertex.
+    #[serde(default)]
+    #[schemars(range(max = 5))]
+    first_worker: u32,
+    /// Stop on an invalid operation.
+    #[serde(default)]
+    inv: bool,
+    /// Stop on a division by zero.
+    #[serde(default)]
+    div0: bool,
+    /// Stop on overflow.
+    #[serde(default)]
+    oflo: bool,
+    /// Round to f16 stochastically.
+    #[serde(default)]
+    esr: bool,
+    /// Overflow to NaN, not to the largest value.
+    #[serde(default)]
+    nanoo: bool,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Declaration>")]
+    tensors: Map<String, Value>,
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, View>")]
+    views: Map<String, Value>,
+    #[serde(default)]
+    steps: Vec<AnyStep>,
+}
+
+/// The machine; one GC200 by default.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"name\": \"gc200\", \"tiles\": 4}")]
+struct TargetKeys {
+    name: Option<Text<Chip>>,
+    ipus: Option<u32>,
+    /// Tiles in all, on as many IPUs as that takes.
+    tiles: Option<u32>,
+}
+
+/// A program file that has been read and checked.
+pub struct Program {
+    graph: Graph,
+    mode: FloatMode,
+    pub(crate) names: Names,
+}
+
+impl Program {
+    /// Reads a program file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::from_json(&Self::read_json(path)?, folder_of(path))
+            .map_err(|error| error.in_file(path))
+    }
+
+    /// Reads a program's text. The files that it names are relative to `folder`.
+    pub fn parse(text: &str, folder: impl AsRef<Path>) -> Result<Self> {
+        Self::from_json(&parse_json(text)?, folder.as_ref())
+    }
+
+    pub(crate) fn read_json(path: &Path) -> Result<Value> {
+        parse_json(&io::read_text(path)?).map_err(|error| error.in_file(path))
+    }
+
+    pub(crate) fn from_json(json: &Value, folder: &Path) -> Result<Self> {
+        if !json.is_object() {
+            refuse!("a program is a JSON object with `tensors` and `steps`");
+        }
+        // A newer format may have keys that this release lacks, so its version is judged first.
+        if let Some(format) = json["format"].as_u64().filter(|format| *format != FORMAT) {
+            refuse!(at "format", "this tilesim reads format {FORMAT}, not {format}; a newer file needs a newer tilesim");
+        }
+        let file: File = decode(json)?;
+        let TargetKeys { name, ipus, tiles } = file.target.unwrap_or_default();
+        let target = Target::describe(name.unwrap_or_default().0, ipus, tiles)
+            .map_err(|error| error.at("target"))?;
+        let mut graph = Graph::new(target);
+        graph.set_profile(file.profile.unwrap_or_default().0);
+        graph.set_first_worker(file.first_worker).map_err(|error| error.at("first_worker"))?;
+        let mut mode = FloatMode::default();
+        (mode.inv, mode.div0, mode.oflo) = (file.inv, file.div0, file.oflo);
+        (mode.esr, mode.nanoo) = (file.esr, file.nanoo);
+
+        let mut shared = Shared::default();
+        for (name, keys) in &file.tensors {
+            let tensor =
+                decode(keys).and_then(|keys: Declaration| keys.add(name, folder, &mut graph));
+            tensor
+                .and_then(|tensor| shared.names.insert(name, tensor))
+                .map_err(|error| error.at(name).at("tensors"))?;
+        }
+        for (name, keys) in &file.views {
+            let view = decode(keys).and_then(|keys: View| keys.resolve(&shared.names));
+            view.and_then(|view| shared.names.insert(name, view))
+                .map_err(|error| error.at(name).at("views"))?;
+        }
+        AnyStep::add_all(file.steps, "steps", &mut graph, &mut shared)?;
+        Ok(Self { graph, mode, names: shared.names })
+    }
+
+    /// A tensor or view by its name, with an optional slice: `x`, `x[0:4]`.
+    pub fn tensor(&self, name: &str) -> Result<Tensor> {
+        self.names.resolve(&TensorRef(name.to_owned()))
+    }
+
+    /// The graph, to which more tensors and steps can be added.
+    pub fn graph(&mut self) -> &mut Graph {
+        &mut self.graph
+    }
+
+    /// Loads the program into an engine.
+    pub fn load(self, options: Options) -> Result<Engine> {
+        let mut engine = Engine::with_options(self.graph, options)?;
+        *engine.float_mode() = self.mode;
+        Ok(engine)
+    }
+
+    /// The JSON Schema of program files.
+    pub(crate) fn schema() -> Value {
+        schemars::schema_for!(File).to_value()
+    }
+}
+
+fn parse_json(text: &str) -> Result<Value> {
+    document::parse(text).map_err(|error| Error::invalid(format!("not valid JSON: {error}")))
+}
+
+/// What the paths inside a file are relative to.
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,171 @@
+//! The `tensors` and `views` of a program file.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::diag::refuse;
+use crate::io::{self, Loaded, Wanted};
+use crate::ops::{Names, TensorRef, Text};
+use crate::{DType, Error, Graph, Linear, Mapping, Region, Result, Tensor};
+
+/// A tensor. It is mapped linearly unless it has `regions` or `tile`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declaration {
+    dtype: Text<DType>,
+    /// For f143 and f152: an element means its value times 2^scale.
+    #[schemars(range(min = -32, max = 31))]
+    scale: Option<i8>,
+    /// Row-major dimensions; [] is a scalar.
+    shape: Vec<usize>,
+    /// Each [tile, begin, end] puts those flat indices, end excluded, on that tile.
+    regions: Option<Vec<RegionTriple>>,
+    /// Puts the whole tensor on one tile.
+    tile: Option<u32>,
+    linear: Option<LinearKeys>,
+    /// Starting values: a flat or nested list, or one number for all.
+    values: Option<Value>,
+    /// Starting bit patterns: one hex word an element, separated by spaces.
+    hex: Option<String>,
+    /// A tensor file of starting values, relative to the program file.
+    file: Option<PathBuf>,
+    /// Refuses any step that writes the tensor.
+    #[serde(default)]
+    constant: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RegionTriple(u32, usize, usize);
+
+impl RegionTriple {
+    pub fn mapping(regions: &[Self]) -> Mapping {
+        Mapping::Regions(
+            regions.iter().map(|&Self(tile, begin, end)| Region::new(tile, begin..end)).collect(),
+        )
+    }
+}
+
+/// Settings of the linear mapping.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct LinearKeys {
+    /// Elements that stay together; 8 bytes' worth by default.
+    grain: Option<usize>,
+    /// The fewest elements worth a tile; 128 bytes' worth by default.
+    min_per_tile: Option<usize>,
+    /// The tile of the first part.
+    #[serde(default)]
+    offset: u32,
+    /// Counts tiles down from the last.
+    #[serde(default)]
+    descending: bool,
+}
+
+impl Declaration {
+    pub fn add(&self, name: &str, folder: &Path, graph: &mut Graph) -> Result<Tensor> {
+        let dtype = match (self.dtype.0, self.scale) {
+            (dtype, None) => dtype,
+            (DType::F8 { format, scale: 0 }, Some(scale @ -32..=31)) => DType::F8 { format, scale },
+            (dtype, Some(_)) => {
+                refuse!(at "scale", "a scale runs from -32 to 31, and belongs to f143 or f152; this is {dtype}")
+            }
+        };
+        let mapping = match (&self.regions, self.tile, &self.linear) {
+            (None, None, None) => Mapping::default(),
+            (Some(regions), None, None) => RegionTriple::mapping(regions),
+            (None, Some(tile), None) => Mapping::Tile(tile),
+            (None, None, &Some(LinearKeys { grain, min_per_tile, offset, descending })) => {
+                Mapping::Linear(Linear { grain, min_per_tile, offset, descending })
+            }
+            _ => refuse!("give only one of `regions`, `tile` and `linear`"),
+        };
+        // The tensor comes first, so that one too large is refused before its values are made.
+        let kind =
+            if self.constant { crate::graph::Kind::Constant } else { crate::graph::Kind::Plain };
+        let tensor = graph.variable(kind, name, dtype, &self.shape, &mapping)?;
+        let start: Loaded = match (&self.values, &self.hex, &self.file) {
+            (None, None, None) if self.constant => {
+                refuse!("a constant needs `values`, `hex` or `file`")
+            }
+            (None, None, None) => return Ok(tensor),
+            (Some(values), None, None) => io::json::array_from_values(values, dtype, &self.shape)
+                .map_err(|error| error.at("values"))?,
+            (None, Some(hex), None) => {
+                io::hex::parse(dtype, &self.shape, hex).map_err(|error| error.at("hex"))?.into()
+            }
+            (None, None, Some(file)) => {
+                io::read(&folder.join(file), &Wanted::for_tensor(name, &tensor))
+                    .map_err(|error| Error::invalid(error.to_string()).at("file"))?
+            }
+            _ => refuse!("give only one of `values`, `hex` and `file`"),
+        };
+        for warning in start.warnings {
+            graph.warn(warning.note(format!("in the starting values of `{name}`")));
+        }
+        graph.initial.push((tensor.clone(), start.array));
+        Ok(tensor)
+    }
+}
+
+impl Wanted {
+    /// What a file must hold to fill this tensor.
+    pub(crate) fn for_tensor(name: &str, tensor: &Tensor) -> Self {
+        Self {
+            dtype: Some(tensor.dtype()),
+            shape: Some(tensor.shape().to_vec()),
+            name: Some(name.to_owned()),
+        }
+    }
+}
+
+/// Another name for elements of tensors and earlier views. It takes no memory. `transpose`,
+/// `reshape` and `broadcast` apply in that order.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct View {
+    /// The tensor or slice to start from.
+    of: Option<TensorRef>,
+    /// Tensors to join along `axis`, in place of `of`.
+    concat: Option<Vec<TensorRef>>,
+    /// 0 by default.
+    axis: Option<usize>,
+    /// The new order of the dimensions.
+    transpose: Option<Vec<usize>>,
+    /// A new shape with as many elements.
+    reshape: Option<Vec<usize>>,
+    /// A larger shape to fill by repeating, as in NumPy.
+    broadcast: Option<Vec<usize>>,
+}
+
+impl View {
+    pub fn resolve(&self, names: &Names) -> Result<Tensor> {
+        let mut tensor = match (&self.of, &self.concat, self.axis) {
+            (Some(of), None, None) => names.resolve(of).map_err(|error| error.at("of"))?,
+            (None, Some(parts), axis) => {
+                let resolve = |(at, part)| {
+                    names.resolve(part).map_err(|error| error.at(format_args!("[{at}]")))
+                };
+                let parts = parts.iter().enumerate().map(resolve).collect::<Result<Vec<_>>>();
+                parts
+                    .and_then(|parts| Tensor::concat(&parts, axis.unwrap_or(0)))
+                    .map_err(|error| error.at("concat"))?
+            }
+            _ => refuse!("give either `of`, or `concat` with an optional `axis`"),
+        };
+        type Change = fn(&Tensor, &[usize]) -> Result<Tensor>;
+        let changes: [(_, _, Change); 3] = [
+            ("transpose", &self.transpose, Tensor::transpose),
+            ("reshape", &self.reshape, Tensor::reshape),
+            ("broadcast", &self.broadcast, Tensor::broadcast),
+        ];
+        for (key, argument, change) in changes {
+            if let Some(argument) = argument {
+                tensor = change(&tensor, argument).map_err(|error| error.at(key))?;
+            }
+        }
+        Ok(tensor)
+    }
+}

@@ -1,0 +1,123 @@
+//! Runs the cases of vector files, and compares what they give with what they expect.
+
+pub(crate) mod case;
+mod general;
+mod poprand;
+pub(crate) mod results;
+mod silicon;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use case::{Case, parse_cases};
+use results::Results;
+
+use crate::ops::{OPS, Op, nearest};
+use crate::program::folder_of;
+use crate::{Backend, Code, Diagnostic, Error, Options, Result, io};
+
+/// What a runner of cases needs besides the case.
+struct Setting<'a> {
+    options: &'a Options,
+    /// What a recorded program's paths are relative to.
+    folder: &'a Path,
+}
+
+type Runner = fn(&Case, &Setting<'_>) -> Result<Results>;
+
+fn runner(op: &str) -> Option<Runner> {
+    Some(match op {
+        "map_linear" => general::map_linear,
+        "program" => general::program,
+        "ipu.draw" => silicon::draw,
+        "ipu.round_counts" => silicon::round_counts,
+        "ipu.round_sums" => silicon::round_sums,
+        _ if Op::find(op).is_none() => return None,
+        _ if op.starts_with("poprand.") => poprand::run,
+        _ => general::one_step,
+    })
+}
+
+/// A case that did not pass.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The case's id.
+    pub id: String,
+    /// What went wrong. A mismatch has both values, in decimal and hex.
+    pub message: String,
+    /// The tensor that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tensor: Option<String>,
+    /// The flat index of its first element that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub element: Option<usize>,
+    /// That element's tile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tile: Option<u32>,
+    /// Its worker, where the elements were dealt out as the built-in codelets do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<u32>,
+}
+
+impl Failure {
+    fn new(id: &str, message: String) -> Self {
+        Self { id: id.to_owned(), message, tensor: None, element: None, tile: None, worker: None }
+    }
+}
+
+/// How one case went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The case's id.
+    pub id: String,
+    /// Why it failed, if it did.
+    pub failure: Option<Failure>,
+    /// The back end that computed its output; none if it was refused or ran no vertex.
+    pub backend: Option<Backend>,
+    /// The warnings of a chosen back end that declined a step.
+    pub declined: Vec<Diagnostic>,
+}
+
+/// Runs every case of a `.jsonl` vector file. A file that is malformed or has no cases is refused.
+pub fn file(path: impl AsRef<Path>, options: &Options) -> Result<Vec<Verdict>> {
+    let path = path.as_ref();
+    text(&io::read_text(path)?, folder_of(path), options).map_err(|error| error.in_file(path))
+}
+
+/// As [`file()`], for the file's text. Recorded programs name files relative to `folder`.
+pub fn text(text: &str, folder: impl AsRef<Path>, options: &Options) -> Result<Vec<Verdict>> {
+    let setting = Setting { options, folder: folder.as_ref() };
+    parse_cases(text)?.iter().map(|case| judge(case, &setting)).collect()
+}
+
+fn judge(case: &Case, setting: &Setting<'_>) -> Result<Verdict> {
+    let mut verdict =
+        Verdict { id: case.id.clone(), failure: None, backend: None, declined: Vec::new() };
+    let fail = |message| Some(Failure::new(&case.id, message));
+    verdict.failure = match (runner(&case.op).map(|run| run(case, setting)), &case.error) {
+        (None, _) => fail(format!(
+            "unknown op `{}`{}",
+            case.op,
+            nearest(&case.op, OPS.iter().map(|op| op.name))
+        )),
+        (Some(Err(error @ Error::Unavailable(_))), _) => return Err(error),
+        (Some(Err(Error::Invalid { .. } | Error::Found(_))), Some(_)) => None,
+        (Some(Err(error)), _) => fail(format!("the run was refused: {error}")),
+        (Some(Ok(_)), Some(why)) => {
+            fail(format!("the run must be refused ({why}), but it succeeded"))
+        }
+        (Some(Ok(results)), None) => {
+            verdict.backend = results.paths.backend();
+            verdict.declined.extend(
+                results.findings.iter().filter(|finding| finding.code == Code::Declined).cloned(),
+            );
+            case.expect
+                .iter()
+                .find_map(|(name, expected)| results.compare(&case.id, name, expected))
+        }
+    };
+    Ok(verdict)
+}

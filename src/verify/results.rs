@@ -1,0 +1,124 @@
+//! What a case's run produced, and how that compares with what was expected.
+
+use std::collections::BTreeMap;
+
+use tilesim_codelets::vertex::WORKERS;
+
+use super::Failure;
+use super::case::{Content, Expected};
+use crate::tensor::element_name;
+use crate::{Array, Diagnostic, Engine, Paths, Result, Tensor, io};
+
+/// Which tile and worker made each element.
+pub enum Origin {
+    Host,
+    /// The tensor's tiles, whose workers take grains of this many elements in turn.
+    Grains(Tensor, usize),
+    /// The tensor's tiles, each on this worker.
+    Worker(Tensor, u32),
+    /// The array is `[tiles, 6, 4]`.
+    Generators,
+}
+
+impl Origin {
+    fn of(&self, index: usize) -> Option<(u32, u32)> {
+        let (Self::Grains(tensor, _) | Self::Worker(tensor, _)) = self else {
+            let place = ((index / 4 / WORKERS) as u32, (index / 4 % WORKERS) as u32);
+            return matches!(self, Self::Generators).then_some(place);
+        };
+        let part = tensor
+            .parts()
+            .into_iter()
+            .find(|part| part.ranges.iter().any(|range| range.contains(&index)))?;
+        let before: usize =
+            part.ranges.iter().map(|range| index.min(range.end).saturating_sub(range.start)).sum();
+        match *self {
+            Self::Grains(_, grain) => Some((part.tile, (before / grain % WORKERS) as u32)),
+            Self::Worker(_, worker) => Some((part.tile, worker)),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Results {
+    pub tensors: BTreeMap<String, (Array, Origin)>,
+    pub paths: Paths,
+    pub findings: Vec<Diagnostic>,
+}
+
+impl Results {
+    /// Runs the engine, and reads these tensors.
+    pub fn of_run(
+        engine: &mut Engine,
+        tensors: impl IntoIterator<Item = (String, Tensor)>,
+    ) -> Result<Self> {
+        engine.run()?;
+        let mut results =
+            Self { paths: engine.paths(), findings: engine.findings().to_vec(), ..Self::default() };
+        for (name, tensor) in tensors {
+            let (values, grain) = (engine.read(&tensor)?, tensor.dtype().grain());
+            results.tensors.insert(name, (values, Origin::Grains(tensor, grain)));
+        }
+        Ok(results)
+    }
+
+    /// Adds every worker's registers as `state`.
+    pub fn with_state(mut self, engine: &mut Engine) -> Result<Self> {
+        self.tensors.insert("state".into(), (generator_state(engine)?, Origin::Generators));
+        Ok(self)
+    }
+
+    /// The first way in which a result is not as expected.
+    pub fn compare(&self, id: &str, name: &str, expected: &Expected) -> Option<Failure> {
+        let failure =
+            |message| Failure { tensor: Some(name.to_owned()), ..Failure::new(id, message) };
+        let Some((actual, origin)) = self.tensors.get(name) else {
+            return Some(failure(format!("the run gives no tensor `{name}`")));
+        };
+        let Expected { dtype, shape, content } = expected;
+        if (actual.dtype(), actual.shape()) != (*dtype, shape) {
+            return Some(failure(format!(
+                "`{name}` is {} {:?}, but {dtype} {shape:?} is expected",
+                actual.dtype(),
+                actual.shape()
+            )));
+        }
+        let (values, ulp) = match content {
+            Content::Elements { values, ulp } => (values, *ulp),
+            Content::Digest(digest) => {
+                let got = io::sha256(actual.bytes());
+                return (got != *digest).then(|| {
+                    failure(format!("`{name}` has SHA-256 {got}, but {digest} is expected"))
+                });
+            }
+        };
+        let differs = |&(_, (got, want)): &(usize, (u64, u64))| match ulp {
+            Some(allowed) => {
+                dtype.ulp_distance(got, want).is_none_or(|distance| distance > allowed.into())
+            }
+            None => !dtype.same(got, want),
+        };
+        let mut differences = actual.words().zip(values.words()).enumerate().filter(differs);
+        let (index, (got, want)) = differences.next()?;
+        let [got, want] =
+            [got, want].map(|bits| format!("{} (0x{})", dtype.show(bits), dtype.hex(bits)));
+        let (element, origin) = (element_name(name, shape, index), origin.of(index));
+        let place = origin
+            .map(|(tile, worker)| format!(" (tile {tile}, worker {worker})"))
+            .unwrap_or_default();
+        let count = 1 + differences.count();
+        let message = format!(
+            "{element}{place} is {got}, but {want} is expected; {count} of {} elements differ",
+            actual.len()
+        );
+        let (tile, worker) = origin.unzip();
+        Some(Failure { element: Some(index), tile, worker, ..failure(message) })
+    }
+}
+
+/// Every worker's registers, as u32 `[tiles, 6, 4]`.
+pub fn generator_state(engine: &mut Engine) -> Result<Array> {
+    let generators = engine.generators()?;
+    Array::new::<u32>(&[generators.len(), WORKERS, 4], bytemuck::cast_slice(generators))
+}

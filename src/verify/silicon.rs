@@ -1,0 +1,232 @@
+//! Cases that replay what programs on real chips did, each as a vertex on one worker.
+
+use half::f16;
+use serde::Deserialize;
+use tilesim_codelets::rng::{f32fromui32, f32sufromui};
+
+use super::Setting;
+use super::case::Case;
+use super::results::{Origin, Results};
+use crate::diag::refuse;
+use crate::graph::Role;
+use crate::ops::Integer;
+use crate::{
+    Array, ComputeSet, DType, Engine, Fault, Generator, Graph, InOut, Input, Mapping, Output,
+    Result, Seed, Target, Vertex, Worker, Workers,
+};
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Instruction {
+    Urand32,
+    Urand64,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Conversion {
+    F32fromui32,
+    F32sufromui,
+}
+
+struct Draw {
+    conversion: Option<Conversion>,
+    out: tilesim_codelets::vertex::Field,
+}
+
+impl Vertex for Draw {
+    fn workers(&self) -> Workers {
+        Workers::One
+    }
+
+    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        (0..self.out.len).try_for_each(|index| {
+            let bits = worker.rng().urand64();
+            match self.conversion {
+                None => worker.store_bits(self.out, index, bits),
+                Some(Conversion::F32fromui32) => {
+                    worker.store(self.out, index, f32fromui32(bits as u32))
+                }
+                Some(Conversion::F32sufromui) => {
+                    worker.store(self.out, index, f32sufromui(bits as u32))
+                }
+            }
+        })
+    }
+}
+
+pub fn draw(case: &Case, setting: &Setting<'_>) -> Result<Results> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Args {
+        state: Option<[Integer<u32>; 4]>,
+        prng_seed: Option<Integer<u32>>,
+        instruction: Instruction,
+        count: usize,
+        convert: Option<Conversion>,
+    }
+    let args: Args = case.args()?;
+    let generator = match (args.state, args.prng_seed) {
+        (Some(registers), None) => Generator::from_registers(registers.map(|word| word.0)),
+        (None, Some(seed)) => Generator::from_prng_seed(seed.0),
+        _ => refuse!(at "args", "give either `state` or `prng_seed`"),
+    };
+    let dtype = match (args.instruction, args.convert) {
+        (Instruction::Urand32, None) => DType::U32,
+        (Instruction::Urand32, Some(_)) => DType::F32,
+        (Instruction::Urand64, None) => DType::U64,
+        (Instruction::Urand64, Some(_)) => {
+            refuse!(at "args.convert", "only `urand32` can be converted")
+        }
+    };
+    let mut graph = Graph::new(Target::default());
+    let out = graph.tensor("out", dtype, &[args.count])?;
+    // One worker makes every value, a tile's share at a time, so the count may exceed its memory.
+    for part in out.parts() {
+        let mut set = ComputeSet::new();
+        set.add(0, |vertex| Draw {
+            conversion: args.convert,
+            out: vertex.connect(Role::Output, "out", &part.of(&out)),
+        });
+        graph.execute(set)?;
+    }
+    let mut engine = Engine::with_options(graph, setting.options.clone())?;
+    engine.set_generator(0, 0, generator)?;
+    let mut results = Results::of_run(&mut engine, [])?;
+    results.tensors.insert("out".into(), (engine.read(&out)?, Origin::Host));
+    Ok(results)
+}
+
+/// A graph in which a single-worker vertex on `tile` takes `worker`, and rounds stochastically.
+fn stochastic_graph(tile: u32, worker: u32) -> Result<Graph> {
+    let mut graph = Graph::new(Target::default().with_tiles(tile.saturating_add(1))?);
+    graph.set_first_worker(worker)?;
+    graph.set_float_mode(|mode| mode.esr = true)?;
+    Ok(graph)
+}
+
+struct RoundCounts {
+    seed: Seed,
+    repeats: u32,
+    x: Input<f32>,
+    up: Output<u32>,
+}
+
+impl Vertex for RoundCounts {
+    fn workers(&self) -> Workers {
+        Workers::One
+    }
+
+    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        for index in 0..self.x.len() {
+            *worker.rng() = Generator::seeded(self.seed, worker.tile(), worker.id());
+            let x = worker.load(self.x, index)?;
+            let mut up = 0;
+            for _ in 0..self.repeats {
+                up += u32::from(worker.f32_to_f16(x)?.to_f32().abs() > x.abs());
+            }
+            worker.store(self.up, index, up)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn round_counts(case: &Case, setting: &Setting<'_>) -> Result<Results> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Args {
+        seed: [Integer<u32>; 2],
+        #[serde(default)]
+        modifier: Integer<u32>,
+        warmup: Option<u32>,
+        tile: u32,
+        worker: u32,
+        repeats: u32,
+    }
+    let Args { seed: [a, b], modifier, warmup, tile, worker, repeats } = case.args()?;
+    let seed =
+        Seed::new(a.0, b.0).with_modifier(modifier.0).with_warmup(warmup.unwrap_or(Seed::WARMUP));
+    let mut graph = stochastic_graph(tile, worker)?;
+    let x = graph.tensor_from("x", case.input("x")?, &Mapping::Tile(tile))?;
+    let up = graph.mapped_tensor("up", DType::U32, x.shape(), &Mapping::Tile(tile))?;
+    let mut set = ComputeSet::new();
+    set.add(tile, |vertex| RoundCounts {
+        seed,
+        repeats,
+        x: vertex.input("x", &x),
+        up: vertex.output("up", &up),
+    });
+    graph.execute(set)?;
+    let mut engine = Engine::with_options(graph, setting.options.clone())?;
+    let mut results = Results::of_run(&mut engine, [])?;
+    results.tensors.insert("up".into(), (engine.read(&up)?, Origin::Worker(up, worker)));
+    Ok(results)
+}
+
+struct RoundSums {
+    terms: u32,
+    repeats: u32,
+    x: Input<f16>,
+    /// How many sums had each bit pattern.
+    counts: InOut<u32>,
+}
+
+impl Vertex for RoundSums {
+    fn workers(&self) -> Workers {
+        Workers::One
+    }
+
+    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+        let x = worker.load(self.x, 0)?;
+        for _ in 0..self.repeats {
+            let sum = (1..self.terms).try_fold(x, |sum, _| worker.add_f16(sum, x))?;
+            let count = worker.load(self.counts, sum.to_bits().into())?;
+            worker.store(self.counts, sum.to_bits().into(), count + 1)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn round_sums(case: &Case, setting: &Setting<'_>) -> Result<Results> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Args {
+        tile: u32,
+        worker: u32,
+        terms: std::num::NonZeroU32,
+        repeats: std::num::NonZeroU32,
+    }
+    let Args { tile, worker, terms, repeats } = case.args()?;
+    let mut graph = stochastic_graph(tile, worker)?;
+    let x = graph.tensor_from("x", &case.input("x")?.reshape(&[])?, &Mapping::Tile(tile))?;
+    let counts = graph.tensor_from(
+        "counts",
+        &Array::new(&[1 << 16], &vec![0u32; 1 << 16])?,
+        &Mapping::Tile(tile),
+    )?;
+    let mut set = ComputeSet::new();
+    set.add(tile, |vertex| RoundSums {
+        terms: terms.get(),
+        repeats: repeats.get(),
+        x: vertex.input("x", &x),
+        counts: vertex.in_out("counts", &counts),
+    });
+    graph.execute(set)?;
+    let mut engine = Engine::with_options(graph, setting.options.clone())?;
+    let mut results = Results::of_run(&mut engine, [])?;
+
+    let counts = engine.read(&counts)?;
+    let counts = counts.values::<u32>()?;
+    let least = counts.iter().position(|&count| count > 0).unwrap_or(0);
+    let greatest = counts.iter().rposition(|&count| count > 0).unwrap_or(0);
+    let scalar = |bits: usize| Array::new(&[], &[f16::from_bits(bits as u16)]);
+    let seen = &counts[least..=greatest];
+    for (name, values) in [
+        ("min", scalar(least)?),
+        ("max", scalar(greatest)?),
+        ("counts", Array::new(&[seen.len()], seen)?),
+    ] {
+        results.tensors.insert(name.into(), (values, Origin::Host));
+    }
+    Ok(results)
+}
