@@ -171,7 +171,7 @@ fn views_are_gathered_and_scattered_on_the_device() {
 #[test]
 fn tensors_larger_than_one_allocation_are_split() {
     let Some(mut device) = device() else { return };
-    for allocation in [4096, 5000] {
+    for allocation in [8192, 9000] {
         device.allocation = allocation;
         agree(&device, 7, views);
         agree(&device, 40, |graph| {

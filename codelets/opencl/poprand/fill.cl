@@ -61,6 +61,7 @@ void compute(const Vertex *v) {
     const bool wide = job.lanes == (job.dtype == F16 ? 4 : 2) && address % sizeof(Grain) == 0;
     const uint skew = wide ? address / sizeof(Grain) % BLOCK : 0;
     const uint wide_below = wide && whole ? whole - 1 : 0;
+    const uint round_of_start = skew / CHUNK % rounds;
     const uint round_of_end = (whole + skew) / CHUNK % rounds;
 
     const uint column = v->item % STREAMS, segment = v->item / STREAMS;
@@ -94,7 +95,7 @@ void compute(const Vertex *v) {
             }
         }
         // The pairs that a wide store could not take: at the field's two ends, or all of them.
-        if (!wide || (round == 0 && skew % 2) || round == round_of_end) {
+        if (!wide || round == round_of_start || round == round_of_end) {
 #pragma unroll 1
             for (uint i = v->item; i < SEGMENTS * CHUNK; i += ITEMS) {
                 const uint grain = start + i / CHUNK * rounds * CHUNK + i % CHUNK;
