@@ -8,9 +8,9 @@ use opencl3::program::Program;
 use tilesim_codelets::opencl::{ENTRY, PRELUDE};
 use tilesim_codelets::vertex::{Feature, KernelCode};
 
-use super::Device;
 use super::cache::Entry;
 use super::queue::driver_error;
+use super::{Device, DeviceKind};
 use crate::{Error, Result};
 
 /// Lines of a compiler's complaint that are shown.
@@ -48,6 +48,7 @@ impl Compiler {
             ("TILESIM_EXACT_DIVISION", exact_division),
             ("TILESIM_GENERATORS", code.generators),
             ("TILESIM_FAILS", code.failure.is_some()),
+            ("TILESIM_CPU", self.device.kind == DeviceKind::Cpu),
             ("TILESIM_PTX", self.device.platform == "NVIDIA CUDA"),
         ];
         let switches =
@@ -74,8 +75,7 @@ impl Compiler {
             return Ok(program.clone());
         }
         let options = format!("-cl-std=CL1.2 -w {options}");
-        let Device { name: device, platform, driver, .. } = &self.device;
-        let entry = Entry::new(&[platform, device, driver, &options, source]);
+        let entry = Entry::new(&self.device, &options, source);
         let cached = entry.load().and_then(|binary| {
             Program::create_and_build_from_binary(&self.context, &[&binary], &options).ok()
         });

@@ -14,6 +14,8 @@ use tilesim_codelets::vertex::Feature;
 use crate::diag::refuse;
 use crate::{Error, Result};
 
+/// The name of PoCL's platform.
+pub(super) const POCL: &str = "Portable Computing Language";
 const INSTALL: &str = "install your GPU's driver, or PoCL (Debian: pocl-opencl-icd) for the CPU, \
                        or choose another back end";
 
@@ -113,7 +115,7 @@ impl Device {
             (_, "") => false,
             (_, "gpu") => device.kind >= DeviceKind::IntegratedGpu,
             (_, "cpu") => device.kind == DeviceKind::Cpu,
-            (_, "pocl") => device.platform == "Portable Computing Language",
+            (_, "pocl") => device.platform == POCL,
             _ => format!("{} {}", device.platform, device.name).to_lowercase().contains(&wanted),
         };
         match Self::best_of(all.iter().filter(matches).cloned().collect()) {

@@ -7,6 +7,12 @@
 #define CHUNK (STREAMS * ROWS)
 // The padding spreads the items of a row over the banks of local memory.
 #define CHUNK_PITCH (CHUNK + PADDING)
+// A CPU driver takes seconds to compile the unrolled loops, and gains little.
+#if defined(FIXED) && !defined(TILESIM_CPU)
+#define UNROLL ROWS
+#else
+#define UNROLL 1
+#endif
 #define PAIRS (CHUNK / 2)
 #define STORES ((SEGMENTS * PAIRS + ITEMS - 1) / ITEMS)
 

@@ -85,10 +85,10 @@ pub(super) fn sample(sample: &Sample, mode: FloatMode) -> Kernel {
 }
 
 /// Adds the loop that cuts each of `streams` streams into segments.
-fn fill(kernel: Kernel, sample: &Sample, streams: usize, steps: u32, unroll: bool) -> Kernel {
+fn fill(kernel: Kernel, sample: &Sample, streams: usize, steps: u32, specialised: bool) -> Kernel {
     // Fewer segments cost less in jumps. Large 32-bit fills are limited by memory instead, and with
     // larger groups some tiles start late, and jump while the others store.
-    let items = if unroll && sample.out.dtype.size() == 4 { 128 } else { 64 };
+    let items = if specialised && sample.out.dtype.size() == 4 { 128 } else { 64 };
     let segments = items / streams;
     // The row after a stream's last whole grain is visited too, for the final state.
     let rows = (sample.out.len / sample.grain() + BLOCK).div_ceil(streams) + 2;
@@ -101,7 +101,6 @@ fn fill(kernel: Kernel, sample: &Sample, streams: usize, steps: u32, unroll: boo
         .define("SEGMENTS", segments)
         .define("ROWS", ROWS)
         .define("PADDING", padding)
-        .define("UNROLL", if unroll { ROWS } else { 1 })
         .parameter(rounds as u32)
         .jumps(segments as u32, (rounds * ROWS / 2) as u64 * u64::from(steps))
         .group(items as u32, (segments * (streams * ROWS + padding)) as u32)
