@@ -60,6 +60,10 @@ pub struct Command {
     _buffers: Vec<Arc<Buffer>>,
 }
 
+// SAFETY: setting arguments is the one call on a kernel that OpenCL does not make thread-safe, and
+// a command's are set before it exists.
+unsafe impl Sync for Command {}
+
 /// The work-items of a [`Command`].
 #[derive(Clone, Copy)]
 pub enum Grid {

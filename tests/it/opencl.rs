@@ -2,9 +2,9 @@
 
 use tilesim::poprand;
 use tilesim::{
-    Array, Backend, Chip, Code, ComputeSet, DType, Device, Engine, Error, Fault, Feature,
-    FloatMode, Graph, InOut, Input, Kernel, Mapping, Options, Result, Target, Tensor, Vertex,
-    Worker,
+    Array, Backend, Chip, Code, ComputeSet, DType, Device, DeviceKind, Engine, Error, Fault,
+    Feature, FloatMode, Graph, InOut, Input, Kernel, Mapping, Options, Result, Target, Tensor,
+    Vertex, Worker,
 };
 
 use crate::support;
@@ -34,13 +34,21 @@ fn on(device: &Device) -> Options {
     Options::default().backend(Backend::OpenCl).device(device.clone())
 }
 
-/// Runs a graph twice on the device and on the reference path, and compares memory and generators.
 fn compare(
     device: &Device,
     tiles: u32,
     build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>,
 ) -> Engine {
-    let mut sides = [on(device), Options::default().backend(Backend::Reference)]
+    compare_with(on(device), tiles, build)
+}
+
+/// Runs a graph twice with `options` and on the reference path, and compares memory and generators.
+fn compare_with(
+    options: Options,
+    tiles: u32,
+    build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>,
+) -> Engine {
+    let mut sides = [options, Options::default().backend(Backend::Reference)]
         .map(|options| load(options, tiles, &build));
     for _ in 0..2 {
         let [(ours, our_state), (theirs, their_state)] =
@@ -70,7 +78,7 @@ fn compare(
     engine
 }
 
-/// As [`compare`], and every vertex must have run on the device.
+/// As [`compare_with`], and every vertex must have run on the device.
 pub fn agree(device: &Device, tiles: u32, build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>) {
     let engine = compare(device, tiles, build);
     assert_eq!(engine.paths().backend(), Some(Backend::OpenCl), "{:?}", engine.findings());
@@ -96,6 +104,11 @@ impl Vertex for Accumulate {
             )?;
         }
         Ok(())
+    }
+
+    /// Far too many, so that a quick test looks like a long job to `auto`.
+    fn instructions(&self) -> Option<u64> {
+        Some(10_000_000)
     }
 
     fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
@@ -299,11 +312,38 @@ fn the_first_vertex_that_fails_is_named() {
 }
 
 #[test]
-fn auto_keeps_a_small_job_on_the_cpu() {
+fn auto_takes_a_gpu_only_when_it_would_be_faster() {
+    let Some(mut gpu) = device() else { return };
+    (gpu.kind, gpu.compute_units) = (DeviceKind::Gpu, 100);
+    let used = |device: &Device, repeats: u64, form: Form| {
+        let build = |graph: &mut Graph| {
+            let sum = noise(graph, "sum", DType::U32, 8000)?;
+            graph.repeat(repeats, |graph| accumulate(graph, &sum, &sum, form)).map(|()| vec![sum])
+        };
+        let auto = Options::default().device(device.clone()).threads(1);
+        let engine = compare_with(auto, 4, build);
+        assert_eq!(engine.findings(), []);
+        engine.paths().opencl > 0
+    };
+    assert!(used(&gpu, 100, Ok));
+    assert!(!used(&gpu, 1, Ok), "too little work");
+    assert!(!used(&gpu, 100, |kernel| Ok(kernel.items(1))), "too few work-items");
+    assert!(!used(&gpu, 100, |kernel| Ok(kernel.source("nonsense"))), "a failed build");
+    let changes: [fn(&mut Device); 2] =
+        [|gpu| gpu.kind = DeviceKind::Cpu, |gpu| gpu.memory = 40_000];
+    for change in changes {
+        let mut device = gpu.clone();
+        change(&mut device);
+        assert!(!used(&device, 100, Ok));
+    }
+}
+
+#[test]
+fn an_engine_on_a_device_can_move_to_another_thread() {
     let Some(device) = device() else { return };
-    let (mut engine, _) = load(Options::default().device(device), 4, &one_step(Ok));
-    engine.run().unwrap();
-    assert_eq!((engine.paths().opencl, engine.findings().len()), (0, 0));
+    let (mut engine, _) = load(on(&device), 4, &one_step(Ok));
+    let paths = std::thread::spawn(move || engine.run().map(|()| engine.paths())).join();
+    assert_eq!(paths.unwrap().unwrap().opencl, 4);
 }
 
 #[test]

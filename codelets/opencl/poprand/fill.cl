@@ -27,12 +27,12 @@ Generator jump_together(const Vertex *v, Generator g, uint column, uint segment,
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     if (is_needed) {
-        ulong2 polynomial = vload2(segment, v->jumps);
+        uint4 polynomial = as_uint4(vload2(segment, v->jumps));
         g = 0;
 #pragma unroll 1
         for (uint word = 0; word < 4; word++) {
-            const uint terms = polynomial.y >> 32;
-            polynomial = (ulong2)(polynomial.x << 32, polynomial.y << 32 | polynomial.x >> 32);
+            const uint terms = polynomial.w;
+            polynomial = polynomial.wxyz;
 #pragma unroll UNROLL
             for (int shift = 28; shift >= 0; shift -= 4) {
                 g = advance(advance(advance(advance(g)))) ^ sums[(terms >> shift & 15) * STREAMS];
