@@ -4,6 +4,8 @@
 //! re-exports are a stable interface.
 
 pub mod headers;
+pub mod cast;
+pub mod math;
 pub mod num;
 pub mod opencl;
 pub mod poprand;

@@ -114,6 +114,10 @@ impl Fp8 {
         }
     }
 
+    pub(crate) fn fraction_bits(self) -> u32 {
+        self.format().fraction_bits as u32
+    }
+
     /// The value of an element, exactly.
     #[doc(hidden)]
     pub fn decode(self, bits: u8, scale: i8) -> f64 {

@@ -1,0 +1,122 @@
+//! Matrix products. Each lane is one output, so every sum keeps its order.
+
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use super::accumulate_half;
+use crate::math::MatMul;
+use crate::math::real::Real;
+use crate::num::DType;
+use crate::vertex::Tile;
+
+/// Rows whose sums, two vectors each, stay in registers together.
+const ROWS: usize = 4;
+/// Elements in two of the widest vectors.
+const MOST_COLUMNS: usize = 32;
+
+pub fn mat_mul(vertex: &MatMul, tile: &mut Tile<'_>, level: Level) {
+    match vertex.out.dtype {
+        DType::F16 => accumulate_half::mat_mul(vertex, tile, level),
+        _ => dispatch!(level, simd => real(simd, vertex, tile)),
+    }
+}
+
+#[inline(always)]
+fn real<S: Simd>(simd: S, vertex: &MatMul, tile: &mut Tile<'_>) {
+    match vertex.out.dtype {
+        DType::F32 => multiply::<S, S::f32s>(simd, vertex, tile),
+        DType::F64 => multiply::<S, S::f64s>(simd, vertex, tile),
+        _ => multiply::<S, S::i32s>(simd, vertex, tile),
+    }
+}
+
+#[inline(always)]
+fn multiply<S: Simd, V: SimdBase<S, Element: Real>>(simd: S, vertex: &MatMul, tile: &mut Tile<'_>) {
+    let MatMul { rows, columns, terms, .. } = *vertex;
+    let (a, b): (&[V::Element], _) = (tile.input(vertex.a.field), tile.input(vertex.b.field));
+    let out = tile.output::<V::Element>(vertex.out);
+    let zero: V::Element = bytemuck::Zeroable::zeroed();
+    if !vertex.continues {
+        out.fill(zero);
+    }
+    if terms == 0 {
+        return;
+    }
+    // Two vectors of `b`'s columns, term after term.
+    let mut panel = vec![[V::splat(simd, zero); 2]; terms];
+    for (matrix, out) in out.chunks_exact_mut(rows * columns).enumerate() {
+        for column in (0..columns).step_by(2 * V::LEN) {
+            let width = (columns - column).min(2 * V::LEN);
+            for (term, pair) in panel.iter_mut().enumerate() {
+                let from = &b[vertex.b.index(matrix, column, term)..];
+                *pair = load(simd, from, vertex.b.line_stride, width);
+            }
+            for row in (0..rows).step_by(ROWS) {
+                // Spare rows repeat the last, and store the same sums again.
+                let rows = [0, 1, 2, 3].map(|offset| (row + offset).min(rows - 1));
+                let mut sums = [panel[0]; ROWS];
+                for (sums, row) in sums.iter_mut().zip(rows) {
+                    *sums = load(simd, &out[row * columns + column..], 1, width);
+                }
+                let lines = rows.map(|row| &a[vertex.a.index(matrix, row, 0)..]);
+                let sums = add_products(simd, sums, lines, vertex.a.term_stride, &panel);
+                for (sums, row) in sums.into_iter().zip(rows) {
+                    store(sums, &mut out[row * columns + column..][..width]);
+                }
+            }
+        }
+    }
+    for sum in out {
+        *sum = sum.tidy();
+    }
+}
+
+#[inline(always)]
+fn add_products<S: Simd, V: SimdBase<S>>(
+    simd: S,
+    mut sums: [[V; 2]; ROWS],
+    lines: [&[V::Element]; ROWS],
+    stride: usize,
+    panel: &[[V; 2]],
+) -> [[V; 2]; ROWS] {
+    // Lines of one length need one bounds check between them.
+    let len = (panel.len() - 1) * stride + 1;
+    let lines = [&lines[0][..len], &lines[1][..len], &lines[2][..len], &lines[3][..len]];
+    for (term, &[left, right]) in panel.iter().enumerate() {
+        for row in 0..ROWS {
+            let factor = V::splat(simd, lines[row][term * stride]);
+            sums[row] = [sums[row][0] + factor * left, sums[row][1] + factor * right];
+        }
+    }
+    sums
+}
+
+/// `width` elements that lie `stride` apart, then zeros.
+#[inline(always)]
+fn load<S: Simd, V: SimdBase<S, Element: Real>>(
+    simd: S,
+    from: &[V::Element],
+    stride: usize,
+    width: usize,
+) -> [V; 2] {
+    let mut padded: [V::Element; MOST_COLUMNS];
+    let mut lanes = from;
+    if stride != 1 || width < 2 * V::LEN {
+        padded = bytemuck::Zeroable::zeroed();
+        for lane in 0..width {
+            padded[lane] = from[lane * stride];
+        }
+        lanes = &padded;
+    }
+    [V::from_slice(simd, &lanes[..V::LEN]), V::from_slice(simd, &lanes[V::LEN..2 * V::LEN])]
+}
+
+#[inline(always)]
+fn store<S: Simd, V: SimdBase<S, Element: Real>>([left, right]: [V; 2], to: &mut [V::Element]) {
+    if to.len() == 2 * V::LEN {
+        left.store_slice(&mut to[..V::LEN]);
+        right.store_slice(&mut to[V::LEN..]);
+    } else {
+        let lanes = left.as_slice().iter().chain(right.as_slice());
+        to.iter_mut().zip(lanes).for_each(|(to, lane)| *to = *lane);
+    }
+}

@@ -1,0 +1,76 @@
+//! Sums and products. Each output takes its terms in order, so the lanes are different outputs.
+
+use fearless_simd::{Level, dispatch};
+
+use super::accumulate_half;
+use crate::math::real::Real;
+use crate::math::{Lines, Op, Reduce};
+use crate::num::DType;
+use crate::vertex::Tile;
+
+pub fn reduce(vertex: &Reduce, tile: &mut Tile<'_>, level: Level) {
+    match vertex.out.dtype {
+        DType::F16 => accumulate_half::reduce(vertex, tile, level),
+        DType::F32 => real::<f32>(vertex, tile, level),
+        DType::F64 => real::<f64>(vertex, tile, level),
+        _ => real::<i32>(vertex, tile, level),
+    }
+}
+
+fn real<T: Real>(vertex: &Reduce, tile: &mut Tile<'_>, level: Level) {
+    let (lines, x) = (vertex.lines, tile.input::<T>(vertex.lines.x));
+    let out = tile.output::<T>(vertex.out);
+    if lines.start == 0 {
+        out.fill(if vertex.op == Op::Mul { T::ONE } else { T::zeroed() });
+    }
+    match (vertex.op, lines.inner) {
+        _ if x.is_empty() => {}
+        (Op::Mul, 1) => along_rows(Op::Mul, x, lines.terms, out),
+        (_, 1) => along_rows(Op::Add, x, lines.terms, out),
+        (Op::Mul, _) => dispatch!(level, _ => down_columns(Op::Mul, x, lines, out)),
+        _ => dispatch!(level, _ => down_columns(Op::Add, x, lines, out)),
+    }
+    if let Some(divisor) = vertex.divisor.map(T::from_word) {
+        out.iter_mut().for_each(|total| *total = T::apply(Op::Div, *total, divisor));
+    }
+}
+
+/// Four rows at a time, so that each addition need not wait for the one before.
+#[inline(always)]
+fn along_rows<T: Real>(op: Op, x: &[T], terms: usize, out: &mut [T]) {
+    for (x, out) in x.chunks(4 * terms).zip(out.chunks_mut(4)) {
+        // Spare chains repeat the last row.
+        let chains = [0, 1, 2, 3].map(|chain: usize| chain.min(out.len() - 1));
+        let [a, b, c, d] = chains.map(|row| &x[row * terms..][..terms]);
+        let mut totals = chains.map(|row| out[row]);
+        for (((&a, &b), &c), &d) in a.iter().zip(b).zip(c).zip(d) {
+            let [p, q, r, s] = totals;
+            totals = [
+                T::untidy(op, p, a),
+                T::untidy(op, q, b),
+                T::untidy(op, r, c),
+                T::untidy(op, s, d),
+            ];
+        }
+        out.iter_mut().zip(totals).for_each(|(out, total)| *out = total.tidy());
+    }
+}
+
+/// Two rows at a time, which halves the loads and stores of the totals.
+#[inline(always)]
+fn down_columns<T: Real>(op: Op, x: &[T], lines: Lines, out: &mut [T]) {
+    let slabs = x.chunks_exact(lines.terms * lines.inner);
+    for (slab, totals) in slabs.zip(out.chunks_exact_mut(lines.inner)) {
+        let pairs = slab.chunks_exact(2 * lines.inner);
+        let odd_row = pairs.remainder();
+        for pair in pairs {
+            let (upper, lower) = pair.split_at(lines.inner);
+            for ((total, &upper), &lower) in totals.iter_mut().zip(upper).zip(lower) {
+                *total = T::apply(op, T::untidy(op, *total, upper), lower);
+            }
+        }
+        for (total, &term) in totals.iter_mut().zip(odd_row) {
+            *total = T::apply(op, *total, term);
+        }
+    }
+}
