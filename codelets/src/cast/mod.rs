@@ -1,13 +1,14 @@
 //! The cast between any two types.
 
 mod batch;
+mod kernel;
 
 use crate::num::{DType, Element, FloatMode, Number, Rounding, Trap, flush};
 use crate::simd::SimdLevel;
-use crate::vertex::{Fault, Field, Outcome, Tile, Vertex, WORKERS, Worker};
+use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// Converts a tile's part of a tensor. Grain `g` belongs to worker `g % 6`. A cast to the same
-/// type is a copy.
+/// type is a copy. The kernel expects the fields in the order `x`, `out`.
 #[derive(Clone, Debug)]
 pub struct Cast {
     /// The input.
@@ -110,6 +111,10 @@ impl Vertex for Cast {
     fn instructions(&self) -> Option<u64> {
         let grain = self.x.dtype.grain().min(self.out.dtype.grain());
         Some(self.out.len.div_ceil(grain * WORKERS) as u64)
+    }
+
+    fn kernel(&self, mode: FloatMode) -> Result<Kernel, &'static str> {
+        Ok(kernel::cast(self, mode))
     }
 
     fn batch(group: &mut [(&Self, Tile<'_>)], level: SimdLevel) -> Outcome {

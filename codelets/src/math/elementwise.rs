@@ -1,10 +1,10 @@
 //! The vertex of every elementwise operation.
 
 use super::element::Grain;
-use super::{Op, batch};
-use crate::num::DType;
+use super::{Op, batch, kernel};
+use crate::num::{DType, FloatMode};
 use crate::simd::SimdLevel;
-use crate::vertex::{Fault, Field, Outcome, Tile, Vertex, WORKERS, Worker};
+use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// An input, which may be shorter than the output: a broadcast repeats its elements.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +80,10 @@ impl Vertex for Elementwise {
             (op, _) => op.cost(),
         };
         Some(self.out.len.div_ceil(grain * WORKERS) as u64 * (per_element * grain as u64).max(1))
+    }
+
+    fn kernel(&self, mode: FloatMode) -> Result<Kernel, &'static str> {
+        kernel::elementwise(self, mode)
     }
 
     fn batch(group: &mut [(&Self, Tile<'_>)], level: SimdLevel) -> Outcome {

@@ -1,9 +1,10 @@
 //! The vertex of matrix multiplication.
 
 use super::element::Grain;
-use super::{Op, batch};
+use super::{Op, batch, kernel};
+use crate::num::FloatMode;
 use crate::simd::SimdLevel;
-use crate::vertex::{Fault, Field, Outcome, Tile, Vertex, WORKERS, Worker};
+use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// A block of one factor, laid out as the tensor is. A *line* is a row of `a` or a column of `b`.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +27,7 @@ impl Factor {
 }
 
 /// Adds some of the rounded products to a block `[batch, rows, columns]` of the output, in order.
+/// The kernel expects the fields in the order `a`, `b`, `out`.
 /// Grain `g` of the block belongs to worker `g % 6`.
 #[derive(Clone, Debug)]
 pub struct MatMul {
@@ -81,6 +83,10 @@ impl Vertex for MatMul {
     fn instructions(&self) -> Option<u64> {
         let grains = self.out.len.div_ceil(self.out.dtype.grain() * WORKERS);
         Some((grains * (2 * self.terms + 1)) as u64)
+    }
+
+    fn kernel(&self, mode: FloatMode) -> Result<Kernel, &'static str> {
+        kernel::mat_mul(self, mode)
     }
 
     fn batch(group: &mut [(&Self, Tile<'_>)], level: SimdLevel) -> Outcome {

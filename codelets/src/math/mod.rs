@@ -1,13 +1,15 @@
 //! The math codelets: elementwise operations, reductions and matrix multiplication.
 //!
 //! `element` says what an operation makes of one element, and each vertex's `compute` in which
-//! order a worker applies it. `batch` is the SIMD form of all of them.
+//! order a worker applies it. `batch` is the SIMD form of all of them, and `kernel` the
+//! OpenCL form.
 
 pub(crate) mod batch;
 mod element;
 mod elementwise;
 mod functions;
 mod half;
+pub(crate) mod kernel;
 mod mat_mul;
 mod op;
 mod real;

@@ -132,8 +132,8 @@ impl Op {
         }
     }
 
-    /// Whether the i32 form refuses some operands.
-    pub(crate) fn may_refuse(self) -> bool {
-        self.refusal(0, 0).or(self.refusal(0, -1)).is_some()
+    /// Why the i32 form refuses some operands, if it does.
+    pub(crate) fn possible_refusal(self) -> Option<&'static str> {
+        self.refusal(0, 0).or(self.refusal(0, -1))
     }
 }

@@ -2,10 +2,10 @@
 //! the piece before.
 
 use super::element::Grain;
-use super::{Op, batch};
-use crate::num::{DType, Number};
+use super::{Op, batch, kernel};
+use crate::num::{DType, FloatMode, Number};
 use crate::simd::SimdLevel;
-use crate::vertex::{Fault, Field, Outcome, Tile, Vertex, WORKERS, Worker};
+use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// A piece of shape `[outer, terms, inner]`, to be reduced along its middle axis.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ impl Lines {
 }
 
 /// Takes each output's terms one at a time, in order. Grain `g` of the outputs belongs to worker
-/// `g % 6`.
+/// `g % 6`. The kernel expects the fields in the order `x`, `out`.
 #[derive(Clone, Debug)]
 pub struct Reduce {
     /// [`Op::Add`] or [`Op::Mul`].
@@ -80,13 +80,18 @@ impl Vertex for Reduce {
         Some((grains * (self.lines.terms + 1)) as u64)
     }
 
+    fn kernel(&self, mode: FloatMode) -> Result<Kernel, &'static str> {
+        kernel::reduce(self, mode)
+    }
+
     fn batch(group: &mut [(&Self, Tile<'_>)], level: SimdLevel) -> Outcome {
         group.iter_mut().for_each(|(vertex, tile)| batch::reduce(vertex, tile, level.raw()));
         Outcome::Done
     }
 }
 
-/// Finds the first greatest, or least, term of each output. NaNs are skipped.
+/// Finds the first greatest, or least, term of each output. NaNs are skipped. The kernel expects
+/// the fields in the order `x`, `out`, `best`.
 #[derive(Clone, Debug)]
 pub struct ArgExtreme {
     /// [`Op::Greater`] for `argmax`, [`Op::Less`] for `argmin`.
@@ -144,6 +149,10 @@ impl Vertex for ArgExtreme {
 
     fn instructions(&self) -> Option<u64> {
         Some(3 * (self.out.len.div_ceil(WORKERS) * self.lines.terms) as u64)
+    }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        kernel::arg_extreme(self)
     }
 
     fn batch(group: &mut [(&Self, Tile<'_>)], level: SimdLevel) -> Outcome {

@@ -35,7 +35,7 @@ fn meets_a_refusal(vertex: &Elementwise, tile: &Tile<'_>) -> bool {
     // Only the last operand matters, and for a unary operation `b` is the same as `a`.
     let refused = |&value: &i32| vertex.op.refusal(value, value).is_some();
     vertex.dtype() == DType::I32
-        && vertex.op.may_refuse()
+        && vertex.op.possible_refusal().is_some()
         && tile.input(vertex.operands[1].field).iter().any(refused)
 }
 

@@ -1,0 +1,26 @@
+// Elementwise arithmetic.
+
+void compute(const Vertex *v) {
+    uint op = v->parameter[0], roundings = v->parameter[1];
+    Operand a = operand_of(v, 0), b = operand_of(v, 1);
+    global T *out = output_of(v);
+    Share share = open_share(v, outputs_of(v));
+    for (; share.lanes; next_grain(&share)) {
+        ulong draws[4];
+        for (uint n = 0; n < 4; n++) draws[n] = n < roundings ? rounding_draw(&share) : 0;
+        for (uint lane = 0; lane < share.lanes; lane++) {
+            Chip chip = {.nanoo = v->nanoo};
+            for (uint n = 0; n < 4; n++) chip.rounding[n] = rounding_of(draws[n], lane);
+            uint i = share.first + lane;
+            T left = ELEMENT(T, a, i), right = ELEMENT(T, b, i);
+#ifdef TILESIM_FAILS
+            if (has_no_result(op, left, right)) {
+                fail(v);
+                continue;
+            }
+#endif
+            out[i] = apply(op, left, right, chip);
+        }
+    }
+    close_share(v, &share);
+}
