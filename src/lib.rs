@@ -22,7 +22,7 @@ pub use half::f16;
 pub use io::Loaded;
 pub use native::{CodeletFile, Codelets, CppVertex};
 pub use opencl::{Device, DeviceKind};
-pub use ops::{Destination, poprand};
+pub use ops::{Destination, math, poprand};
 pub use program::Program;
 pub use tensor::Array;
 pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8, Trap};

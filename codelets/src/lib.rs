@@ -3,8 +3,8 @@
 //! This crate is a part of `tilesim`, which pins its exact version. Only the items that `tilesim`
 //! re-exports are a stable interface.
 
-pub mod headers;
 pub mod cast;
+pub mod headers;
 pub mod math;
 pub mod num;
 pub mod opencl;

@@ -244,6 +244,17 @@ impl Tensor {
             .collect()
     }
 
+    /// A range of each dimension, which must lie in the tensor, joined in one dimension.
+    pub(crate) fn block(&self, ranges: &[&Range<usize>]) -> Self {
+        let (mut offset, mut dimensions) = (0, self.dimensions());
+        for (dimension, range) in dimensions.iter_mut().zip(ranges) {
+            offset += range.start * dimension.stride;
+            dimension.len = range.len();
+        }
+        let layout = self.layout.strided(offset, dimensions);
+        Self { dtype: self.dtype, shape: vec![layout.len()], layout }
+    }
+
     fn strided(&self, offset: usize, dimensions: Vec<Dimension>) -> Result<Self> {
         let shape = dimensions.iter().map(|dimension| dimension.len).collect();
         self.view(shape, self.layout.strided(offset, dimensions))

@@ -8,7 +8,7 @@ use super::staging::where_it_lives;
 use super::{Call, Op, Scope, TensorRef, Text};
 use crate::diag::refuse;
 use crate::graph::Role;
-use crate::{DType, Destination, Graph, Result, Tensor};
+use crate::{Code, DType, Destination, Diagnostic, Graph, Result, Tensor};
 
 /// How a cast to f16 or FP8 rounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -57,11 +57,15 @@ impl CastOptions {
             return Ok(());
         }
         match (self.rounding, self.overflow) {
-            (Some(Rounding::Stochastic), _) => refuse!(at "rounding", "only f16 and FP8 round stochastically, not {to}; leave it out"),
+            (Some(Rounding::Stochastic), _) => {
+                refuse!(at "rounding", "only f16 and FP8 round stochastically, not {to}; leave it out")
+            }
             (Some(_), _) if from.is_float() && !to.is_float() => {
                 refuse!(at "rounding", "a cast to {to} does not round to nearest; leave it out, and use `round` first")
             }
-            (_, Some(Overflow::Nan)) => refuse!(at "overflow", "only f16 and FP8 overflow to NaN, not {to}; leave it out"),
+            (_, Some(Overflow::Nan)) => {
+                refuse!(at "overflow", "only f16 and FP8 overflow to NaN, not {to}; leave it out")
+            }
             (_, Some(_)) if (from, to) == (DType::F64, DType::F32) => {
                 refuse!(at "overflow", "f32 overflows to infinity; leave it out, and clamp with `min` and `max` first")
             }
@@ -72,13 +76,29 @@ impl CastOptions {
 
 /// Converts `x` to `dtype` as the chip does. `out` is a tensor of that type and the shape of `x`,
 /// or the name of a new one. A cast to the same type is a copy.
-pub fn cast(graph: &mut Graph, x: &Tensor, dtype: DType, options: CastOptions, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn cast(
+    graph: &mut Graph,
+    x: &Tensor,
+    dtype: DType,
+    options: CastOptions,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("cast", |graph| {
         options.check(x.dtype(), dtype)?;
         let out = out.into().resolve(graph, dtype, x.shape())?;
+        warn_without_fp8(graph, [x.dtype(), dtype]);
         convert(graph, x, &out, options)?;
         Ok(out)
     })
+}
+
+fn warn_without_fp8(graph: &mut Graph, [from, to]: [DType; 2]) {
+    let chip = graph.target().chip();
+    let is_fp8 = |dtype| matches!(dtype, DType::F8 { .. });
+    if from != to && (is_fp8(from) || is_fp8(to)) && !chip.facts().has_fp8 {
+        let message = format!("a {chip} has no FP8 instructions, so this cast follows the c600's");
+        graph.warn(Diagnostic::new(Code::Suspicious, message, "use the target `c600`"));
+    }
 }
 
 /// Copies by vertices, for an operation that turns out to have nothing else to do.
@@ -116,11 +136,11 @@ impl Call for CastCall {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let x = scope.tensor("x", &self.x)?;
         let options = CastOptions { rounding: self.rounding, overflow: self.overflow };
-        scope.produce(&self.out, |graph, out| {
-            let Some(dtype) = self.dtype.map(|dtype| dtype.0).or(out.existing().map(Tensor::dtype)) else {
-                refuse!(at "dtype", "`out` is not declared, so its type is unknown; give `dtype`");
-            };
-            cast(graph, &x, dtype, options, out)
-        })
+        let out = scope.out(&self.out)?;
+        let Some(dtype) = self.dtype.map(|dtype| dtype.0).or(out.existing().map(Tensor::dtype))
+        else {
+            refuse!(at "dtype", "`out` is not declared, so its type is unknown; give `dtype`");
+        };
+        cast(scope.graph, &x, dtype, options, out).map(drop)
     }
 }

@@ -3,11 +3,15 @@
 //! An op has two faces: a function for the library, and a [`Call`] for program and vector files.
 
 mod call;
+mod cast;
 mod control;
 mod destination;
 pub(crate) mod execute;
+pub mod math;
 mod names;
 pub mod poprand;
+mod shaped_dropout;
+mod staging;
 mod values;
 
 use std::sync::LazyLock;
@@ -24,6 +28,9 @@ pub(crate) static OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
         control::ops,
         poprand::ops, //
         execute::ops,
+        shaped_dropout::ops,
+        math::ops,
+        cast::ops,
     ];
     families.iter().flat_map(|family| family()).collect()
 });

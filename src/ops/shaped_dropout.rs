@@ -12,13 +12,22 @@ use crate::{Array, DType, Destination, Graph, Mapping, Profile, Result, Tensor};
 
 /// Gives `x * (mask * scale)`, where the mask is 1 with probability `keep` and otherwise 0. It has
 /// the shape `mask_shape`, is mapped linearly, and broadcasts to `x`. With `keep` 1, this copies `x`.
-pub fn shaped_dropout(graph: &mut Graph, x: &Tensor, out: &Tensor, mask_shape: &[usize], keep: f64, scale: f64) -> Result<()> {
+pub fn shaped_dropout(
+    graph: &mut Graph,
+    x: &Tensor,
+    out: &Tensor,
+    mask_shape: &[usize],
+    keep: f64,
+    scale: f64,
+) -> Result<()> {
     graph.step("poprand.shaped_dropout", |graph| {
         let dtype = x.dtype();
         let copies = Distribution::dropout(dtype, keep, scale)?.copies();
         Destination::from(out).resolve(graph, dtype, x.shape())?;
         let mask = graph.scratch("mask", dtype, mask_shape, &Mapping::default());
-        let mask = mask.and_then(|mask| mask.broadcast(x.shape()).map(|_| mask)).map_err(|error| error.at("mask_shape"))?;
+        let mask = mask
+            .and_then(|mask| mask.broadcast(x.shape()).map(|_| mask))
+            .map_err(|error| error.at("mask_shape"))?;
         if copies {
             return super::cast::copy(graph, x, out);
         }
@@ -36,7 +45,10 @@ pub fn shaped_dropout(graph: &mut Graph, x: &Tensor, out: &Tensor, mask_shape: &
 }
 
 pub(super) fn ops() -> Vec<Op> {
-    vec![Op::new::<ShapedDropout>("poprand.shaped_dropout", "dropout with a smaller mask, which is broadcast")]
+    vec![Op::new::<ShapedDropout>(
+        "poprand.shaped_dropout",
+        "dropout with a smaller mask, which is broadcast",
+    )]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,10 +74,9 @@ impl Call for ShapedDropout {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let (x, keep) = (scope.tensor("x", &self.x)?, self.keep.unwrap_or(0.5));
         let scale = self.scale.unwrap_or(unbiased_scale(keep));
-        scope.produce(&self.out, |graph, out| {
-            let out = out.resolve(graph, x.dtype(), x.shape())?;
-            let add = |graph: &mut Graph| shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale);
-            OwnSeed(self.seed, self.modifier, self.warmup).around(graph, add).map(|()| out)
-        })
+        let out = scope.out(&self.out)?.resolve(scope.graph, x.dtype(), x.shape())?;
+        let add =
+            |graph: &mut Graph| shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale);
+        OwnSeed(self.seed, self.modifier, self.warmup).around(scope.graph, add)
     }
 }

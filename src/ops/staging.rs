@@ -56,7 +56,8 @@ pub fn apart_from<'a>(
     if !inputs.into_iter().any(|input| input.overlaps(out)) {
         return write(graph, out);
     }
-    let result = graph.scratch("result", out.dtype(), out.shape(), &Mapping::Regions(out.regions()))?;
+    let result =
+        graph.scratch("result", out.dtype(), out.shape(), &Mapping::Regions(out.regions()))?;
     write(graph, &result)?;
     graph.copy(&result, out)
 }
@@ -93,7 +94,9 @@ pub fn where_it_lives<V: Vertex>(
     let shifted = inputs.iter().copied().filter(|input| !input.layout.is_same_span(&out.layout));
     apart_from(graph, shifted, out, |graph, out| {
         let regions = out.regions();
-        let is_local = |tensor: &Tensor| tensor.layout.whole_variable().is_some_and(|whole| whole.regions == regions);
+        let is_local = |tensor: &Tensor| {
+            tensor.layout.whole_variable().is_some_and(|whole| whole.regions == regions)
+        };
         let copied = inputs.iter().copied().chain([out]).filter(|tensor| !is_local(tensor));
         let copied_bytes: usize = copied.map(|tensor| tensor.dtype().size()).sum();
         let free = room(graph).max(graph.free_memory() as usize);
@@ -104,7 +107,9 @@ pub fn where_it_lives<V: Vertex>(
             let mut stage = 0;
             for within in chunks(part.len(), most) {
                 let outputs = Outputs { part, within };
-                stages.after(&mut stage, part.tile, 0).add(part.tile, |vertex| build(vertex, &outputs, out));
+                stages
+                    .after(&mut stage, part.tile, 0)
+                    .add(part.tile, |vertex| build(vertex, &outputs, out));
             }
         }
         stages.execute(graph)

@@ -1,6 +1,11 @@
 //! Tests of the public API and the command, in one binary so that they link once.
 
+mod casts;
 mod files;
+mod math;
+mod math_half;
+mod math_paths;
+mod math_support;
 mod opencl;
 mod opencl_poprand;
 mod support;

@@ -9,12 +9,17 @@ use crate::vertex::{Feature, Kernel};
 
 pub fn cast(vertex: &Cast, mode: FloatMode) -> Kernel {
     let (mode, dtypes) = (vertex.mode(mode), [vertex.x.dtype, vertex.out.dtype]);
-    let mut kernel = sharing(vertex.out.len, 4, mode.esr.into()).source(include_str!("../../opencl/cast.cl"));
+    let mut kernel = sharing(vertex.out.len, 4, mode.esr.into())
+        .elementwise()
+        .source(include_str!("../../opencl/cast.cl"));
     if dtypes.contains(&F64) && !vertex.copies() {
         kernel = kernel.needs(Feature::F64).needs(Feature::Denormals);
     }
     let switches = [vertex.copies(), mode.nanoo, vertex.wraps()].map(u32::from);
-    switches.into_iter().chain(dtypes.into_iter().flat_map(describe)).fold(kernel, Kernel::parameter)
+    switches
+        .into_iter()
+        .chain(dtypes.into_iter().flat_map(describe))
+        .fold(kernel, Kernel::parameter)
 }
 
 /// The members of the kernel's `Type`.

@@ -110,13 +110,15 @@ fn pattern(operand: &Operand, outputs: usize) -> [usize; 4] {
     if operand.is_plain(outputs) {
         return [slot, 0, 0, 0];
     }
-    let (repeat, left) = (operand.repeat.min(outputs), operand.repeat - operand.phase % operand.repeat);
+    let (repeat, left) =
+        (operand.repeat.min(outputs), operand.repeat - operand.phase % operand.repeat);
     [slot, repeat, operand.index(0), repeat.saturating_sub(left)]
 }
 
 pub(super) fn elementwise(vertex: &Elementwise, mode: FloatMode) -> Result<Kernel, &'static str> {
-    let (&Elementwise { op, operands, out: Field { slot, len, .. } }, dtype) = (vertex, vertex.dtype());
-    let kernel = sharing(len, 4, draws(dtype, mode, op.roundings()));
+    let (&Elementwise { op, operands, out: Field { slot, len, .. } }, dtype) =
+        (vertex, vertex.dtype());
+    let kernel = sharing(len, 4, draws(dtype, mode, op.roundings())).elementwise();
     let kernel = if op == Op::Select {
         let bits = [U8, U16, U32, U64][dtype.size().ilog2() as usize];
         typed(kernel, bits).source(source!("operand")).source(source!("logic"))
@@ -130,7 +132,10 @@ pub(super) fn elementwise(vertex: &Elementwise, mode: FloatMode) -> Result<Kerne
         _ => kernel,
     };
     let patterns = operands.iter().flat_map(|operand| pattern(operand, len));
-    Ok(with_parameters(kernel, [op as usize, op.roundings(), slot as usize].into_iter().chain(patterns)))
+    Ok(with_parameters(
+        kernel,
+        [op as usize, op.roundings(), slot as usize].into_iter().chain(patterns),
+    ))
 }
 
 pub(super) fn reduce(vertex: &Reduce, mode: FloatMode) -> Result<Kernel, &'static str> {
@@ -156,6 +161,10 @@ pub(super) fn mat_mul(vertex: &MatMul, mode: FloatMode) -> Result<Kernel, &'stat
     let MatMul { a, b, rows, columns, terms, continues, out } = *vertex;
     let kernel = sharing(out.len, 1, draws(out.dtype, mode, 2 * terms));
     let kernel = arithmetic(kernel, Op::Mul, out.dtype)?.source(source!("mat_mul"));
-    let strides = [a, b].map(|factor| [factor.batch_stride, factor.line_stride, factor.term_stride]);
-    Ok(with_parameters(kernel, [rows, columns, terms, continues.into()].into_iter().chain(strides.concat())))
+    let strides =
+        [a, b].map(|factor| [factor.batch_stride, factor.line_stride, factor.term_stride]);
+    Ok(with_parameters(
+        kernel,
+        [rows, columns, terms, continues.into()].into_iter().chain(strides.concat()),
+    ))
 }

@@ -50,13 +50,19 @@ macro_rules! call {
             fn add(self, $op: &str, scope: &mut Scope) -> Result<()> {
                 $(let $input = &scope.tensor(stringify!($input), &self.$input)?;)+
                 $(let $key = self.$key;)*
-                scope.produce(&self.out, |$graph, $out| $add)
+                let ($out, $graph) = (scope.out(&self.out)?, &mut *scope.graph);
+                $add.map(drop)
             }
         }
     };
 }
 
-fn named(name: &str, graph: &mut Graph, inputs: &[(&'static str, &Tensor)], out: Destination) -> Result<Tensor> {
+fn named(
+    name: &str,
+    graph: &mut Graph,
+    inputs: &[(&'static str, &Tensor)],
+    out: Destination,
+) -> Result<Tensor> {
     let entry = UNARY.iter().chain(BINARY).find(|(known, ..)| *known == name);
     elementwise(graph, entry.expect("the op was registered from these tables").1, inputs, out)
 }
@@ -119,7 +125,11 @@ struct AddN(BTreeMap<String, Value>);
 
 impl Call for AddN {
     fn add(mut self, _: &str, scope: &mut Scope) -> Result<()> {
-        let mut take = |key: &str| self.0.remove(key).map(|value| decode::<TensorRef>(&value).map_err(|error| error.at(key)));
+        let mut take = |key: &str| {
+            self.0
+                .remove(key)
+                .map(|value| decode::<TensorRef>(&value).map_err(|error| error.at(key)))
+        };
         let mut inputs = Vec::new();
         let missing = loop {
             let key = format!("x{}", inputs.len());
@@ -128,11 +138,13 @@ impl Call for AddN {
         };
         let out = take("out");
         if let Some(key) = self.0.keys().next() {
-            let advice = nearest(key, [missing.as_str()].into_iter().chain(out.is_none().then_some("out")));
+            let advice =
+                nearest(key, [missing.as_str()].into_iter().chain(out.is_none().then_some("out")));
             refuse!(at key, "unknown key `{key}`{advice} (the inputs are x0, x1, … without gaps)");
         }
         let Some(out) = out else { refuse!("missing key `out`") };
-        scope.produce(&out?, |graph, out| super::add_n(graph, &inputs, out))
+        let out = scope.out(&out?)?;
+        super::add_n(scope.graph, &inputs, out).map(drop)
     }
 }
 

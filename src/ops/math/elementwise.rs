@@ -76,7 +76,13 @@ family!(BINARY (a, b) {
 });
 
 /// Gives `a` where the bool `condition` is true, and otherwise `b`. All three broadcast.
-pub fn select(graph: &mut Graph, condition: &Tensor, a: &Tensor, b: &Tensor, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn select(
+    graph: &mut Graph,
+    condition: &Tensor,
+    a: &Tensor,
+    b: &Tensor,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("select", |graph| {
         if condition.dtype() != DType::Bool {
             refuse!(at "condition", "a condition is bool, not {}; compare it or `cast` it first", condition.dtype());
@@ -86,7 +92,12 @@ pub fn select(graph: &mut Graph, condition: &Tensor, a: &Tensor, b: &Tensor, out
 }
 
 /// Adds `bias`, of shape `[c]`, to every row of `value`, whose last dimension is `c`.
-pub fn bias_add(graph: &mut Graph, value: &Tensor, bias: &Tensor, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn bias_add(
+    graph: &mut Graph,
+    value: &Tensor,
+    bias: &Tensor,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("bias_add", |graph| {
         let &[.., _, columns] = value.shape() else {
             refuse!(at "value", "shape {:?} has no rows; give rank 2 or more, or use `add`", value.shape());
@@ -121,9 +132,18 @@ pub fn add_n(graph: &mut Graph, inputs: &[Tensor], out: impl Into<Destination>) 
 }
 
 /// Checks the inputs, each named by its key, and adds the vertices.
-pub(super) fn elementwise(graph: &mut Graph, op: Op, inputs: &[(&'static str, &Tensor)], out: Destination) -> Result<Tensor> {
+pub(super) fn elementwise(
+    graph: &mut Graph,
+    op: Op,
+    inputs: &[(&'static str, &Tensor)],
+    out: Destination,
+) -> Result<Tensor> {
     let dtype = common_dtype(&inputs[..inputs.len().min(2)], op.dtypes())?;
-    let out = out.resolve(graph, if op.compares() { DType::Bool } else { dtype }, &broadcast_shape(inputs)?)?;
+    let out = out.resolve(
+        graph,
+        if op.compares() { DType::Bool } else { dtype },
+        &broadcast_shape(inputs)?,
+    )?;
     apply(graph, op, inputs, &out)?;
     Ok(out)
 }
@@ -136,7 +156,10 @@ fn broadcast_shape(inputs: &[(&str, &Tensor)]) -> Result<Vec<usize>> {
             if *common == 1 {
                 *common = len;
             } else if len != 1 && len != *common {
-                let others: Vec<_> = inputs[..position].iter().map(|(key, input)| format!("{:?} of `{key}`", input.shape())).collect();
+                let others: Vec<_> = inputs[..position]
+                    .iter()
+                    .map(|(key, input)| format!("{:?} of `{key}`", input.shape()))
+                    .collect();
                 refuse!(
                     at key,
                     "shape {:?} does not broadcast with {}; counted from the last, dimensions must be equal or 1",
@@ -149,12 +172,25 @@ fn broadcast_shape(inputs: &[(&str, &Tensor)]) -> Result<Vec<usize>> {
 }
 
 /// Adds the vertices for inputs whose types suit `op`, and which broadcast to `out`.
-pub(crate) fn apply(graph: &mut Graph, op: Op, inputs: &[(&'static str, &Tensor)], out: &Tensor) -> Result<()> {
-    let stretched: Vec<_> = inputs.iter().map(|&(key, input)| Stretched::new(key, input, out.shape())).collect::<Result<_>>()?;
+pub(crate) fn apply(
+    graph: &mut Graph,
+    op: Op,
+    inputs: &[(&'static str, &Tensor)],
+    out: &Tensor,
+) -> Result<()> {
+    let stretched: Vec<_> = inputs
+        .iter()
+        .map(|&(key, input)| Stretched::new(key, input, out.shape()))
+        .collect::<Result<_>>()?;
     let tensors: Vec<_> = inputs.iter().map(|(_, input)| *input).collect();
     where_it_lives(graph, &tensors, out, |vertex, outputs, out| {
-        let operands: Vec<_> = stretched.iter().map(|input| input.connect(vertex, outputs)).collect();
-        Elementwise::new(op, &operands, vertex.built_in_whole(Role::Output, "out", &outputs.of(out)))
+        let operands: Vec<_> =
+            stretched.iter().map(|input| input.connect(vertex, outputs)).collect();
+        Elementwise::new(
+            op,
+            &operands,
+            vertex.built_in_whole(Role::Output, "out", &outputs.of(out)),
+        )
     })
 }
 
@@ -173,7 +209,8 @@ impl<'a> Stretched<'a> {
         let aligned = &shape[shape.len() - own.len()..];
         let first = own.iter().position(|&len| len != 1).unwrap_or(own.len());
         let end = own.iter().rposition(|&len| len != 1).map_or(own.len(), |last| last + 1);
-        let repeat = (own[first..end] == aligned[first..end]).then(|| aligned[end..].iter().product());
+        let repeat =
+            (own[first..end] == aligned[first..end]).then(|| aligned[end..].iter().product());
         Ok(Self { key, input, view: input.broadcast(shape)?, repeat })
     }
 
@@ -186,9 +223,14 @@ impl<'a> Stretched<'a> {
             (Some(repeat), Some(range)) => (repeat, range),
             _ => return Operand::plain(field(&outputs.of(&self.view))),
         };
-        let (first, count) = (range.start / repeat % len, (range.end - 1) / repeat - range.start / repeat + 1);
+        let (first, count) =
+            (range.start / repeat % len, (range.end - 1) / repeat - range.start / repeat + 1);
         if count >= len {
-            return Operand { field: field(self.input), repeat, phase: range.start % (repeat * len) };
+            return Operand {
+                field: field(self.input),
+                repeat,
+                phase: range.start % (repeat * len),
+            };
         }
         let wrapped = (first + count).saturating_sub(len);
         let ranges = vec![first..first + count - wrapped, 0..wrapped];

@@ -44,11 +44,22 @@ impl Cut {
     pub fn new(graph: &Graph, x: &Tensor, reduced: &[bool]) -> Result<Self> {
         let shape = x.shape();
         let last = (0..shape.len()).rfind(|&axis| reduced[axis] && shape[axis] != 1);
-        let group = |axis: usize| if reduced[axis] { 1 } else if last.is_some_and(|last| axis > last) { 2 } else { 0 };
+        let group = |axis: usize| {
+            if reduced[axis] {
+                1
+            } else if last.is_some_and(|last| axis > last) {
+                2
+            } else {
+                0
+            }
+        };
         let mut axes: Vec<_> = (0..shape.len()).collect();
         axes.sort_by_key(|&axis| group(axis));
         let [outer, terms, inner] = [0, 1, 2].map(|wanted| {
-            axes.iter().filter(|&&axis| group(axis) == wanted).map(|&axis| shape[axis]).product::<usize>()
+            axes.iter()
+                .filter(|&&axis| group(axis) == wanted)
+                .map(|&axis| shape[axis])
+                .product::<usize>()
         });
         let mut cut = Self { x: x.transpose(&axes)?, terms, pieces: Vec::new() };
 
@@ -65,7 +76,13 @@ impl Cut {
         Ok(cut)
     }
 
-    fn follow(&mut self, homes: &[Region], [outer, inner]: [usize; 2], most_terms: usize, most_outputs: usize) {
+    fn follow(
+        &mut self,
+        homes: &[Region],
+        [outer, inner]: [usize; 2],
+        most_terms: usize,
+        most_outputs: usize,
+    ) {
         let (terms, slab) = (self.terms, self.terms * inner);
         // The tile of an element, and how many runs of `len` from it on start on that tile.
         let home = |start: usize, len: usize| {
@@ -111,18 +128,31 @@ impl Cut {
     }
 
     /// Adds a vertex for each piece. `build` connects its results.
-    pub fn execute<V: Vertex>(&self, graph: &mut Graph, build: impl Fn(&mut Connector<'_>, Stage) -> V) -> Result<()> {
+    pub fn execute<V: Vertex>(
+        &self,
+        graph: &mut Graph,
+        build: impl Fn(&mut Connector<'_>, Stage) -> V,
+    ) -> Result<()> {
         let (mut stages, mut next) = (Stages::new(graph), 0);
         for Piece { tile, elements, terms, outputs, inner } in &self.pieces {
             let role = if terms.start == 0 { Role::Output } else { Role::InOut };
             if role == Role::Output {
                 next = 0;
             }
-            let bytes = elements.len() * self.x.dtype().size() + outputs.len() * result_bytes(&self.x);
+            let bytes =
+                elements.len() * self.x.dtype().size() + outputs.len() * result_bytes(&self.x);
             stages.after(&mut next, *tile, bytes).add(*tile, |vertex| {
                 let x = vertex.built_in_whole(Role::Input, "x", &self.x.window(elements.clone()));
                 let lines = Lines { x, terms: terms.len(), inner: *inner, start: terms.start };
-                build(vertex, Stage { lines, outputs: outputs.clone(), role, is_last: terms.end == self.terms })
+                build(
+                    vertex,
+                    Stage {
+                        lines,
+                        outputs: outputs.clone(),
+                        role,
+                        is_last: terms.end == self.terms,
+                    },
+                )
             });
         }
         stages.execute(graph)

@@ -22,7 +22,13 @@ pub enum Transpose {
 }
 
 /// Multiplies matrices, or batches of them. Each output adds its rounded products in order.
-pub fn mat_mul(graph: &mut Graph, a: &Tensor, b: &Tensor, transpose: Transpose, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn mat_mul(
+    graph: &mut Graph,
+    a: &Tensor,
+    b: &Tensor,
+    transpose: Transpose,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("mat_mul", |graph| multiply(graph, a, b, transpose, out.into()))
 }
 
@@ -43,14 +49,28 @@ impl Matrices {
         let [batch, rows, columns] = match *tensor.shape() {
             [rows, columns] => [1, rows, columns],
             [batch, rows, columns] => [batch, rows, columns],
-            ref shape => refuse!(at key, "shape {shape:?} is not a matrix or a batch of them; reshape it to rank 2 or 3"),
+            ref shape => {
+                refuse!(at key, "shape {shape:?} is not a matrix or a batch of them; reshape it to rank 2 or 3")
+            }
         };
         let (lines, terms) = if terms_last { (rows, columns) } else { (columns, rows) };
-        Ok(Self { key, tensor: tensor.reshape(&[batch, rows, columns])?, terms_last, batch, lines, terms })
+        Ok(Self {
+            key,
+            tensor: tensor.reshape(&[batch, rows, columns])?,
+            terms_last,
+            batch,
+            lines,
+            terms,
+        })
     }
 
-    fn connect(&self, vertex: &mut Connector<'_>, [batch, lines, terms]: [&Range<usize>; 3]) -> Factor {
-        let (batch, batch_stride) = if self.batch == 1 { (&(0..1), 0) } else { (batch, lines.len() * terms.len()) };
+    fn connect(
+        &self,
+        vertex: &mut Connector<'_>,
+        [batch, lines, terms]: [&Range<usize>; 3],
+    ) -> Factor {
+        let (batch, batch_stride) =
+            if self.batch == 1 { (&(0..1), 0) } else { (batch, lines.len() * terms.len()) };
         let (block, line_stride, term_stride) = match self.terms_last {
             true => ([batch, lines, terms], terms.len(), 1),
             false => ([batch, terms, lines], 1, lines.len()),
@@ -60,7 +80,13 @@ impl Matrices {
     }
 }
 
-fn multiply(graph: &mut Graph, a: &Tensor, b: &Tensor, transpose: Transpose, out: Destination) -> Result<Tensor> {
+fn multiply(
+    graph: &mut Graph,
+    a: &Tensor,
+    b: &Tensor,
+    transpose: Transpose,
+    out: Destination,
+) -> Result<Tensor> {
     let dtype = common_dtype(&[("a", a), ("b", b)], Some(NUMBERS))?;
     let left = Matrices::new("a", a, matches!(transpose, Transpose::Neither | Transpose::B))?;
     let right = Matrices::new("b", b, matches!(transpose, Transpose::B | Transpose::Both))?;
@@ -74,12 +100,16 @@ fn multiply(graph: &mut Graph, a: &Tensor, b: &Tensor, transpose: Transpose, out
     let batch = match (left.batch, right.batch) {
         (1, batch) | (batch, 1) => batch,
         (a, b) if a == b => a,
-        (a, b) => refuse!(at "b", "a batch of {b} does not match the {a} of `a`; they must be equal, or one of them 1"),
+        (a, b) => {
+            refuse!(at "b", "a batch of {b} does not match the {a} of `a`; they must be equal, or one of them 1")
+        }
     };
     let shape = [batch, left.lines, right.lines];
     let out = out.resolve(graph, dtype, &shape[3 - a.shape().len().max(b.shape().len())..])?;
     if !out.is_empty() {
-        apart_from(graph, [a, b], &out, |graph, out| in_blocks(graph, &left, &right, &out.reshape(&shape)?))?;
+        apart_from(graph, [a, b], &out, |graph, out| {
+            in_blocks(graph, &left, &right, &out.reshape(&shape)?)
+        })?;
     }
     Ok(out)
 }
@@ -98,18 +128,24 @@ fn in_blocks(graph: &mut Graph, a: &Matrices, b: &Matrices, out: &Tensor) -> Res
     const BUSY_TILES: usize = 256;
     let (mut stages, size) = (Stages::new(graph), out.dtype().size());
     let room = stages.room / size;
-    let area = (out.len() / graph.tiles().len().min(BUSY_TILES)).clamp(AREA.start, AREA.end).min(room / 4);
+    let area =
+        (out.len() / graph.tiles().len().min(BUSY_TILES)).clamp(AREA.start, AREA.end).min(room / 4);
     let shape = [out.shape()[0], a.lines, b.lines];
     let [depth, height, width] = block_shape(shape, area);
-    let most_terms = even_piece(a.terms, (room - depth * height * width) / (depth * (height + width)));
+    let most_terms =
+        even_piece(a.terms, (room - depth * height * width) / (depth * (height + width)));
 
-    let corners = chunks(shape[0], depth).flat_map(|batch| chunks(a.lines, height).map(move |rows| (batch.clone(), rows)));
-    let blocks = corners.flat_map(|(batch, rows)| chunks(b.lines, width).map(move |columns| [batch.clone(), rows.clone(), columns]));
+    let corners = chunks(shape[0], depth)
+        .flat_map(|batch| chunks(a.lines, height).map(move |rows| (batch.clone(), rows)));
+    let blocks = corners.flat_map(|(batch, rows)| {
+        chunks(b.lines, width).map(move |columns| [batch.clone(), rows.clone(), columns])
+    });
     for ([batch, rows, columns], tile) in blocks.zip(graph.tiles().cycle()) {
         let (block, mut next) = (out.block(&[&batch, &rows, &columns]), 0);
         // With no terms, one vertex still has to write the zeros.
         for terms in chunks(a.terms, most_terms).chain((a.terms == 0).then_some(0..0)) {
-            let bytes = size * (block.len() + batch.len() * (rows.len() + columns.len()) * terms.len());
+            let bytes =
+                size * (block.len() + batch.len() * (rows.len() + columns.len()) * terms.len());
             let continues = terms.start > 0;
             stages.after(&mut next, tile, bytes).add(tile, |vertex| MatMul {
                 a: a.connect(vertex, [&batch, &rows, &terms]),
@@ -118,7 +154,11 @@ fn in_blocks(graph: &mut Graph, a: &Matrices, b: &Matrices, out: &Tensor) -> Res
                 columns: columns.len(),
                 terms: terms.len(),
                 continues,
-                out: vertex.built_in_whole(if continues { Role::InOut } else { Role::Output }, "out", &block),
+                out: vertex.built_in_whole(
+                    if continues { Role::InOut } else { Role::Output },
+                    "out",
+                    &block,
+                ),
             });
         }
     }

@@ -13,6 +13,7 @@ mod lines;
 mod mat_mul;
 mod reduce;
 
+pub use super::cast::{CastOptions, Overflow, Rounding, cast};
 pub(crate) use calls::ops;
 pub use elementwise::*;
 pub use mat_mul::{Transpose, mat_mul};

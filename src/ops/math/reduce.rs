@@ -55,22 +55,41 @@ fn axis_index(axis: isize, shape: &[usize]) -> Result<usize> {
 }
 
 /// Adds the elements along `axes`, one at a time in row-major order.
-pub fn sum(graph: &mut Graph, x: &Tensor, axes: Axes, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn sum(
+    graph: &mut Graph,
+    x: &Tensor,
+    axes: Axes,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("sum", |graph| reduce(graph, Kind::Sum, ("x", x), &axes, out.into()))
 }
 
 /// Multiplies the elements along `axes`, one at a time in row-major order.
-pub fn prod(graph: &mut Graph, x: &Tensor, axes: Axes, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn prod(
+    graph: &mut Graph,
+    x: &Tensor,
+    axes: Axes,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("prod", |graph| reduce(graph, Kind::Prod, ("x", x), &axes, out.into()))
 }
 
 /// The [`sum`] divided by the number of its terms, which is first converted to the tensor's type.
-pub fn mean(graph: &mut Graph, x: &Tensor, axes: Axes, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn mean(
+    graph: &mut Graph,
+    x: &Tensor,
+    axes: Axes,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("mean", |graph| reduce(graph, Kind::Mean, ("x", x), &axes, out.into()))
 }
 
 /// The [`sum`] over all axes but the last.
-pub fn bias_add_grad(graph: &mut Graph, grad: &Tensor, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn bias_add_grad(
+    graph: &mut Graph,
+    grad: &Tensor,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("bias_add_grad", |graph| {
         let rank @ 2.. = grad.shape().len() as isize else {
             refuse!(at "grad", "shape {:?} has no rows; give rank 2 or more", grad.shape());
@@ -87,7 +106,13 @@ enum Kind {
     Mean,
 }
 
-fn reduce(graph: &mut Graph, kind: Kind, (key, x): (&str, &Tensor), axes: &Axes, out: Destination) -> Result<Tensor> {
+fn reduce(
+    graph: &mut Graph,
+    kind: Kind,
+    (key, x): (&str, &Tensor),
+    axes: &Axes,
+    out: Destination,
+) -> Result<Tensor> {
     let dtype = common_dtype(&[(key, x)], Some(NUMBERS))?;
     let reduced = axes.flags(x.shape())?;
     let lens = || x.shape().iter().copied().zip(reduced.iter().copied());
@@ -96,7 +121,9 @@ fn reduce(graph: &mut Graph, kind: Kind, (key, x): (&str, &Tensor), axes: &Axes,
     if dtype == DType::I32 && divisor == Some(0) {
         refuse!(at key, "an i32 mean of {count} elements divides by zero; `cast` to a float first");
     }
-    let shape: Vec<_> = lens().filter_map(|(len, gone)| if gone { axes.keep.then_some(1) } else { Some(len) }).collect();
+    let shape: Vec<_> = lens()
+        .filter_map(|(len, gone)| if gone { axes.keep.then_some(1) } else { Some(len) })
+        .collect();
     let out = out.resolve(graph, dtype, &shape)?;
     if !reduced.contains(&true) {
         return crate::ops::cast::copy(graph, x, &out).map(|()| out);
@@ -122,16 +149,32 @@ fn count_as(dtype: DType, count: usize) -> u64 {
 }
 
 /// The i32 position along `axis` of the first greatest element. NaNs are skipped.
-pub fn argmax(graph: &mut Graph, x: &Tensor, axis: isize, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn argmax(
+    graph: &mut Graph,
+    x: &Tensor,
+    axis: isize,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("argmax", |graph| arg_extreme(graph, Op::Greater, x, axis, out.into()))
 }
 
 /// The i32 position along `axis` of the first least element. NaNs are skipped.
-pub fn argmin(graph: &mut Graph, x: &Tensor, axis: isize, out: impl Into<Destination>) -> Result<Tensor> {
+pub fn argmin(
+    graph: &mut Graph,
+    x: &Tensor,
+    axis: isize,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
     graph.step("argmin", |graph| arg_extreme(graph, Op::Less, x, axis, out.into()))
 }
 
-fn arg_extreme(graph: &mut Graph, beats: Op, x: &Tensor, axis: isize, out: Destination) -> Result<Tensor> {
+fn arg_extreme(
+    graph: &mut Graph,
+    beats: Op,
+    x: &Tensor,
+    axis: isize,
+    out: Destination,
+) -> Result<Tensor> {
     let dtype = common_dtype(&[("x", x)], Some(NUMBERS))?;
     let axis = axis_index(axis, x.shape()).map_err(|error| error.at("axis"))?;
     let mut shape = x.shape().to_vec();
@@ -145,14 +188,26 @@ fn arg_extreme(graph: &mut Graph, beats: Op, x: &Tensor, axis: isize, out: Desti
         let mut cut = Cut::new(graph, x, &reduced)?;
         let mut best = None;
         if cut.has_chains() {
-            best = Some(graph.scratch("best so far", dtype, &shape, &Mapping::Regions(out.regions()))?);
+            best = Some(graph.scratch(
+                "best so far",
+                dtype,
+                &shape,
+                &Mapping::Regions(out.regions()),
+            )?);
             // The temporary may have left less room.
             cut = Cut::new(graph, x, &reduced)?;
         }
         cut.execute(graph, |vertex, stage| {
-            let mut connect = |name, tensor: &Tensor| vertex.built_in_whole(stage.role, name, &tensor.window(stage.outputs.clone()));
+            let mut connect = |name, tensor: &Tensor| {
+                vertex.built_in_whole(stage.role, name, &tensor.window(stage.outputs.clone()))
+            };
             let out = connect("out", out);
-            ArgExtreme { beats, lines: stage.lines, best: best.as_ref().map(|best| connect("best", best)), out }
+            ArgExtreme {
+                beats,
+                lines: stage.lines,
+                best: best.as_ref().map(|best| connect("best", best)),
+                out,
+            }
         })
     })?;
     Ok(out)

@@ -10,6 +10,7 @@ mod seeding;
 
 use tilesim_codelets::poprand::{BadParameter, Distribution, MOST_ELEMENTS_ON_A_TILE, Sample};
 
+pub use super::shaped_dropout::shaped_dropout;
 pub(crate) use calls::{OwnSeed, SeedWords, ops};
 pub use seeding::{get_state, set_seed, set_state, with_seed};
 

@@ -24,3 +24,6 @@ where
     }
     odd * x + even
 }
+
+#[cfg(test)]
+mod tests;

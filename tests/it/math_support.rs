@@ -1,0 +1,226 @@
+//! Runs one operation on given values, under a chosen mapping, mode and back end.
+
+use rand_core::{Rng, SeedableRng};
+use tilesim::math::{CastOptions, cast};
+use tilesim::{
+    Array, Backend, Chip, DType, Destination, Element, Engine, FloatMode, Generator, Graph,
+    Mapping, Options, Region, Result, SimdLevel, Target, Tensor,
+};
+
+pub type Build<'a> = dyn Fn(&mut Graph, &[Tensor], Destination) -> Result<Tensor> + 'a;
+
+pub struct Job<'a> {
+    pub inputs: Vec<Array>,
+    pub build: Box<Build<'a>>,
+    pub tiles: u32,
+    pub mode: FloatMode,
+    /// Seeds a random mapping of every tensor. Without it they are linear.
+    pub scatter: Option<u64>,
+}
+
+pub struct Ran {
+    pub out: Array,
+    pub generators: Vec<[Generator; 6]>,
+    pub engine: Engine,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        inputs: impl Into<Vec<Array>>,
+        build: impl Fn(&mut Graph, &[Tensor], Destination) -> Result<Tensor> + 'a,
+    ) -> Self {
+        Self {
+            inputs: inputs.into(),
+            build: Box::new(build),
+            tiles: 3,
+            mode: FloatMode::default(),
+            scatter: None,
+        }
+    }
+
+    pub fn cast(x: &Array, to: DType, options: CastOptions) -> Self {
+        Self::new([x.clone()], move |graph, x, out| cast(graph, &x[0], to, options, out))
+    }
+
+    pub fn on(self, tiles: u32) -> Self {
+        Self { tiles, ..self }
+    }
+
+    pub fn with(mut self, change: impl FnOnce(&mut FloatMode)) -> Self {
+        change(&mut self.mode);
+        self
+    }
+
+    /// `like` is a result whose type and shape a randomly mapped `out` takes.
+    fn graph(&self, like: Option<&Tensor>) -> Result<(Graph, Tensor)> {
+        let mut graph = graph(self.tiles);
+        let mut random = self.scatter.filter(|_| like.is_some()).map(Generator::seed_from_u64);
+        let mut mapping = |len| {
+            random
+                .as_mut()
+                .map_or_else(Mapping::default, |random| scattered(random, len, self.tiles))
+        };
+        let inputs = self
+            .inputs
+            .iter()
+            .map(|values| graph.tensor_from("input", values, &mapping(values.len())));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let out = match like {
+            Some(like) => {
+                (&graph.mapped_tensor("out", like.dtype(), like.shape(), &mapping(like.len()))?)
+                    .into()
+            }
+            None => "out".into(),
+        };
+        let out = (self.build)(&mut graph, &inputs, out)?;
+        Ok((graph, out))
+    }
+
+    pub fn run(&self, options: Options) -> Result<Ran> {
+        let (mut graph, mut out) = self.graph(None)?;
+        if self.scatter.is_some() {
+            (graph, out) = self.graph(Some(&out))?;
+        }
+        let mut engine = Engine::with_options(graph, options)?;
+        *engine.float_mode() = self.mode;
+        engine.run()?;
+        Ok(Ran { out: engine.read(&out)?, generators: engine.generators()?.to_vec(), engine })
+    }
+
+    /// Runs on the reference path with the checker, which must find nothing.
+    #[track_caller]
+    pub fn reference(&self) -> Ran {
+        let ran = self.run(Options::default().backend(Backend::Reference).check(true)).unwrap();
+        assert_eq!(ran.engine.findings(), []);
+        ran
+    }
+
+    /// Asserts that `backend` runs every vertex and leaves what the reference did, NaN bits too.
+    #[track_caller]
+    pub fn assert_agrees(&self, reference: &Ran, backend: Backend, options: Options) {
+        let ran = self.run(options.clone().backend(backend)).unwrap();
+        assert_eq!(ran.engine.paths().backend(), (!ran.out.is_empty()).then_some(backend));
+        let (got, expected) = (words(&ran.out), words(&reference.out));
+        if let Some(at) = (0..got.len()).find(|&at| got[at] != expected[at]) {
+            let inputs: Vec<_> = self
+                .inputs
+                .iter()
+                .map(|input| (input.dtype(), input.shape(), words(input).get(at).copied()))
+                .collect();
+            panic!(
+                "element {at} is {:x}, not {:x}, for {inputs:x?} under {:?} with {options:?}",
+                got[at], expected[at], self.mode
+            );
+        }
+        assert_eq!(ran.generators, reference.generators);
+    }
+
+    /// The reference result, once every SIMD level has agreed with it.
+    #[track_caller]
+    pub fn agreed(&self) -> Ran {
+        let reference = self.reference();
+        for level in SimdLevel::available() {
+            self.assert_agrees(&reference, Backend::Simd, Options::default().simd_level(level));
+        }
+        reference
+    }
+
+    #[track_caller]
+    pub fn values<T: Element>(&self) -> Vec<T> {
+        self.agreed().out.values().unwrap().to_vec()
+    }
+
+    #[track_caller]
+    pub fn words(&self) -> Vec<u64> {
+        words(&self.agreed().out)
+    }
+}
+
+pub fn graph(tiles: u32) -> Graph {
+    Graph::new(Target::new(Chip::C600).with_tiles(tiles).unwrap())
+}
+
+fn scattered(random: &mut Generator, len: usize, tiles: u32) -> Mapping {
+    let mut edges: Vec<_> =
+        (0..random.next_u32() % 8).map(|_| random.next_u32() as usize % (len + 1)).collect();
+    edges.extend([0, len]);
+    edges.sort_unstable();
+    Mapping::Regions(
+        edges
+            .windows(2)
+            .map(|edge| Region::new(random.next_u32() % tiles, edge[0]..edge[1]))
+            .collect(),
+    )
+}
+
+pub fn vector<T: Element>(values: &[T]) -> Array {
+    Array::new(&[values.len()], values).unwrap()
+}
+
+pub fn from_words(dtype: DType, shape: &[usize], words: impl IntoIterator<Item = u64>) -> Array {
+    let bytes: Vec<_> = words
+        .into_iter()
+        .flat_map(|word| word.to_le_bytes().into_iter().take(dtype.size()))
+        .collect();
+    Array::from_bytes(dtype, shape, &bytes).unwrap()
+}
+
+pub fn words(array: &Array) -> Vec<u64> {
+    let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    array.bytes().chunks(array.dtype().size()).map(word).collect()
+}
+
+/// Values of a size that a long sum or product survives.
+pub fn moderate(dtype: DType, shape: &[usize], seed: u64) -> Array {
+    let mut random = Generator::seed_from_u64(seed);
+    let value = |_| {
+        let fraction = f64::from(random.next_u32() as i32) / f64::from(1 << 30);
+        match dtype {
+            DType::F16 => tilesim::f16::from_f32(fraction as f32).to_bits().into(),
+            DType::F32 => (fraction as f32).to_bits().into(),
+            DType::F64 => (fraction / 1.1).to_bits(),
+            _ => (fraction * 8.0) as i64 as u64,
+        }
+    };
+    from_words(dtype, shape, (0..shape.iter().product()).map(value))
+}
+
+/// Moderate values, edge cases and raw bit patterns, mixed.
+pub fn awkward(dtype: DType, shape: &[usize], seed: u64) -> Array {
+    const EDGES: [f64; 16] = [
+        0.0,
+        1.0,
+        0.5,
+        2.5,
+        3.0,
+        6e-8,
+        6.1e-5,
+        240.0,
+        65504.0,
+        65519.0,
+        65520.0,
+        1e-40,
+        2_147_483_648.0,
+        9.3e18,
+        f64::INFINITY,
+        f64::NAN,
+    ];
+    let mut random = Generator::seed_from_u64(!seed);
+    let sign = 1 << (8 * dtype.size() - 1);
+    let value = |moderate: u64| {
+        let (bits, choice) = (random.next_u64(), random.next_u32() as usize);
+        let edge = EDGES[choice / 4 % EDGES.len()];
+        match (dtype, choice % 4) {
+            (DType::Bool, _) => bits & 1,
+            (_, 0) => bits,
+            (DType::F16, 1) => {
+                u64::from(tilesim::f16::from_f32(edge as f32).to_bits()) ^ bits & sign
+            }
+            (DType::F32, 1) => u64::from((edge as f32).to_bits()) ^ bits & sign,
+            (DType::F64, 1) => edge.to_bits() ^ bits & sign,
+            (_, 1) => sign - (bits & 1),
+            _ => moderate,
+        }
+    };
+    from_words(dtype, shape, words(&moderate(dtype, shape, seed)).into_iter().map(value))
+}
