@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use tilesim_codelets::opencl::MOVE;
 
 use super::mirror::{Address, Mirror};
@@ -17,9 +18,38 @@ const ITEMS: usize = 32;
 /// Pieces for each command, whose table must fit the least allocation that OpenCL allows.
 const PIECES_A_COMMAND: usize = 1 << 20;
 
-/// Source offset, target offset, count, source stride, target stride and unit, all but the count
-/// in bytes.
-type Piece = [u64; 6];
+/// Rows of equally spaced units, as `move.cl` declares them. Pairs are for the source and the
+/// target, in bytes.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Piece {
+    start: [u64; 2],
+    stride: [u64; 2],
+    /// It wraps around when the rows run backward.
+    row_stride: [u64; 2],
+    unit: u64,
+    columns: u32,
+    rows: u32,
+}
+
+impl Piece {
+    /// Takes in a row that continues the pattern, so that short runs do not make a long table.
+    fn absorb(&mut self, row: &Self) -> bool {
+        let last_start = |side: usize| {
+            self.start[side]
+                .wrapping_add(self.row_stride[side].wrapping_mul(u64::from(self.rows - 1)))
+        };
+        let gap = [0, 1].map(|side| row.start[side].wrapping_sub(last_start(side)));
+        let continues = (self.stride, self.unit, self.columns)
+            == (row.stride, row.unit, row.columns)
+            && (self.rows == 1 || gap == self.row_stride)
+            && (self.rows + 1) * self.columns <= PIECE as u32;
+        if continues {
+            (self.row_stride, self.rows) = (gap, self.rows + 1);
+        }
+        continues
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -74,11 +104,19 @@ impl Moves {
         let buffers = || (sides.map(|(side, _)| side.buffer.clone()), Vec::new());
         let (_, pieces) =
             self.0.entry(sides.map(|(side, _)| side.buffer.id())).or_insert_with(buffers);
-        pieces.extend((0..count).step_by(PIECE).map(|done| {
-            let [from, to] = sides.map(|(side, stride)| side.offset + done * stride);
-            [from, to, PIECE.min(count - done), sides[0].1, sides[1].1, unit]
-                .map(|word| word as u64)
-        }));
+        for done in (0..count).step_by(PIECE) {
+            let row = Piece {
+                start: sides.map(|(side, stride)| (side.offset + done * stride) as u64),
+                stride: sides.map(|(_, stride)| stride as u64),
+                row_stride: [0; 2],
+                unit: unit as u64,
+                columns: PIECE.min(count - done) as u32,
+                rows: 1,
+            };
+            if !pieces.last_mut().is_some_and(|last| last.absorb(&row)) {
+                pieces.push(row);
+            }
+        }
     }
 
     pub fn commands(self, queue: &Queue) -> Result<Vec<Command>> {
@@ -86,7 +124,8 @@ impl Moves {
         for (buffers, pieces) in self.0.into_values() {
             let program = queue.compiler.program(MOVE, "", "copies")?;
             for pieces in pieces.chunks(PIECES_A_COMMAND) {
-                let buffers = [&[queue.upload(pieces.as_flattened())?][..], &buffers].concat();
+                let buffers =
+                    [&[queue.upload(bytemuck::cast_slice(pieces))?][..], &buffers].concat();
                 let numbers = [pieces.len() as u32, ITEMS as u32];
                 commands.extend(queue.command(
                     &program,

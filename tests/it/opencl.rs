@@ -145,7 +145,7 @@ fn one_step(form: Form) -> impl Fn(&mut Graph) -> Result<Vec<Tensor>> {
     }
 }
 
-/// Transposed, strided, joined, repeated and aliased fields, and copies of all sizes of element.
+/// Transposed, strided, joined, repeated and aliased fields, and copies at several alignments.
 fn views(graph: &mut Graph) -> Result<Vec<Tensor>> {
     let a = noise(graph, "a", DType::U32, 60 * 50)?;
     let b = noise(graph, "b", DType::U32, 60 * 50)?;
@@ -157,6 +157,9 @@ fn views(graph: &mut Graph) -> Result<Vec<Tensor>> {
     accumulate(graph, &a.slice(7..8)?.broadcast(&[3000])?, &b, Ok)?;
     let joined = Tensor::concat(&[b.slice_axis(0, 0..3000, 3)?, c.slice(1..501)?], 0)?;
     accumulate(graph, &a.slice(1500..3000)?, &joined, Ok)?;
+    let backward: Result<Vec<_>> =
+        (0..300).rev().map(|row| b.slice(10 * row..10 * row + 10)).collect();
+    accumulate(graph, &Tensor::concat(&backward?, 0)?, &a, Ok)?;
     graph.copy(&transposed, &c)?;
     graph.copy(&c.slice(0..700)?, &c.slice(3..703)?)?;
     graph.copy(&c.slice(0..2990)?, &c.slice(10..3000)?)?;
