@@ -1,6 +1,8 @@
 //! Simulates Graphcore IPU tiles on an ordinary computer, bit for bit.
 
 mod check;
+#[doc(hidden)]
+pub mod cli;
 mod diag;
 mod engine;
 mod graph;
@@ -10,6 +12,7 @@ mod native;
 mod opencl;
 mod ops;
 mod program;
+mod report;
 mod tensor;
 pub mod verify;
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::defaults;
 use crate::diag::refuse;
 use crate::ops::{Call, Integer, Op, Scope, TensorRef};
 use crate::{Graph, Result, Seed, Tensor};
@@ -119,7 +120,10 @@ sampler! {
         /// 1 by default.
         max: Option<f64>,
     }
-    |call, scope, out| super::uniform(scope.graph, out, call.min.unwrap_or(0.0), call.max.unwrap_or(1.0))
+    |call, scope, out| {
+        let [min, max] = defaults::fill([call.min, call.max], &defaults::UNIFORM);
+        super::uniform(scope.graph, out, min, max)
+    }
 }
 
 sampler! {
@@ -129,7 +133,10 @@ sampler! {
         /// 1 by default.
         std_dev: Option<f64>,
     }
-    |call, scope, out| super::normal(scope.graph, out, call.mean.unwrap_or(0.0), call.std_dev.unwrap_or(1.0))
+    |call, scope, out| {
+        let [mean, std_dev] = defaults::fill([call.mean, call.std_dev], &defaults::NORMAL);
+        super::normal(scope.graph, out, mean, std_dev)
+    }
 }
 
 sampler! {
@@ -142,8 +149,9 @@ sampler! {
         alpha: Option<f64>,
     }
     |call, scope, out| {
-        let (mean, std_dev) = (call.mean.unwrap_or(0.0), call.std_dev.unwrap_or(1.0));
-        super::truncated_normal(scope.graph, out, mean, std_dev, call.alpha.unwrap_or(2.0))
+        let [mean, std_dev, alpha] =
+            defaults::fill([call.mean, call.std_dev, call.alpha], &defaults::NORMAL);
+        super::truncated_normal(scope.graph, out, mean, std_dev, alpha)
     }
 }
 
@@ -152,7 +160,7 @@ sampler! {
         /// The probability of 1; 0.5 by default.
         prob: Option<f64>,
     }
-    |call, scope, out| super::bernoulli(scope.graph, out, call.prob.unwrap_or(0.5))
+    |call, scope, out| super::bernoulli(scope.graph, out, call.prob.unwrap_or(defaults::PROB))
 }
 
 sampler! {
@@ -164,7 +172,7 @@ sampler! {
         scale: Option<f64>,
     }
     |call, scope, out| {
-        let (x, keep) = (scope.tensor("x", &call.x)?, call.keep.unwrap_or(0.5));
+        let (x, keep) = (scope.tensor("x", &call.x)?, call.keep.unwrap_or(defaults::KEEP));
         super::dropout(scope.graph, &x, out, keep, call.scale.unwrap_or(super::unbiased_scale(keep)))
     }
 }
@@ -179,8 +187,9 @@ sampler! {
         base: Option<f64>,
     }
     |call, scope, out| {
-        let (min, max) = (call.min.unwrap_or(1.0), call.max.unwrap_or(10.0));
-        super::log_uniform(scope.graph, out, min, max, call.base.unwrap_or(std::f64::consts::E))
+        let [min, max, base] =
+            defaults::fill([call.min, call.max, call.base], &defaults::LOG_UNIFORM);
+        super::log_uniform(scope.graph, out, min, max, base)
     }
 }
 

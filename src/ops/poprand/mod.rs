@@ -12,11 +12,27 @@ use tilesim_codelets::poprand::{BadParameter, Distribution, MOST_ELEMENTS_ON_A_T
 
 pub use super::shaped_dropout::shaped_dropout;
 pub(crate) use calls::{OwnSeed, SeedWords, ops};
+pub(crate) use seeding::reset_to_program_load;
 pub use seeding::{get_state, set_seed, set_state, with_seed};
 
 use crate::diag::refuse;
 use crate::graph::Role;
 use crate::{ComputeSet, Error, Graph, Mapping, Profile, Result, Target, Tensor};
+
+/// What files and flags mean when they leave a parameter out.
+pub(crate) mod defaults {
+    pub const UNIFORM: [(&str, f64); 2] = [("min", 0.0), ("max", 1.0)];
+    pub const NORMAL: [(&str, f64); 3] = [("mean", 0.0), ("std_dev", 1.0), ("alpha", 2.0)];
+    pub const LOG_UNIFORM: [(&str, f64); 3] =
+        [("min", 1.0), ("max", 10.0), ("base", std::f64::consts::E)];
+    pub const PROB: f64 = 0.5;
+    pub const KEEP: f64 = 0.5;
+
+    /// The given values, or else the first of `defaults`.
+    pub fn fill<const N: usize>(given: [Option<f64>; N], defaults: &[(&str, f64)]) -> [f64; N] {
+        std::array::from_fn(|at| given[at].unwrap_or(defaults[at].1))
+    }
+}
 
 impl From<BadParameter> for Error {
     fn from(bad: BadParameter) -> Self {
@@ -105,9 +121,8 @@ pub(crate) fn sample(
     let profile = graph.profile();
     let parts = out.parts();
     if profile == Profile::Hardware && !distribution.copies() {
-        parts.iter().try_for_each(|part| {
-            check_work_split(graph.target(), part.tile, part.len(), out.len())
-        })?;
+        let most = parts.iter().map(crate::Part::len).max().unwrap_or(0);
+        check_work_split(graph.target(), most, out.len())?;
     }
     faults::of_distribution(graph, distribution, out.dtype(), &parts);
     let mut set = ComputeSet::new();
@@ -121,15 +136,10 @@ pub(crate) fn sample(
 }
 
 /// Refuses a tile's share of a tensor of `total` elements if the chip would leave some unwritten.
-pub(crate) fn check_work_split(
-    target: Target,
-    tile: u32,
-    elements: usize,
-    total: usize,
-) -> Result<()> {
+pub(crate) fn check_work_split(target: Target, elements: usize, total: usize) -> Result<()> {
     if elements > MOST_ELEMENTS_ON_A_TILE {
         refuse!(
-            "tile {tile} holds {elements} elements, but the chip's library leaves output unwritten past 98,303 on a tile; {}",
+            "a tile would hold {elements} elements, but the chip's library leaves output unwritten past 98,303 on a tile; {}",
             enough_tiles(target, total)
         );
     }

@@ -5,8 +5,8 @@ use tilesim_codelets::vertex::{Vertex, WORKERS};
 
 use crate::diag::refuse;
 use crate::{
-    Code, ComputeSet, Connector, DType, Diagnostic, Graph, Mapping, Profile, Region, Result, Seed,
-    Tensor,
+    Array, Code, ComputeSet, Connector, DType, Diagnostic, Generator, Graph, Mapping, Profile,
+    Region, Result, Seed, Tensor,
 };
 
 const WORDS_A_TILE: usize = WORKERS * 4;
@@ -37,8 +37,7 @@ pub fn with_seed<T>(
     add: impl FnOnce(&mut Graph) -> Result<T>,
 ) -> Result<T> {
     graph.step("poprand.with_seed", |graph| {
-        let region = |(at, tile)| Region::new(tile, at * WORDS_A_TILE..(at + 1) * WORDS_A_TILE);
-        let mapping = Mapping::Regions(graph.tiles().enumerate().map(region).collect());
+        let mapping = state_mapping(graph);
         let saved = graph.scratch("saved generators", DType::U32, &state_shape(graph), &mapping)?;
         get_state(graph, &saved)?;
         set_seed(graph, seed)?;
@@ -66,6 +65,22 @@ pub fn set_state(graph: &mut Graph, state: &Tensor) -> Result<()> {
             LoadGenerators(vertex.input("state", &tile_words(state, at)))
         })
     })
+}
+
+/// Puts every generator back as it was when the program was loaded.
+pub(crate) fn reset_to_program_load(graph: &mut Graph) -> Result<()> {
+    let loaded = graph.tiles().flat_map(|tile| {
+        (0..WORKERS as u32)
+            .flat_map(move |worker| Generator::at_program_load(tile, worker).registers())
+    });
+    let loaded = Array::new(&state_shape(graph), &loaded.collect::<Vec<_>>())?;
+    let state = graph.constant("generators at load", &loaded, &state_mapping(graph))?;
+    set_state(graph, &state)
+}
+
+fn state_mapping(graph: &Graph) -> Mapping {
+    let region = |(at, tile)| Region::new(tile, at * WORDS_A_TILE..(at + 1) * WORDS_A_TILE);
+    Mapping::Regions(graph.tiles().enumerate().map(region).collect())
 }
 
 fn state_shape(graph: &Graph) -> [usize; 3] {
