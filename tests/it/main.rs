@@ -8,4 +8,5 @@ mod math_paths;
 mod math_support;
 mod opencl;
 mod opencl_poprand;
+mod statistics;
 mod support;
