@@ -2,12 +2,15 @@
 
 mod bench;
 mod codelets;
+mod diff;
 mod dump;
 mod flags;
+mod manual;
 mod progress;
 mod record;
 mod run;
 mod simulation;
+mod stream;
 mod verify;
 
 use std::io::{self, BufWriter, Write};
@@ -42,14 +45,22 @@ enum Command {
     Run(run::Args),
     /// Run the cases of vector files
     Verify(verify::Args),
+    /// Compare two tensor files, by tile and worker
+    Diff(diff::Args),
     /// Turn a run into a vector file that `verify` replays
     Record(record::Args),
     /// Time one generator
     Bench(bench::Args),
+    /// Write raw generator bytes, for statistical test batteries
+    Stream(stream::Args),
     /// List the built-in ops, or the vertices of C++ files
     Codelets(codelets::Args),
     /// Print the JSON Schema of program files
     Schema,
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
 }
 
 /// How a command that was not refused ended.
@@ -58,6 +69,16 @@ enum Status {
     Success,
     /// A mismatch or a finding, which the command has printed.
     Failed,
+}
+
+impl Status {
+    /// A reader that stops early, as `head` does, must not turn a mismatch into a success.
+    fn after_printing(self, printed: io::Result<()>) -> Result<Self> {
+        match printed {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(self),
+        }
+    }
 }
 
 /// Why a command stopped early.
@@ -87,6 +108,10 @@ pub fn main() -> ExitCode {
         Command::Dump(args) => dump::run(args),
         Command::Run(args) => run::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Stream(args) => stream::run(args),
+        Command::Completions(args) => manual::completions(args),
+        Command::Man(_) => manual::man(),
         Command::Record(args) => record::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Codelets(args) => codelets::run(args),

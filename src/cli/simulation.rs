@@ -35,8 +35,12 @@ pub struct Bound {
 }
 
 impl Binding {
+    pub fn resolve_all(all: &[Self], program: &Program, flag: &str) -> crate::Result<Vec<Bound>> {
+        all.iter().map(|binding| binding.resolve(program, flag)).collect()
+    }
+
     /// Either side may hold `=` itself, so the split is the first that names a tensor.
-    pub fn resolve(&self, program: &Program, flag: &str) -> crate::Result<Bound> {
+    fn resolve(&self, program: &Program, flag: &str) -> crate::Result<Bound> {
         let split = |(at, _)| {
             let (name, path) = (&self.0[..at], &self.0[at + 1..]);
             Ok(Bound { name: name.to_owned(), tensor: program.tensor(name)?, path: path.into() })
@@ -65,7 +69,7 @@ pub struct SimulationFlags {
     pub program: PathBuf,
     /// Read a tensor from a file: .npy, .npz, .csv, .json or .bin; repeatable
     #[arg(long, value_name = "x=FILE", allow_hyphen_values = true)]
-    input: Vec<Binding>,
+    pub input: Vec<Binding>,
     /// Track every access, and report what would go wrong on a chip
     #[arg(long)]
     check: bool,
@@ -88,11 +92,7 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn load(program: Program, flags: &SimulationFlags) -> Result<Self> {
-        let bound = flags
-            .input
-            .iter()
-            .map(|input| input.resolve(&program, "--input"))
-            .collect::<crate::Result<Vec<_>>>()?;
+        let bound = Binding::resolve_all(&flags.input, &program, "--input")?;
         let mut options = flags.engine.options()?.check(flags.check);
         options.timeout = flags.timeout;
         let mut engine = program.load(options)?;

@@ -10,7 +10,9 @@ use crate::{Array, DType, Error, Result, limits};
 
 pub fn read(path: &Path, wanted: &Wanted) -> Result<Array> {
     let Some(dtype) = wanted.dtype else {
-        refuse!("raw bytes do not say what type they are; give the type, or use an .npy file");
+        refuse!(
+            "raw bytes do not say what type they are; give it with --dtype, or use an .npy file"
+        );
     };
     let (mut file, len) = source::open(path, limits::BINARY_TENSOR_BYTES)?;
     let shape = match (&wanted.shape, len) {

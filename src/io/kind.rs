@@ -44,6 +44,26 @@ impl Kind {
     }
 }
 
+/// How much a format says about the type of its elements, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Bits,
+    Numbers,
+    MaybeTyped,
+    Typed,
+}
+
+impl Detail {
+    pub fn of(path: &Path) -> Result<Self> {
+        Ok(match Kind::of(path)? {
+            Kind::Bin | Kind::Hex => Self::Bits,
+            Kind::Table(_) => Self::Numbers,
+            Kind::Json => Self::MaybeTyped,
+            Kind::Npy | Kind::Npz => Self::Typed,
+        })
+    }
+}
+
 /// Refuses, before a long run, a path to which a tensor could not be written afterwards.
 pub fn check_tensor_path(path: &Path) -> Result<()> {
     Kind::of(path)?;

@@ -20,7 +20,7 @@ pub(crate) use atomic::{AtomicFile, Pending, check_writable};
 pub(crate) use cache::cache_folder;
 pub(crate) use hex::sha256;
 pub(crate) use interrupt::clean_up_on_interrupt;
-pub(crate) use kind::check_tensor_path;
+pub(crate) use kind::{Detail, check_tensor_path};
 pub(crate) use npz::write_npz;
 pub(crate) use reader::read;
 pub(crate) use source::read_text;

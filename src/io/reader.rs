@@ -33,7 +33,7 @@ fn read_as(kind: Kind, path: &Path, wanted: &Wanted) -> Result<Loaded> {
         Kind::Json => from_text(json::read),
         Kind::Hex => from_text(|text, wanted| match wanted.dtype {
             Some(dtype) => json::read_hex(text, dtype, wanted.shape.as_deref()),
-            None => refuse!("hex words do not say what type they are; give the type"),
+            None => refuse!("hex words do not say what type they are; give it with --dtype"),
         }),
     }
 }

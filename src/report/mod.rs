@@ -1,4 +1,7 @@
 //! Results as people read them.
 
+pub mod compare;
+pub mod differences;
 pub mod listing;
+pub mod page;
 mod summary;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::DType;
 use crate::tensor::words;
+use crate::{Array, DType};
 
 const BINS: usize = 16;
 const BAR_WIDTH: u64 = 40;
@@ -13,8 +13,10 @@ const SAMPLE: usize = 1 << 20;
 
 pub struct Summary {
     dtype: DType,
+    /// About how many bins the histogram has.
+    bins: usize,
     count: u64,
-    not_finite: u64,
+    pub not_finite: u64,
     /// Sums are of distances from the first value, which keeps the variance accurate.
     origin: Option<f64>,
     sum: f64,
@@ -25,10 +27,19 @@ pub struct Summary {
     histogram: Option<Histogram>,
 }
 
-struct Histogram {
-    start: f64,
-    width: f64,
-    counts: Vec<u64>,
+/// What a summary says of the finite values, rounded for people.
+pub struct Figures {
+    pub least: String,
+    pub greatest: String,
+    pub mean: f64,
+    pub std_dev: f64,
+    pub histogram: Histogram,
+}
+
+pub struct Histogram {
+    pub start: f64,
+    pub width: f64,
+    pub counts: Vec<u64>,
 }
 
 impl Histogram {
@@ -44,6 +55,7 @@ impl Summary {
         let (least, greatest) = ((f64::INFINITY, 0), (f64::NEG_INFINITY, 0));
         Self {
             dtype,
+            bins: BINS,
             count: 0,
             not_finite: 0,
             origin: None,
@@ -53,6 +65,30 @@ impl Summary {
             greatest,
             sample: Vec::new(),
             histogram: None,
+        }
+    }
+
+    /// Summarises values that are all at hand, so that the edges can suit every one.
+    pub fn of(values: &Array, bins: usize) -> Self {
+        let mut summary = Self { bins, ..Self::new(values.dtype()) };
+        let decoded = values.words().map(|bits| (values.dtype().decode(bits).to_f64(), bits));
+        decoded
+            .filter(|(value, _)| value.is_finite())
+            .for_each(|(value, bits)| summary.widen(value, bits));
+        if summary.least.0.is_finite() {
+            summary.fix_edges();
+        }
+        summary.add(values.bytes());
+        summary
+    }
+
+    #[inline]
+    fn widen(&mut self, value: f64, bits: u64) {
+        if value < self.least.0 {
+            self.least = (value, bits);
+        }
+        if value > self.greatest.0 {
+            self.greatest = (value, bits);
         }
     }
 
@@ -67,12 +103,7 @@ impl Summary {
             self.count += 1;
             self.sum += distance;
             self.sum_of_squares += distance * distance;
-            if value < self.least.0 {
-                self.least = (value, bits);
-            }
-            if value > self.greatest.0 {
-                self.greatest = (value, bits);
-            }
+            self.widen(value, bits);
             match &mut self.histogram {
                 Some(histogram) => histogram.add(value),
                 None if self.sample.len() + 1 < SAMPLE => self.sample.push(value),
@@ -85,7 +116,8 @@ impl Summary {
     fn fix_edges(&mut self) -> &mut Histogram {
         self.histogram.get_or_insert_with(|| {
             let (least, greatest) = (self.least.0, self.greatest.0);
-            let ideal = (greatest / BINS as f64 - least / BINS as f64).max(f64::MIN_POSITIVE);
+            let ideal =
+                (greatest / self.bins as f64 - least / self.bins as f64).max(f64::MIN_POSITIVE);
             let below = f64::from_bits(ideal.to_bits() & !((1 << 52) - 1));
             let width = if ideal > 1.25 * below { 2.0 * below } else { below };
             let width =
@@ -101,7 +133,23 @@ impl Summary {
         })
     }
 
-    pub fn write(mut self, out: &mut impl Write) -> io::Result<()> {
+    /// `None` if no value was finite.
+    pub fn finish(mut self) -> Option<Figures> {
+        let origin = self.origin?;
+        let (count, mean) = (self.count as f64, self.sum / self.count as f64);
+        let std_dev = rounded((self.sum_of_squares / count - mean * mean).max(0.0).sqrt());
+        let [least, greatest] = [self.least, self.greatest].map(|(_, bits)| self.dtype.show(bits));
+        self.fix_edges();
+        Some(Figures {
+            least,
+            greatest,
+            mean: rounded(origin + mean),
+            std_dev,
+            histogram: self.histogram?,
+        })
+    }
+
+    pub fn write(self, out: &mut impl Write) -> io::Result<()> {
         if self.not_finite > 0 {
             writeln!(
                 out,
@@ -109,21 +157,15 @@ impl Summary {
                 self.not_finite
             )?;
         }
-        let Some(origin) = self.origin else { return Ok(()) };
-        let (count, mean) = (self.count as f64, self.sum / self.count as f64);
-        let std_dev = (self.sum_of_squares / count - mean * mean).max(0.0).sqrt();
-        let [least, greatest] = [self.least, self.greatest].map(|(_, bits)| self.dtype.show(bits));
-        writeln!(
-            out,
-            "min {least}, max {greatest}, mean {:?}, std dev {:?}\n",
-            rounded(origin + mean),
-            rounded(std_dev)
-        )?;
-        let Histogram { start, width, counts } = self.fix_edges();
+        let Some(Figures { least, greatest, mean, std_dev, histogram }) = self.finish() else {
+            return Ok(());
+        };
+        writeln!(out, "min {least}, max {greatest}, mean {mean:?}, std dev {std_dev:?}\n")?;
+        let Histogram { start, width, counts } = histogram;
         let tallest = counts.iter().copied().max().unwrap_or(1);
         for (bin, &count) in counts.iter().enumerate() {
             let bar = "█".repeat((count * BAR_WIDTH).div_ceil(tallest) as usize);
-            let edge = format!("{:?}", rounded(*start + bin as f64 * *width));
+            let edge = format!("{:?}", rounded(start + bin as f64 * width));
             writeln!(out, "{edge:>13} │{bar:<0$} {count}", BAR_WIDTH as usize)?;
         }
         Ok(())
@@ -131,6 +173,6 @@ impl Summary {
 }
 
 /// To seven digits.
-fn rounded(value: f64) -> f64 {
+pub fn rounded(value: f64) -> f64 {
     format!("{value:.6e}").parse().unwrap_or(value)
 }

@@ -1,0 +1,89 @@
+//! `tilesim stream`: raw generator bytes, for statistical test batteries.
+
+use std::io::{self, IsTerminal, Write};
+
+use super::flags::{MachineFlags, SeedFlags, one_of};
+use super::{Result, Status};
+use crate::graph::{check_tile, check_worker};
+use crate::ops::Integer;
+use crate::{Error, Generator, WORKERS};
+
+/// Draws written at a time.
+const BATCH: usize = 1 << 13;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Each draw gives one little-endian word: `urand64`, or with --bits 32 `urand32`.
+
+Examples:
+  tilesim stream --seed 1,2 | dieharder -g 200 -a
+  tilesim stream --seed 1,2 --interleave | dieharder -g 200 -d 0
+  tilesim stream --tile 7 --worker 3 --bytes 1000000 > draws.bin")]
+pub struct Args {
+    /// The tile of the one worker
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    tile: u32,
+    /// The worker on that tile
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    worker: u32,
+    /// Take one draw from every worker of the machine in turn, by tile and then worker
+    #[arg(long, conflicts_with_all = ["tile", "worker"])]
+    interleave: bool,
+    /// Bits from each draw
+    #[arg(long, default_value_t = 64, value_parser = one_of(&[32usize, 64]))]
+    bits: usize,
+    /// Stop after this many bytes [default: when the reader does]
+    #[arg(long, value_name = "N")]
+    bytes: Option<Integer<u64>>,
+    #[command(flatten)]
+    seed: SeedFlags,
+    #[command(flatten)]
+    machine: MachineFlags,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let (tiles, seed) = (args.machine.target()?.tiles(), args.seed.seed()?);
+    check_tile(args.tile, tiles).map_err(|error| error.at("--tile"))?;
+    check_worker(args.worker).map_err(|error| error.at("--worker"))?;
+    let mut out = io::stdout().lock();
+    if out.is_terminal() {
+        return Err(Error::invalid(
+            "these are raw bytes, not for a terminal; pipe them to a program or a file",
+        )
+        .into());
+    }
+
+    let start = |tile, worker| match seed {
+        Some(seed) => Generator::seeded(seed, tile, worker),
+        None => Generator::at_program_load(tile, worker),
+    };
+    let mut generators: Vec<_> = match args.interleave {
+        true => (0..tiles * WORKERS as u32)
+            .map(|n| start(n / WORKERS as u32, n % WORKERS as u32))
+            .collect(),
+        false => vec![start(args.tile, args.worker)],
+    };
+    let mut draws = vec![0u64; BATCH.next_multiple_of(generators.len())];
+    let mut low_halves = Vec::new();
+    let mut left = args.bytes.map_or(u64::MAX, |bytes| bytes.0);
+    while left > 0 {
+        for round in draws.chunks_exact_mut(generators.len()) {
+            round
+                .iter_mut()
+                .zip(&mut generators)
+                .for_each(|(draw, generator)| *draw = generator.urand64());
+        }
+        let bytes: &[u8] = if args.bits == 64 {
+            bytemuck::cast_slice(&draws)
+        } else {
+            low_halves.clear();
+            low_halves.extend(draws.iter().map(|&draw| draw as u32));
+            bytemuck::cast_slice(&low_halves)
+        };
+        let len = left.min(bytes.len() as u64);
+        out.write_all(&bytes[..len as usize])?;
+        left -= len;
+    }
+    out.flush()?;
+    Ok(Status::Success)
+}
