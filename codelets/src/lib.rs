@@ -9,6 +9,7 @@ pub mod math;
 pub mod num;
 pub mod opencl;
 pub mod poprand;
+pub mod portable;
 pub mod rng;
 pub mod simd;
 pub mod vertex;
