@@ -25,6 +25,7 @@ pub use half::f16;
 pub use io::Loaded;
 pub use native::{CodeletFile, Codelets, CppVertex};
 pub use opencl::{Device, DeviceKind};
+pub use ops::portable::{Bound, buffer, hash, table};
 pub use ops::{Destination, math, poprand};
 pub use program::Program;
 pub use tensor::Array;

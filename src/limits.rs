@@ -20,6 +20,8 @@ pub const PIPED_BYTES: u64 = 64 << 20;
 pub const EXPANDED_BYTES: u64 = 4 << 30;
 /// Bytes in the header of an `.npy` file: NumPy's own limit.
 pub const NPY_HEADER_BYTES: usize = 10_000;
+/// Words in the buffer of a `buffer` generator.
+pub const BUFFER_WORDS: u64 = 1 << 30;
 /// Threads of an engine.
 pub const THREADS: usize = 1024;
 /// Bytes of a program's printed text that are kept.

@@ -10,6 +10,7 @@ pub(crate) mod execute;
 pub mod math;
 mod names;
 pub mod poprand;
+pub mod portable;
 mod shaped_dropout;
 mod staging;
 mod values;
@@ -31,6 +32,7 @@ pub(crate) static OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
         shaped_dropout::ops,
         math::ops,
         cast::ops,
+        portable::ops,
     ];
     families.iter().flat_map(|family| family()).collect()
 });

@@ -3,6 +3,7 @@
 pub(crate) mod case;
 mod general;
 mod poprand;
+mod portable;
 pub(crate) mod results;
 mod silicon;
 
@@ -30,6 +31,10 @@ fn runner(op: &str) -> Option<Runner> {
     Some(match op {
         "map_linear" => general::map_linear,
         "program" => general::program,
+        "table.uniform" => portable::table,
+        "buffer.run" => portable::buffer,
+        "hash.uniform" => portable::hash_uniform,
+        "hash.seeded" => portable::hash_seeded,
         "ipu.draw" => silicon::draw,
         "ipu.round_counts" => silicon::round_counts,
         "ipu.round_sums" => silicon::round_sums,

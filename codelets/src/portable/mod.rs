@@ -43,12 +43,14 @@ impl Stretch {
 /// A worker's elements, each as the stretch that starts with it.
 fn elements<'a>(
     worker: &Worker<'_>,
-    stretches: &'a [Stretch],
+    out: Field,
+    mut stretches: &'a [Stretch],
 ) -> impl Iterator<Item = Stretch> + use<'a> {
-    let share = worker.share(stretches.last().map_or(0, |last| last.start + last.len));
-    stretches.iter().flat_map(move |stretch| {
-        let own = share.start.max(stretch.start)..share.end.min(stretch.start + stretch.len);
-        own.map(|index| stretch.after(index - stretch.start))
+    worker.grains(out.len, out.dtype.grain()).flatten().map(move |index| {
+        while index >= stretches[0].start + stretches[0].len {
+            stretches = &stretches[1..];
+        }
+        stretches[0].after(index - stretches[0].start)
     })
 }
 

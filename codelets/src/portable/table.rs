@@ -13,7 +13,7 @@ use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, Worker};
 /// Entries in the table, and so the period of the stream.
 pub const ENTRIES: usize = 1 << 20;
 
-/// Writes the f32 or f64 table of a seed, which is read as by Ruby 3's `Random.new`.
+/// Writes the table of a seed, which is read as by Ruby 3's `Random.new`. An i32 table is zeros.
 pub fn build(seed: i64, dtype: DType, table: &mut [u8]) {
     let magnitude = seed.unsigned_abs();
     let mut twister = match [magnitude as u32, (magnitude >> 32) as u32] {
@@ -22,7 +22,8 @@ pub fn build(seed: i64, dtype: DType, table: &mut [u8]) {
     };
     match dtype {
         DType::F32 => cast_slice_mut(table).fill_with(|| twister.next_f64() as f32),
-        _ => cast_slice_mut(table).fill_with(|| twister.next_f64()),
+        DType::F64 => cast_slice_mut(table).fill_with(|| twister.next_f64()),
+        _ => {}
     }
 }
 
@@ -63,7 +64,7 @@ pub struct TableUniform {
 impl Vertex for TableUniform {
     fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
         let dtype = self.out.dtype;
-        for element in elements(worker, &self.stretches) {
+        for element in elements(worker, self.out, &self.stretches) {
             let bits = match self.entries {
                 Some(entries) => {
                     let entry = worker.load_bits(entries, element.entry % entries.len)?;

@@ -97,7 +97,7 @@ pub struct BufferDraw {
 
 impl Vertex for BufferDraw {
     fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
-        for element in elements(worker, &self.stretches) {
+        for element in elements(worker, self.out, &self.stretches) {
             let word = worker.load(self.words, element.entry % self.words.len)?;
             let drawn = self.reading.draw(element.position, word);
             let bits = self.conversion.apply(self.out.dtype, drawn);

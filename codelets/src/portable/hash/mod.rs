@@ -80,7 +80,7 @@ pub struct HashUniform {
 
 impl Vertex for HashUniform {
     fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
-        for element in elements(worker, &self.stretches) {
+        for element in elements(worker, self.out, &self.stretches) {
             let hash = hash(self.out.dtype, self.seed.wrapping_add(element.position));
             worker.store_bits(self.out, element.start, self.spread.apply(self.out.dtype, hash))?;
         }
@@ -127,7 +127,7 @@ pub struct HashWords {
 
 impl Vertex for HashWords {
     fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
-        for index in worker.share(self.out.len) {
+        for index in worker.grains(self.out.len, self.out.dtype.grain()).flatten() {
             let x = worker.load_bits(self.x, index)?;
             worker.store_bits(self.out, index, hash(self.out.dtype, x))?;
         }
