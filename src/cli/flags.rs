@@ -95,10 +95,10 @@ pub struct SeedFlags {
     pub seed: Option<String>,
     /// Tells apart operations that share a seed [default: 0]
     #[arg(long, value_name = "M")]
-    modifier: Option<Integer<u32>>,
+    pub modifier: Option<Integer<u32>>,
     /// Draws discarded after seeding; 10 up to Poplar SDK 1.3 [default: 15]
     #[arg(long, value_name = "N")]
-    warmup: Option<Integer<u32>>,
+    pub warmup: Option<Integer<u32>>,
 }
 
 impl SeedFlags {

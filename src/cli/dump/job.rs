@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::poprand;
+use super::{poprand, portable};
 use crate::cli::flags::{EngineFlags, MachineFlags, SeedFlags, as_flag};
 use crate::cli::tell;
 use crate::diag::refuse;
@@ -18,7 +18,7 @@ pub struct Family {
     pub make: fn(&str, &JobFlags, &Request) -> Result<Box<dyn Generate>>,
 }
 
-const FAMILIES: &[Family] = &[poprand::FAMILY];
+const FAMILIES: &[Family] = &[poprand::FAMILY, portable::FAMILY];
 
 fn op_names() -> impl Iterator<Item = &'static str> {
     FAMILIES.iter().flat_map(|family| family.names.iter().copied())
@@ -77,6 +77,8 @@ pub struct JobFlags {
     #[command(flatten)]
     pub poprand: poprand::Flags,
     #[command(flatten)]
+    pub portable: portable::Flags,
+    #[command(flatten)]
     pub seed: SeedFlags,
     #[command(flatten)]
     machine: MachineFlags,
@@ -106,10 +108,12 @@ impl Job {
     pub fn new(flags: &JobFlags) -> Result<Self> {
         let op = flags.op.to_lowercase().replace('_', "-");
         let op = op.strip_prefix("poprand.").unwrap_or(&op);
+        let op = op.strip_suffix(".uniform").or(op.strip_suffix(".run")).unwrap_or(op);
         let Some(family) = FAMILIES.iter().find(|family| family.names.contains(&op)) else {
             let known = op_names().collect::<Vec<_>>().join(", ");
             refuse!("unknown generator `{}`{} (known: {known})", flags.op, nearest(op, op_names()));
         };
+        flags.portable.check(op).map_err(as_flag)?;
         let target = flags.machine.target()?;
         let shape =
             flags.size.map(|size| vec![size]).or(flags.shape.as_deref().map(<[usize]>::to_vec));

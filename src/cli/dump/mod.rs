@@ -2,6 +2,7 @@
 
 pub mod job;
 mod poprand;
+mod portable;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;

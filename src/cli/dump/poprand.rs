@@ -44,7 +44,7 @@ pub struct Flags {
     base: Option<f64>,
     /// The chip's generator, or that of the vendor's host model [default: hardware]
     #[arg(long, ignore_case = true, value_parser = one_of(Profile::ALL))]
-    profile: Option<Profile>,
+    pub profile: Option<Profile>,
 }
 
 impl Flags {

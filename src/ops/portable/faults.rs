@@ -44,7 +44,7 @@ impl FloatRange {
             return Some(slip(message, "widen the range"));
         }
         let with_bit =
-            |word: u64, bit| word | u64::from(!self.reaches(element(word | 1 << bit))) << bit;
+            |word: u64, bit: u32| word | u64::from(!self.reaches(element(word | 1 << bit))) << bit;
         let chance = (u64::MAX - (0..64).rev().fold(0, with_bit)) as f64 / u64::MAX as f64;
         (chance * count as f64 >= NOTABLE_CHANCE)
             .then(|| self.reached(&format!("about one element in {:.0}", 1.0 / chance)))
