@@ -26,3 +26,5 @@ pub const BUFFER_WORDS: u64 = 1 << 30;
 pub const THREADS: usize = 1024;
 /// Bytes of a program's printed text that are kept.
 pub const PRINTED_BYTES: usize = 16 << 20;
+/// Seconds that one C++ vertex may run for, unless a time limit is given.
+pub const CODELET_SECONDS: u64 = 60;

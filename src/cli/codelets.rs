@@ -1,17 +1,70 @@
-//! `tilesim codelets`: lists what a program can run.
+//! `tilesim codelets`: what can run, and a program file to start from.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use super::{Result, Status, stdout};
+use serde_json::{Map, Value, json};
+
+use super::flags::MachineFlags;
+use super::{Result, Status, stdout, tell};
+use crate::native::{Class, Direction, Shape};
 use crate::ops::OPS;
+use crate::{CodeletFile, Codelets, DType, Target};
+
+/// The length of a skeleton's vectors: whole grains of any type for each of six workers.
+const LENGTH: usize = 48;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tilesim codelets
+  tilesim codelets scale.cpp
+  tilesim codelets scale.cpp --skeleton Scale > scale.json")]
+pub struct Args {
+    /// Poplar C++ codelet files
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Print a program file that runs this vertex
+    #[arg(long, value_name = "VERTEX", requires = "files", allow_hyphen_values = true)]
+    skeleton: Option<String>,
+    /// Search this folder for headers
+    #[arg(short = 'I', long, value_name = "FOLDER", requires = "files")]
+    include: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]", requires = "files")]
+    define: Vec<String>,
+    /// Leave __IPU__ undefined, as "ipu": false does in a program file
+    #[arg(long, requires = "files")]
+    no_ipu: bool,
+    #[command(flatten)]
+    machine: MachineFlags,
+}
 
-pub fn run(_: Args) -> Result<Status> {
+pub fn run(args: Args) -> Result<Status> {
     let mut out = stdout();
-    list_built_in(&mut out)?;
+    if args.files.is_empty() {
+        list_built_in(&mut out)?;
+        out.flush()?;
+        return Ok(Status::Success);
+    }
+    let target = args.machine.target()?;
+    let files: Vec<_> = args.files.iter().map(|path| args.file(path)).collect();
+    let codelets = Codelets::compile_for(&files, target, None)?;
+    match &args.skeleton {
+        Some(name) => writeln!(out, "{}", args.skeleton(codelets.vertex(name)?.class(), target)?)?,
+        None => codelets.classes().try_for_each(|class| list(&mut out, class))?,
+    }
     out.flush()?;
+    if codelets.names().next().is_none() {
+        tell(
+            "warning: no class derives from a Poplar vertex and has `compute`; a template counts \
+             only where a line such as `template class Add<float>;` instantiates it",
+        );
+    }
+    if let Some(refusal) = codelets.unsupported().filter(|_| args.skeleton.is_none()) {
+        return Err(refusal.into());
+    }
+    codelets.warnings().iter().for_each(tell);
     Ok(Status::Success)
 }
 
@@ -30,4 +83,121 @@ fn list_built_in(out: &mut impl Write) -> Result<()> {
         writeln!(out, "{:width$}  {}\n{:width$}    {}", op.name, op.summary, "", keys.join(" "))?;
     }
     Ok(())
+}
+
+fn list(out: &mut impl Write, class: &Class) -> std::io::Result<()> {
+    let external = if class.is_external { ", external" } else { "" };
+    writeln!(out, "{} ({:?}{external})", class.name, class.base)?;
+    let width =
+        class.members.iter().map(|member| member.name.chars().count()).max().unwrap_or_default();
+    for member in &class.members {
+        let shape = match &member.shape {
+            Some(shape) if shape.align > shape.element.dtype().size() => {
+                format!("{shape}, aligned to {}", shape.align)
+            }
+            Some(shape) => shape.to_string(),
+            None => "(a type that Poplar does not allow in a vertex)".to_owned(),
+        };
+        writeln!(out, "  {:width$}  {shape}", member.name)?;
+    }
+    Ok(())
+}
+
+/// A value that is likely to keep a vertex within its fields.
+fn starting_value(name: &str, shape: &Shape) -> Value {
+    let name = name.to_lowercase().replace('_', "");
+    let is_length =
+        matches!(name.as_str(), "n" | "size" | "len" | "length" | "numelems" | "numelements");
+    match shape.element.dtype() {
+        DType::Bool => true.into(),
+        _ if shape.is_single && is_length => LENGTH.into(),
+        _ => 1.into(),
+    }
+}
+
+/// Entries of an object or a list, one a line.
+fn lines(entries: impl Iterator<Item = String>, indent: usize) -> String {
+    entries.map(|entry| format!("\n{:indent$}{entry}", "")).collect::<Vec<_>>().join(",")
+}
+
+impl Args {
+    fn file(&self, path: &Path) -> CodeletFile {
+        let file = self
+            .include
+            .iter()
+            .fold(CodeletFile::new(path).ipu(!self.no_ipu), CodeletFile::include);
+        self.define.iter().fold(file, CodeletFile::define)
+    }
+
+    /// An item of `codelets`. Its paths are absolute, since nobody knows where it will be saved.
+    fn entry(&self, path: &Path) -> std::io::Result<Value> {
+        let absolute =
+            |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
+        let include = self
+            .include
+            .iter()
+            .map(|folder| absolute(folder))
+            .collect::<std::io::Result<Vec<_>>>()?;
+        let is_plain = include.is_empty() && self.define.is_empty() && !self.no_ipu;
+        Ok(match absolute(path)? {
+            file if is_plain => file.into(),
+            file => {
+                json!({"file": file, "include": include, "define": self.define, "ipu": !self.no_ipu})
+            }
+        })
+    }
+
+    /// A program with one vertex on tile 0, and a tensor of ones for each field that it reads.
+    fn skeleton(&self, class: &Class, target: Target) -> std::io::Result<String> {
+        let (mut tensors, mut fields) = (Map::new(), Map::new());
+        for (name, shape) in
+            class.members.iter().filter_map(|member| Some((&member.name, member.shape.as_ref()?)))
+        {
+            let value = starting_value(name, shape);
+            if shape.direction == Direction::State {
+                fields.insert(
+                    name.clone(),
+                    if shape.is_single { value } else { vec![value; LENGTH].into() },
+                );
+                continue;
+            }
+            let dimensions = match (shape.has_rows, shape.is_single) {
+                (true, false) => vec![6, LENGTH],
+                (false, true) => vec![1],
+                _ => vec![LENGTH],
+            };
+            let regions = [[0, 0, dimensions.iter().product()]];
+            let mut tensor =
+                json!({"dtype": shape.element.dtype, "shape": dimensions, "regions": regions});
+            if shape.direction != Direction::Output {
+                tensor["values"] = value;
+            }
+            tensors.insert(name.clone(), tensor);
+            fields.insert(name.clone(), name.as_str().into());
+        }
+        let files =
+            self.files.iter().map(|path| self.entry(path)).collect::<std::io::Result<Value>>()?;
+        let pairs = |map: Map<String, Value>| {
+            map.into_iter().map(|(key, value)| format!("{}: {value}", Value::from(key)))
+        };
+        Ok(format!(
+            r#"{{
+  "format": 1,
+  "target": {},
+  "codelets": {files},
+  "tensors": {{{}
+  }},
+  "steps": [
+    {{"op": "execute", "vertices": [
+      {{"vertex": {}, "tile": 0, "fields": {{{}
+      }}}}
+    ]}}
+  ]
+}}"#,
+            json!({"name": target.chip().facts().name}),
+            lines(pairs(tensors), 4),
+            Value::from(class.name.as_str()),
+            lines(pairs(fields), 8),
+        ))
+    }
 }

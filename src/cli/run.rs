@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<Status> {
 fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
     let report = args.report.as_deref();
     report.map_or(Ok(()), |report| Page::check_path(report, [&*args.simulation.program]))?;
-    let mut program = Program::open(&args.simulation.program)?;
+    let mut program = Program::open_for(&args.simulation.program, args.simulation.check)?;
     let tiles = args.show.tiles(program.graph().target())?;
     let outputs = Binding::resolve_all(&args.output, &program, "--output")?;
     check_outputs(&outputs)?;

@@ -72,8 +72,8 @@ pub struct SimulationFlags {
     pub input: Vec<Binding>,
     /// Track every access, and report what would go wrong on a chip
     #[arg(long)]
-    check: bool,
-    /// Stop a C++ codelet or a `while` loop that runs for longer
+    pub check: bool,
+    /// Stop a C++ codelet or a `while` loop that runs for longer [default: 60 for a codelet]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]

@@ -79,7 +79,8 @@ impl Options {
         Self { check, ..self }
     }
 
-    /// Stops a `while` loop or a C++ codelet that runs for longer than this.
+    /// Stops a `while` loop or a C++ codelet that runs for longer than this. Without it, a C++
+    /// vertex has a minute and a loop has no limit.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
     }

@@ -108,13 +108,11 @@ impl Codelets {
 
     /// The vertices' names, such as `ns::Add<half,4>`.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.classes().map(|(_, class)| class.name.as_str())
+        self.classes().map(|class| class.name.as_str())
     }
 
-    /// Each vertex, with its file.
-    pub(crate) fn classes(&self) -> impl Iterator<Item = (&CodeletFile, &Class)> {
-        self.files()
-            .flat_map(|(file, built)| built.facts.classes.iter().map(move |class| (file, class)))
+    pub(crate) fn classes(&self) -> impl Iterator<Item = &Class> {
+        self.0.built.iter().flat_map(|built| &built.facts.classes)
     }
 
     fn files(&self) -> impl Iterator<Item = (&CodeletFile, &Built)> {

@@ -20,7 +20,7 @@ use super::vertex::Instance;
 use super::wording::Scene;
 use crate::check::{Findings, Shadow};
 use crate::graph::{Action, Launch, Layout, Memory, Site, Step};
-use crate::{Code, Diagnostic, FloatMode, Graph, Place, Result};
+use crate::{Code, Diagnostic, FloatMode, Graph, Place, Result, limits};
 
 /// The most runners. Each takes a process and two descriptors.
 const RUNNERS: usize = 128;
@@ -49,7 +49,7 @@ pub struct Executor {
     /// By the id of their first launch.
     batches: HashMap<u64, Batch>,
     progress: u64,
-    timeout: Option<Duration>,
+    timeout: Duration,
     /// Whether a step turns a floating-point trap on.
     sets_traps: bool,
 }
@@ -142,7 +142,7 @@ impl Executor {
             homes,
             batches,
             progress,
-            timeout,
+            timeout: timeout.unwrap_or(Duration::from_secs(limits::CODELET_SECONDS)),
             sets_traps,
         }))
     }

@@ -133,14 +133,14 @@ impl Shift<'_> {
         self.is_over = true;
     }
 
-    fn keep_time(&mut self, arena: &Arena, timeout: Option<Duration>) {
+    fn keep_time(&mut self, arena: &Arena, timeout: Duration) {
         let started = arena.word(self.progress);
         if started != self.reached.0 {
             self.reached = (started, Instant::now());
         }
         match self.interrupted {
             Some(since) if since.elapsed() > GRACE => self.abandon(arena),
-            None if timeout.is_some_and(|limit| self.reached.1.elapsed() > limit) => {
+            None if self.reached.1.elapsed() > timeout => {
                 self.interrupted = Some(Instant::now());
                 self.runner.interrupt();
             }
@@ -154,7 +154,7 @@ impl Shift<'_> {
 pub fn run(
     work: Vec<(&mut Runner, Request)>,
     arena: &Arena,
-    timeout: Option<Duration>,
+    timeout: Duration,
 ) -> (Vec<Message>, Option<Message>) {
     let begin = |(runner, request): (_, Request)| {
         let runner: &mut Runner = runner;

@@ -23,7 +23,7 @@ pub struct Scene<'a> {
     pub batch: &'a Batch,
     pub launches: &'a [Launch],
     pub libraries: &'a mut Libraries,
-    pub timeout: Option<Duration>,
+    pub timeout: Duration,
 }
 
 impl<'a> Scene<'a> {
@@ -137,11 +137,8 @@ impl<'a> Scene<'a> {
             }
             Event::Interrupted => Diagnostic::new(
                 Code::Timeout,
-                format!(
-                    "the codelet was still running after {:?}",
-                    self.timeout.unwrap_or_default()
-                ),
-                "end its loop, or allow more time; a flag that another worker sets must be volatile",
+                format!("the codelet was still running after {:?}", self.timeout),
+                "end its loop, or allow more time with --timeout; a flag that another worker sets must be volatile",
             ),
             Event::FloatTrap => {
                 let trap = [Trap::Invalid, Trap::DivisionByZero, Trap::Overflow]

@@ -73,14 +73,18 @@ impl CodeletEntry {
     }
 }
 
-/// Compiles a file's codelets for its `execute` steps, as the scope's [`Variant`] says they will run.
-pub fn load_codelets(entries: &[CodeletEntry], folder: &Path, scope: &mut Scope) -> Result<()> {
+/// Compiles a file's codelets for its `execute` steps, in the form that they will need.
+pub fn load_codelets(
+    entries: &[CodeletEntry],
+    folder: &Path,
+    variant: Variant,
+    scope: &mut Scope,
+) -> Result<()> {
     let file = |(position, entry): (usize, &CodeletEntry)| {
         entry.file(folder).map_err(|error| error.at(format_args!("[{position}]")))
     };
     let files = entries.iter().enumerate().map(file).collect::<Result<Vec<_>>>()?;
     if !files.is_empty() {
-        let variant = *scope.shared.state::<Variant>();
         *scope.shared.state() =
             Some(Codelets::compile_for(&files, scope.graph.target(), Some(variant))?);
     }

@@ -14,7 +14,9 @@ pub(crate) use tensors::RegionTriple;
 use tensors::{Declaration, View};
 
 use crate::diag::refuse;
-use crate::ops::{AnyStep, Names, Shared, TensorRef, Text, decode};
+use crate::native::Variant;
+use crate::ops::execute::{CodeletEntry, load_codelets};
+use crate::ops::{AnyStep, Names, Scope, Shared, TensorRef, Text, decode};
 use crate::{Chip, Engine, Error, FloatMode, Graph, Options, Profile, Result, Target, Tensor, io};
 
 /// The version of the format that this release writes, and the newest that it reads.
@@ -57,6 +59,9 @@ struct File {
     /// Overflow to NaN, not to the largest value.
     #[serde(default)]
     nanoo: bool,
+    /// The C++ files whose vertices `execute` steps run.
+    #[serde(default)]
+    codelets: Vec<CodeletEntry>,
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Declaration>")]
     tensors: Map<String, Value>,
@@ -87,8 +92,12 @@ pub struct Program {
 impl Program {
     /// Reads a program file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::from_json(&Self::read_json(path)?, folder_of(path))
+        Self::open_for(path.as_ref(), false)
+    }
+
+    /// Knowing whether the run will be checked saves compiling C++ files twice.
+    pub(crate) fn open_for(path: &Path, check: bool) -> Result<Self> {
+        Self::build(&Self::read_json(path)?, folder_of(path), check)
             .map_err(|error| error.in_file(path))
     }
 
@@ -102,6 +111,10 @@ impl Program {
     }
 
     pub(crate) fn from_json(json: &Value, folder: &Path) -> Result<Self> {
+        Self::build(json, folder, false)
+    }
+
+    fn build(json: &Value, folder: &Path, check: bool) -> Result<Self> {
         if !json.is_object() {
             refuse!("a program is a JSON object with `tensors` and `steps`");
         }
@@ -133,6 +146,9 @@ impl Program {
             view.and_then(|view| shared.names.insert(name, view))
                 .map_err(|error| error.at(name).at("views"))?;
         }
+        let scope = &mut Scope { graph: &mut graph, shared: &mut shared };
+        load_codelets(&file.codelets, folder, Variant { check, traps: mode.traps() }, scope)
+            .map_err(|error| error.at("codelets"))?;
         AnyStep::add_all(file.steps, "steps", &mut graph, &mut shared)?;
         Ok(Self { graph, mode, names: shared.names })
     }

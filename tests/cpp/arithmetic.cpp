@@ -69,6 +69,7 @@ struct Facts : Vertex {
     static_assert(std::is_same_v<decltype(two * 2), half> && std::is_same_v<decltype(two * 2.f), float>);
     static_assert(std::numeric_limits<half>::max() == 65504 && std::numeric_limits<half>::min() == 0);
     static_assert(1.5_h + half(0.25) == 1.75f && half(1e9f) == 65504 && -half(6e-8f) == -0x1p-24f);
+    static_assert(std::min(sizeof(half), 3u) == 2);
 
     const float widened = two;
     assert(widened == 2 && half(2048) + 1 + 1 == 2048 && two * 60000 == 65504);

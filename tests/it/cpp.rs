@@ -55,7 +55,8 @@ pub fn execute(vertex: &str, fields: Value) -> Value {
 
 impl Project {
     fn with_any(compilers: &[&'static str]) -> Option<Self> {
-        let found = compilers.iter().find(|name| Command::new(name).arg("--version").output().is_ok());
+        let found =
+            compilers.iter().find(|name| Command::new(name).arg("--version").output().is_ok());
         if found.is_none() {
             support::missing(compilers[0]);
         }
@@ -89,7 +90,8 @@ impl Project {
 
     pub fn finish(command: &mut Command) -> Ran {
         let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Ran { status: output.status.code().expect("no signal ends tilesim"), stdout, stderr }
     }
 
@@ -115,7 +117,8 @@ impl Project {
 #[test]
 fn both_compilers_list_the_same_vertices_and_fields() {
     for project in Project::both() {
-        let listed = project.tilesim(&["codelets", source("shapes.cpp").to_str().unwrap()]).expect(0, &[]);
+        let listed =
+            project.tilesim(&["codelets", source("shapes.cpp").to_str().unwrap()]).expect(0, &[]);
         let listed = listed.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
         for expected in [
             "Scale (Vertex) in Input<Vector<float>> out Output<Vector<float>> by float",
@@ -137,7 +140,9 @@ fn a_skeleton_runs_and_passes_the_check() {
     let Some(project) = Project::new() else { return };
     let file = source("shapes.cpp");
     for vertex in ["Scale", "Lists", "outer::inner::Apply<half, Op::Add, 2u>"] {
-        let skeleton = project.tilesim(&["codelets", file.to_str().unwrap(), "--skeleton", vertex]).expect(0, &[]);
+        let skeleton = project
+            .tilesim(&["codelets", file.to_str().unwrap(), "--skeleton", vertex])
+            .expect(0, &[]);
         project.write("start.json", skeleton.stdout);
         assert_eq!(project.tilesim(&["run", "start.json", "--check"]).expect(0, &[]).stderr, "");
     }
@@ -154,7 +159,10 @@ fn fields_are_used_in_place_or_copied_whatever_the_mapping() {
     let steps = json!([{"op": "repeat", "count": 3, "steps": [scale, {"op": "copy", "from": "out", "to": "x"}]}]);
     let expected: Vec<_> = (0..9).map(|x| 8.0 * x as f32).collect();
     for options in [&["--threads", "1"][..], &["--threads", "3"], &["--check"]] {
-        assert_eq!(project.out::<f32>(&program("shapes.cpp", tensors.clone(), steps.clone()), options), expected);
+        assert_eq!(
+            project.out::<f32>(&program("shapes.cpp", tensors.clone(), steps.clone()), options),
+            expected
+        );
     }
 }
 
@@ -164,8 +172,15 @@ fn lists_and_private_templates_run() {
     let tensors = json!({"m": {"dtype": "i32", "shape": [2, 3], "values": [1, 2, 3, 4, 5, 6]},
                          "out": {"dtype": "i32", "shape": [2], "values": [100, 200]},
                          "v": {"dtype": "i32", "shape": [5], "values": [0, 0, 0, 0, 0]}});
-    let fields = json!({"rows": "m", "ragged": ["v[0:1]", "v[1:5]"], "sums": "out", "weights": [1, 2]});
-    assert_eq!(project.out::<i32>(&program("shapes.cpp", tensors, json!([execute("Lists", fields)])), &["--check"]), [107, 234]);
+    let fields =
+        json!({"rows": "m", "ragged": ["v[0:1]", "v[1:5]"], "sums": "out", "weights": [1, 2]});
+    assert_eq!(
+        project.out::<i32>(
+            &program("shapes.cpp", tensors, json!([execute("Lists", fields)])),
+            &["--check"]
+        ),
+        [107, 234]
+    );
 
     let tensors = json!({"v": {"dtype": "u32", "shape": [2], "values": [9, 4]}, "out": {"dtype": "u32", "shape": [1]}});
     let fields = json!({"a": "v[0:1]", "b": "v[1:2]", "out": "out", "bias": -1});
@@ -177,10 +192,18 @@ fn lists_and_private_templates_run() {
 fn state_is_per_vertex_and_globals_are_per_tile() {
     let Some(project) = Project::new() else { return };
     let count = |tile: u32, row: u32| json!({"vertex": "Count", "tile": tile, "fields": {"out": format!("out[{row}:{}]", row + 1), "runs": 10 * row}});
-    let step = json!({"op": "execute", "vertices": [count(2, 0), count(0, 1), count(2, 2), count(3, 3)]});
-    let program = program("shapes.cpp", json!({"out": {"dtype": "u32", "shape": [4, 3]}}), json!([{"op": "repeat", "count": 3, "steps": [step]}]));
+    let step =
+        json!({"op": "execute", "vertices": [count(2, 0), count(0, 1), count(2, 2), count(3, 3)]});
+    let program = program(
+        "shapes.cpp",
+        json!({"out": {"dtype": "u32", "shape": [4, 3]}}),
+        json!([{"op": "repeat", "count": 3, "steps": [step]}]),
+    );
     for threads in ["1", "2"] {
-        assert_eq!(project.out::<u32>(&program, &["--threads", threads]), [3, 105, 2005, 13, 103, 3, 23, 106, 2106, 33, 103, 3003]);
+        assert_eq!(
+            project.out::<u32>(&program, &["--threads", threads]),
+            [3, 105, 2005, 13, 103, 3, 23, 106, 2106, 33, 103, 3003]
+        );
     }
 }
 
@@ -197,7 +220,10 @@ fn a_local_tensor_keeps_its_address_and_its_alignment() {
             {"op": "execute", "vertices": [{"vertex": "UseKept", "on": "out", "fields": {}}]}]);
         let mut expected = [9.0, 2.0, 8.0, 4.0, 5.0, 6.0, 7.0, 8.0];
         expected[split] += expected[split + 2];
-        assert_eq!(project.out::<f32>(&program("shapes.cpp", tensors, steps), &["--threads", "1"]), expected);
+        assert_eq!(
+            project.out::<f32>(&program("shapes.cpp", tensors, steps), &["--threads", "1"]),
+            expected
+        );
     }
 }
 
@@ -207,18 +233,28 @@ fn printed_lines_are_tagged_and_in_tile_order() {
     let speak = |tile| json!({"vertex": "Speak", "tile": tile, "fields": {"x": "out"}});
     let supervisor = json!({"vertex": "outer::inner::Apply<bool,Add,0>", "tile": 2, "fields": {}});
     let tensors = json!({"out": {"dtype": "f16", "shape": [1], "values": [1.5]}});
-    let program = program("shapes.cpp", tensors, json!([{"op": "execute", "vertices": [speak(3), supervisor, speak(1)]}]));
-    let said = |tile| format!("[tile {tile} worker 4] x is 1.5\n[tile {tile} worker 5] x is 1.5\n[tile {tile} worker 5] no newline\n");
+    let program = program(
+        "shapes.cpp",
+        tensors,
+        json!([{"op": "execute", "vertices": [speak(3), supervisor, speak(1)]}]),
+    );
+    let said = |tile| {
+        format!(
+            "[tile {tile} worker 4] x is 1.5\n[tile {tile} worker 5] x is 1.5\n[tile {tile} worker 5] no newline\n"
+        )
+    };
     let expected = format!("{}[tile 2 supervisor] supervisor 0\n{}", said(1), said(3));
     for threads in ["1", "3"] {
-        project.run(&program, &["--threads", threads]).expect(0, &[&expected, "its C++ body runs here"]);
+        let ran = project.run(&program, &["--threads", threads]);
+        assert_eq!(ran.expect(0, &["its C++ body runs here"]).stdout, expected);
     }
 }
 
 #[test]
 fn mistakes_in_a_vertex_name_the_way_out() {
     let Some(project) = Project::new() else { return };
-    let tensors = json!({"out": {"dtype": "f32", "shape": [4]}, "h": {"dtype": "f16", "shape": [4]}});
+    let tensors =
+        json!({"out": {"dtype": "f32", "shape": [4]}, "h": {"dtype": "f16", "shape": [4]}});
     for (vertex, fields, phrase) in [
         ("Scael", json!({}), "the nearest are `Scale`"),
         ("Apply<float,Add,2>", json!({}), "instantiates"),
@@ -231,7 +267,9 @@ fn mistakes_in_a_vertex_name_the_way_out() {
         ("Speak", json!({"x": "h"}), "takes one element, not 4"),
         ("WithArray", json!({}), "cannot have field `table`"),
     ] {
-        project.run(&program("shapes.cpp", tensors.clone(), json!([execute(vertex, fields)])), &[]).expect(2, &[phrase]);
+        project
+            .run(&program("shapes.cpp", tensors.clone(), json!([execute(vertex, fields)])), &[])
+            .expect(2, &[phrase]);
     }
 }
 
@@ -245,7 +283,12 @@ fn the_library_runs_a_codelet_again_and_again() -> tilesim::Result<()> {
     let mut graph = Graph::new(target);
     let x = graph.tensor_from("x", &Array::new(&[200], &[1.0f32; 200])?, &Mapping::default())?;
     let mut set = ComputeSet::new();
-    codelets.vertex("Scale")?.connect("in", &x)?.connect("out", &x)?.set("by", 3.0)?.add_on(&mut set, &x)?;
+    codelets
+        .vertex("Scale")?
+        .connect("in", &x)?
+        .connect("out", &x)?
+        .set("by", 3.0)?
+        .add_on(&mut set, &x)?;
     graph.execute(set)?;
 
     let mut engine = Engine::new(graph)?;

@@ -16,13 +16,20 @@ fn twin(name: &str, faulty: bool) -> Value {
 }
 
 #[track_caller]
-fn assert_twins(project: &Project, (name, code, detail): (&str, &str, &str), options: &[&str], adjust: fn(&mut Value)) {
+fn assert_twins(
+    project: &Project,
+    (name, code, detail): (&str, &str, &str),
+    options: &[&str],
+    adjust: fn(&mut Value),
+) {
     let [mut faulty, mut sound] = [true, false].map(|faulty| twin(name, faulty));
     adjust(&mut faulty);
     adjust(&mut sound);
     let line = line_of("faults.cpp", &format!("// {name} {code}")).unwrap_or_default();
     let place = format!("vertex {name}<true>, tile 1, worker");
-    let ran = project.run(&faulty, options).expect(1, &[&format!("error[{code}]"), &place, detail, &line]);
+    let ran = project
+        .run(&faulty, options)
+        .expect(1, &[&format!("error[{code}]"), &place, detail, &line]);
     assert_eq!(ran.stderr.matches("error[").count(), 1, "{}", ran.stderr);
     assert!(!project.path("out.npy").exists());
     assert_eq!(project.run(&sound, options).expect(0, &[]).stderr, "");
@@ -71,7 +78,9 @@ fn an_endless_loop_times_out() {
 fn an_overflow_stops_the_program_when_the_mode_says_so() {
     let Some(project) = Project::new() else { return };
     for name in ["Overflow", "WideOverflow"] {
-        assert_twins(&project, (name, "float-trap", "an overflow"), &[], |program| program["oflo"] = true.into());
+        assert_twins(&project, (name, "float-trap", "an overflow"), &[], |program| {
+            program["oflo"] = true.into()
+        });
     }
 }
 
@@ -79,9 +88,15 @@ fn an_overflow_stops_the_program_when_the_mode_says_so() {
 fn overlap_and_tile_memory_apply_to_cpp_vertices() {
     let Some(project) = Project::new() else { return };
     let run = |size: usize, outs: [&str; 2]| {
-        let vertices = outs.map(|out| json!({"vertex": "Fail<false>", "tile": 0, "fields": {"in": "x", "out": out}}));
-        let tensors = json!({"x": {"dtype": "f32", "shape": [size]}, "out": {"dtype": "f32", "shape": [4]}});
-        project.run(&program("faults.cpp", tensors, json!([{"op": "execute", "vertices": vertices}])), &[])
+        let vertices = outs.map(
+            |out| json!({"vertex": "Fail<false>", "tile": 0, "fields": {"in": "x", "out": out}}),
+        );
+        let tensors =
+            json!({"x": {"dtype": "f32", "shape": [size]}, "out": {"dtype": "f32", "shape": [4]}});
+        project.run(
+            &program("faults.cpp", tensors, json!([{"op": "execute", "vertices": vertices}])),
+            &[],
+        )
     };
     run(8, ["out[0:3]", "out[2:4]"]).expect(1, &["error[overlap]", "out[2]"]);
     run(200_000, ["out[0:2]", "out[2:4]"]).expect(1, &["error[tile-memory]"]);
@@ -92,18 +107,27 @@ fn overlap_and_tile_memory_apply_to_cpp_vertices() {
 fn workers_that_wait_make_progress_and_their_writes_are_ordered() {
     let tensors = json!({"out": {"dtype": "u32", "shape": [1], "values": [0]},
                          "done": {"dtype": "u32", "shape": [6], "values": [0, 0, 0, 0, 0, 0]}});
-    let with = |name| program("workers.cpp", tensors.clone(), json!([execute(name, json!({"digits": "out", "done": "done"}))]));
-    let passes: String = (0..6).rev().map(|worker| format!("[tile 0 worker {worker}] passed\n")).collect();
+    let with = |name| {
+        program(
+            "workers.cpp",
+            tensors.clone(),
+            json!([execute(name, json!({"digits": "out", "done": "done"}))]),
+        )
+    };
+    let passes: String =
+        (0..6).rev().map(|worker| format!("[tile 0 worker {worker}] passed\n")).collect();
     let turn = |mine: u32, at: u32| json!({"vertex": "Turn", "tile": 1, "fields": {"out": format!("out[{at}:{}]", at + 1), "mine": mine}});
     let turns = json!([{"op": "execute", "vertices": [turn(2, 0), turn(0, 1), turn(1, 2)]}]);
     let turns = program("workers.cpp", json!({"out": {"dtype": "u32", "shape": [3]}}), turns);
 
     for project in Project::both() {
         for options in [&["--timeout", "20"][..], &["--timeout", "20", "--check"]] {
-            assert_eq!(project.run(&with("Relay"), options).expect(0, &[]).stderr, passes);
+            assert_eq!(project.run(&with("Relay"), options).expect(0, &[]).stdout, passes);
             assert_eq!(project.out::<u32>(&with("Relay"), options), [543210]);
             assert_eq!(project.out::<u32>(&turns, options), [12, 10, 11]);
         }
-        project.run(&with("LateWait"), &["--check"]).expect(1, &["error[race]", &line_of("workers.cpp", "// race").unwrap()]);
+        project
+            .run(&with("LateWait"), &["--check"])
+            .expect(1, &["error[race]", &line_of("workers.cpp", "// race").unwrap()]);
     }
 }

@@ -1,6 +1,10 @@
 //! Tests of the public API and the command, in one binary so that they link once.
 
 mod casts;
+mod cpp;
+mod cpp_build;
+mod cpp_faults;
+mod cpp_numbers;
 mod files;
 mod math;
 mod math_half;

@@ -66,6 +66,20 @@ TILESIM_FUNCTION(signbit, test, __builtin_signbit(x...))
 #undef TILESIM_IN_F64
 #undef TILESIM_FUNCTION
 
+// On the chip `size_t` is `unsigned`, so `std::min(n, field.size())` has one type to deduce.
+namespace tilesim::detail {
+template <class A, class B>
+constexpr bool are_sizes = (std::is_same_v<A, unsigned> && std::is_same_v<B, unsigned long>) ||
+                           (std::is_same_v<A, unsigned long> && std::is_same_v<B, unsigned>);
+}
+
+namespace std {
+template <class A, class B, tilesim::detail::If<tilesim::detail::are_sizes<A, B>> = 0>
+constexpr size_t min(A a, B b) { return b < a ? b : a; }
+template <class A, class B, tilesim::detail::If<tilesim::detail::are_sizes<A, B>> = 0>
+constexpr size_t max(A a, B b) { return a < b ? b : a; }
+}  // namespace std
+
 namespace ipu {
 
 template <class A> TILESIM_INLINE auto rsqrt(A a) {
