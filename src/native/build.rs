@@ -244,10 +244,10 @@ impl Job<'_> {
             return Ok(Err(errors));
         }
         let text = self.workshop.read("plain.ii")?;
-        let is_clang = text
-            .split(|&byte| byte == b'\n')
-            .any(|line| line == b"extern int tilesim_built_by_clang;");
-        let mut source = Source::new(&text, is_ours);
+        let has = |probe: &[u8]| text.windows(probe.len()).any(|window| window == probe);
+        let is_clang = has(b"extern int tilesim_built_by_clang;");
+        let mut source =
+            Source::new(&text, is_ours, has(b"\n\nextern int tilesim_built_by_clang;"));
         let rewritten = Rewritten::new(&mut source);
         let hooks = self.variant.check || rewritten.synchronises;
         rewritten.register(&mut source, !hooks, is_clang);

@@ -29,8 +29,8 @@ pub struct Source<'a> {
     /// The user's files: neither the system's headers nor ours.
     pub files: Vec<PathBuf>,
     pub tokens: Vec<Token<'a>>,
-    /// The `#pragma` lines of those files that only tune loops.
-    loop_pragmas: Vec<Range<usize>>,
+    /// Stretches between the tokens that become spaces.
+    blanked: Vec<Range<usize>>,
 }
 
 fn is_word_byte(byte: u8) -> bool {
@@ -101,16 +101,25 @@ fn line_marker(directive: &[u8]) -> Option<(u32, PathBuf, bool)> {
 }
 
 impl<'a> Source<'a> {
-    /// `is_ours` picks out tilesim's headers and the compiler's pseudo-files.
-    pub fn new(text: &'a [u8], is_ours: impl Fn(&std::path::Path) -> bool) -> Self {
-        let mut source =
-            Self { text, files: Vec::new(), tokens: Vec::new(), loop_pragmas: Vec::new() };
+    /// `is_ours` picks out tilesim's headers and the compiler's pseudo-files. `repeats_breaks` says
+    /// that the preprocessor wrote the line breaks of each raw string again after it.
+    pub fn new(
+        text: &'a [u8],
+        is_ours: impl Fn(&std::path::Path) -> bool,
+        repeats_breaks: bool,
+    ) -> Self {
+        let mut source = Self { text, files: Vec::new(), tokens: Vec::new(), blanked: Vec::new() };
         let mut system = std::collections::HashSet::new();
         let (mut at, mut file, mut line) = (0, None, 1);
+        let mut spare_breaks = 0;
         while at < text.len() {
             let start = at;
             let line_end = || position_from(text, start, |byte| byte == b'\n');
             match (text[at], file) {
+                (b'\n', _) if spare_breaks > 0 && text.get(at + 1) == Some(&b'\n') => {
+                    source.blanked.push(at..at + 1);
+                    (at, spare_breaks) = (at + 1, spare_breaks - 1);
+                }
                 (b'\n', _) => (at, line) = (at + 1, line + 1),
                 (b' ' | b'\t' | b'\r' | 0x0c, _) => at += 1,
                 (b'#', _) => {
@@ -120,9 +129,10 @@ impl<'a> Source<'a> {
                         system.extend(enters_system.then(|| name.clone()));
                         file = (!system.contains(&name) && !is_ours(&name))
                             .then(|| source.file_named(name));
-                        (at, line) = (at + 1, number);
+                        (at, line, spare_breaks) = (at + 1, number, 0);
                     } else if file.is_some() && directive.starts_with(b"#pragma clang loop") {
-                        source.loop_pragmas.push(start..at);
+                        // It would let clang reorder a float sum, which g++ would not do.
+                        source.blanked.push(start..at);
                     }
                 }
                 (_, None) => at = line_end(),
@@ -139,7 +149,10 @@ impl<'a> Source<'a> {
                         replacement: None,
                         after,
                     });
-                    line += text[start..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
+                    let breaks =
+                        text[start..at].iter().filter(|&&byte| byte == b'\n').count() as u32;
+                    line += breaks;
+                    spare_breaks += if repeats_breaks { breaks } else { 0 };
                 }
             }
         }
@@ -195,8 +208,7 @@ impl<'a> Source<'a> {
     /// The whole file with its changes.
     pub fn render(&self) -> Vec<u8> {
         let mut text = self.text.to_vec();
-        // Such a pragma lets clang reorder a float sum, which g++ would not do.
-        self.loop_pragmas.iter().for_each(|range| text[range.clone()].fill(b' '));
+        self.blanked.iter().for_each(|range| text[range.clone()].fill(b' '));
         let mut rendered = Vec::with_capacity(text.len());
         let mut done = 0;
         for Token { bytes, before, replacement, after, .. } in &self.tokens {
@@ -222,7 +234,7 @@ mod tests {
     fn reads_only_the_users_tokens_and_keeps_their_lines() {
         let text = b"# 1 \"/a \\\"b\\303\\251.cpp\"\nx = R\"(\n# 9 \"no\"\n)\" '\\'' 1'0;\n\
             # 1 \"/usr/h\" 1 3 4\nhidden\n# 7 \"/a \\\"b\\303\\251.cpp\" 2\nns::y";
-        let mut source = Source::new(text, |_| false);
+        let mut source = Source::new(text, |_| false, false);
         assert_eq!(source.files, [PathBuf::from("/a \"bé.cpp")]);
         let found: Vec<_> = source.tokens.iter().map(|token| (token.text, token.line)).collect();
         assert_eq!(

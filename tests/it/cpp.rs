@@ -263,7 +263,7 @@ fn mistakes_in_a_vertex_name_the_way_out() {
         ("Scale", json!({"in": "h"}), "needs f32 elements, but the tensor is f16"),
         ("Scale", json!({"by": "out"}), "takes a value"),
         ("Scale", json!({"out": 3}), "connects to a tensor"),
-        ("Count", json!({"runs": -1}), "cannot hold -1"),
+        ("Count", json!({"runs": -1}), "-1 does not fit u32"),
         ("Speak", json!({"x": "h"}), "takes one element, not 4"),
         ("WithArray", json!({}), "cannot have field `table`"),
     ] {

@@ -32,6 +32,10 @@
 #endif
 
 #ifdef __clang__
+// tilesim looks for these lines. If a blank one appears between them, this clang repeats the line
+// breaks of a raw string after it, which would shift the line numbers of findings.
+static_assert(sizeof R"(
+)");
 extern int tilesim_built_by_clang;
 #else
 // Clang never evaluates the condition, and results must not depend on the compiler.

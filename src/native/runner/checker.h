@@ -129,18 +129,16 @@ static const Span *field_at(u64 address) {
 
 // Memory outside the arena that a codelet may touch: its stacks, its globals, and the libraries'.
 static bool host_memory_at(u64 address, Recent &found) {
-  const auto within = [&](u64 begin, u64 size, Access access = unwatched) {
-    found.span = {begin, size, 0, access, 0, nullptr};
+  const auto within = [&](u64 begin, u64 size, History *history = nullptr) {
+    found = {{begin, size, 0, unwatched, 0, nullptr}, history};
     return address - begin < size;
   };
   for (unsigned i = 0; i < workers; ++i) {
     if (within(stack_of(i), stack_size)) return true;
   }
   for (unsigned i = 0; i < library_count; ++i) {
-    found.history = &globals_history[i];
-    if (within(libraries[i].globals, libraries[i].globals_size, vertex_state)) return true;
+    if (within(libraries[i].globals, libraries[i].globals_size, &globals_history[i])) return true;
   }
-  found.history = nullptr;
   // The first page is left to fault, so that a null pointer reads as one.
   if (within(0, 4096) || within(u64(&errno) - 256, 512)) return true;
   extern char end;
