@@ -75,6 +75,8 @@ struct Allowances {
     conditionals: BTreeSet<(String, u32)>,
     /// An alias reuses a name that it depends on, which the chip's compiler allows and g++ does not.
     reused_names: bool,
+    /// Vectors are copied trivially even in a checked build, as a union of them needs.
+    plain_copies: bool,
 }
 
 impl Allowances {
@@ -82,6 +84,7 @@ impl Allowances {
         let mut wider = self.clone();
         for (place, message) in log::messages(errors, "error") {
             let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+            wider.plain_copies |= says(&["deleted", "trivial"]);
             if says(&["operands to '?:'", "operands to ?:", "conditional expression is ambiguous"])
             {
                 wider.conditionals.insert(place);
@@ -199,6 +202,9 @@ impl Job<'_> {
         }
         if allowed.writable_inputs.is_some() {
             flags += " -DTILESIM_WRITABLE_INPUTS";
+        }
+        if self.variant.check && !allowed.plain_copies {
+            flags += " -DTILESIM_WATCH_COPIES";
         }
         if self.variant.check {
             flags.extend(WRAPPED[..3].iter().map(|name| format!(" -D__builtin_{name}={name}")));

@@ -10,7 +10,7 @@ use super::codelets::portable_branch;
 use super::libraries::Libraries;
 use super::names;
 use super::process::Message;
-use super::protocol::{Event, Record, Span, split_code};
+use super::protocol::{ARENA_BASE, Event, Record, Span, split_code};
 use crate::check::{Hazard, describe, fault_error};
 use crate::graph::Launch;
 use crate::{Code, Diagnostic, Error, Place};
@@ -111,7 +111,9 @@ impl<'a> Scene<'a> {
                 },
             ),
         };
-        if let Some(source) = self.libraries.source(&[record.other_code]) {
+        let earlier = self.libraries.source(&[record.other_code]);
+        if let Some(source) = earlier.filter(|source| Some(source) != finding.place.source.as_ref())
+        {
             finding = finding.note(format!("worker {} stores at {source}", record.other_worker));
         }
         Some(Diagnostic { count: record.count, ..finding })
@@ -212,7 +214,10 @@ fn field_name<'a>(vertex: Located<'a>, owner: Owner) -> Option<&'a str> {
 
 /// Names memory that is no tensor's.
 fn memory_name(vertex: Located<'_>, span: Option<&(Span, Owner)>, address: u64) -> String {
-    let Some(&(span, owner)) = span else { return "a global or local variable".to_owned() };
+    let Some(&(span, owner)) = span else {
+        // The stacks lie below the arena, and the libraries far above it.
+        return format!("a {} variable", if address < ARENA_BASE { "local" } else { "global" });
+    };
     let members = vertex
         .instance()
         .class()

@@ -34,6 +34,16 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
   T lane[N];
 
   Lanes() = default;
+#if defined(TILESIM_WATCH_COPIES) && defined(__clang__)
+  // Clang does not check the alignment of a trivial copy's source, so an lvalue goes through a
+  // template. The trivial moves keep the type trivially copyable.
+  Lanes(Lanes &&) = default;
+  Lanes &operator=(Lanes &&) = default;
+  Lanes(const volatile Lanes &) = delete;
+  Lanes &operator=(const volatile Lanes &) = delete;
+  template <class = void> TILESIM_INLINE constexpr Lanes(const Lanes &other) : Lanes(__builtin_bit_cast(Lanes, other)) {}
+  template <class = void> TILESIM_INLINE constexpr Lanes &operator=(const Lanes &other) { return *this = Lanes(other); }
+#endif
   template <class A, class... Rest,
             detail::If<(sizeof...(Rest) < N) && (detail::is_scalar<A> && ... && detail::is_scalar<Rest>) &&
                        (sizeof...(Rest) > 0 || !detail::recasts<A, sizeof(T) * N>())> = 0>
