@@ -52,6 +52,13 @@ Generator jump(const Vertex *v, Generator g, uint k) {
     return sum;
 }
 
+// A worker's state before the warm-up, if the first four parameters are that of tile 0's worker 0.
+Generator seed_registers(const Vertex *v, uint worker) {
+    uint4 registers = convert_uint4(vload4(0, v->parameter));
+    registers.z = (registers.z ^ v->tile << 4) | worker;
+    return as_ulong2(registers);
+}
+
 ulong urand64(Generator *g) {
     ulong bits = aox(*g);
     *g = advance(advance(*g));

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::diag::refuse;
 use crate::ops::Integer;
 use crate::report::listing::Format;
-use crate::{Backend, Chip, Error, Options, Result, Seed, SimdLevel, Target};
+use crate::{Backend, Chip, Device, Error, Options, Result, Seed, SimdLevel, Target};
 
 /// A parser of one of `values`, by its name in any letter case.
 pub fn one_of<T: ToString + Copy + Send + Sync + 'static>(
@@ -61,6 +61,10 @@ pub struct EngineFlags {
     /// Which form of the codelets runs
     #[arg(long, default_value_t, ignore_case = true, value_parser = one_of(BACKENDS))]
     backend: Backend,
+    /// Run on this OpenCL device: an index from `tilesim devices`, gpu, cpu, or part of a name
+    /// [default: a GPU if there is one]
+    #[arg(long, value_name = "DEVICE")]
+    device: Option<String>,
     /// CPU threads [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=crate::limits::THREADS as u64))]
     threads: Option<u64>,
@@ -83,6 +87,16 @@ impl EngineFlags {
         let mut options = Options::default().backend(self.backend);
         options.threads = self.threads.map(|threads| threads as usize);
         options.simd_level = self.simd;
+        if let Some(device) = &self.device {
+            if matches!(self.backend, Backend::Reference | Backend::Simd) {
+                refuse!(at "--device", "the {} back end uses no device; drop it, or use --backend opencl", self.backend);
+            }
+            options =
+                options.backend(Backend::OpenCl).device(Device::find(device).map_err(as_flag)?);
+        } else if self.backend == Backend::OpenCl {
+            // A missing driver is one refusal, not a failure of every case or batch.
+            options = options.device(Device::preferred()?);
+        }
         Ok(options)
     }
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod codelets;
+mod devices;
 mod diff;
 mod dump;
 mod flags;
@@ -55,6 +56,8 @@ enum Command {
     Stream(stream::Args),
     /// List the built-in ops, or the vertices of C++ files
     Codelets(codelets::Args),
+    /// List the back ends and OpenCL devices
+    Devices(devices::Args),
     /// Print the JSON Schema of program files
     Schema,
     /// Print a shell's completion script
@@ -115,6 +118,7 @@ pub fn main() -> ExitCode {
         Command::Record(args) => record::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Codelets(args) => codelets::run(args),
+        Command::Devices(args) => devices::run(args),
         Command::Schema => print(format_args!("{:#}", Program::schema())),
     };
     let (message, status) = match ended {

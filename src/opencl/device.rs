@@ -148,11 +148,7 @@ impl Device {
 
     /// Why this device cannot give exact results where `features` are needed.
     pub(crate) fn lack(&self, features: &[Feature]) -> Option<String> {
-        let what = match features.iter().find(|feature| !self.features.contains(feature))? {
-            Feature::Denormals => "f32 denormals",
-            Feature::ExactDivision => "correctly rounded division",
-            _ => "f64",
-        };
+        let what = features.iter().find(|feature| !self.features.contains(feature))?;
         Some(format!("{} lacks {what}, which exact results need", self.name))
     }
 

@@ -11,8 +11,8 @@ use crate::diag::refuse;
 use crate::graph::Role;
 use crate::ops::Integer;
 use crate::{
-    Array, ComputeSet, DType, Engine, Fault, Generator, Graph, InOut, Input, Mapping, Output,
-    Result, Seed, Target, Vertex, Worker, Workers,
+    Array, ComputeSet, DType, Engine, Fault, Feature, FloatMode, Generator, Graph, InOut, Input,
+    Kernel, Mapping, Output, Result, Seed, Target, Vertex, Worker, Workers,
 };
 
 #[derive(Clone, Copy, Deserialize)]
@@ -27,6 +27,10 @@ enum Instruction {
 enum Conversion {
     F32fromui32,
     F32sufromui,
+}
+
+fn kernel(name: &'static str) -> Kernel {
+    Kernel::new(include_str!("silicon.cl")).define(name, "").generators()
 }
 
 struct Draw {
@@ -52,6 +56,14 @@ impl Vertex for Draw {
                 }
             }
         })
+    }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        let form = match self.conversion {
+            None => u32::from(self.out.dtype == DType::U64),
+            Some(conversion) => 2 + conversion as u32,
+        };
+        Ok(kernel("DRAW").parameter(form))
     }
 }
 
@@ -129,6 +141,13 @@ impl Vertex for RoundCounts {
         }
         Ok(())
     }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        let kernel =
+            self.seed.registers(0, 0).into_iter().fold(kernel("ROUND_COUNTS"), Kernel::parameter);
+        let kernel = kernel.parameter(self.repeats).jumps(2, self.seed.warmup.into());
+        Ok(kernel.items(self.x.len()).needs(Feature::Denormals))
+    }
 }
 
 pub fn round_counts(case: &Case, setting: &Setting<'_>) -> Result<Results> {
@@ -184,6 +203,13 @@ impl Vertex for RoundSums {
             worker.store(self.counts, sum.to_bits().into(), count + 1)?;
         }
         Ok(())
+    }
+
+    fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
+        const ITEMS: u32 = 256;
+        let draws = u64::from(self.repeats / ITEMS) * u64::from(self.terms - 1);
+        let kernel = kernel("ROUND_SUMS").parameter(self.terms).parameter(self.repeats);
+        Ok(kernel.jumps(ITEMS, draws).group(ITEMS, 0))
     }
 }
 

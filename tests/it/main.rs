@@ -11,6 +11,7 @@ mod math_half;
 mod math_paths;
 mod math_support;
 mod opencl;
+mod opencl_command;
 mod opencl_poprand;
 mod statistics;
 mod support;

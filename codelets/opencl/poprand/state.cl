@@ -2,10 +2,7 @@
 
 void compute(const Vertex *v) {
 #if FIELDS == 0
-    // The parameters are the registers of tile 0's worker 0, and the warm-up.
-    uint4 registers = convert_uint4(vload4(0, v->parameter));
-    registers.z = (registers.z ^ v->tile << 4) | v->item;
-    Generator g = as_ulong2(registers);
+    Generator g = seed_registers(v, v->item);
     uint warmup = v->parameter[4];
     if (warmup < 64) skip(&g, warmup);
     else g = jump(v, g, 1);

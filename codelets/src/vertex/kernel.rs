@@ -1,6 +1,6 @@
 //! The OpenCL form of a vertex, as data. The back end builds and launches it.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use crate::num::Element;
 
@@ -14,6 +14,16 @@ pub enum Feature {
     ExactDivision,
     /// The type `double`, which is IEEE in full wherever it exists.
     F64,
+}
+
+impl Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Denormals => "f32 denormals",
+            Self::ExactDivision => "correctly rounded division",
+            Self::F64 => "f64",
+        })
+    }
 }
 
 /// The part of a [`Kernel`] that decides what is compiled.

@@ -1,0 +1,117 @@
+//! OpenCL through the command and the π example: vectors, devices, a missing driver and the cache.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tilesim::{Backend, Options, verify};
+
+use crate::opencl::device;
+
+#[path = "../../examples/pi.rs"]
+#[allow(dead_code, reason = "its `main`")]
+mod pi;
+
+fn tilesim(arguments: &str, environment: &[(&str, &Path)]) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tilesim"));
+    command.args(arguments.split(' ')).envs(environment.iter().copied()).output().unwrap()
+}
+
+fn text(bytes: &[u8]) -> &str {
+    std::str::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn every_vector_file_passes_on_the_device() {
+    let Some(device) = device() else { return };
+    let options = Options::default().backend(Backend::OpenCl).device(device);
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/vectors")).unwrap() {
+        let path = entry.unwrap().path();
+        let verdicts = verify::file(&path, &options).unwrap();
+        let on_device = verdicts.iter().filter(|verdict| verdict.backend == Some(Backend::OpenCl));
+        assert!(on_device.count() > 0 || path.ends_with("linear-mapping.jsonl"), "{path:?}");
+        for verdict in verdicts {
+            assert!(verdict.failure.is_none(), "{path:?}: {verdict:?}");
+            // Only the f64 transcendentals may be left to the CPU.
+            let is_excused = verdict.id.contains("f64")
+                && verdict.declined.iter().any(|why| why.message.contains("transcendental"));
+            assert!(
+                is_excused || verdict.backend.is_none_or(|ran| ran == Backend::OpenCl),
+                "{verdict:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_pi_example_counts_the_same_hits_on_the_cpu_and_the_device() {
+    let count = |backend, samples, runs| {
+        pi::count_hits(samples, runs, Options::default().backend(backend)).unwrap()
+    };
+    assert_eq!(count(Backend::Reference, 1000, 1), (6_938_644, Some(Backend::Reference)));
+    if device().is_some() {
+        // Runs continue the streams, so only the total matters.
+        for (samples, runs) in [(1000, 1), (250, 4), (10, 100)] {
+            assert_eq!(count(Backend::OpenCl, samples, runs), (6_938_644, Some(Backend::OpenCl)));
+        }
+    }
+}
+
+#[test]
+fn devices_are_listed_and_can_be_chosen() {
+    let Some(device) = device() else { return };
+    assert!(
+        text(&tilesim("devices", &[]).stdout)
+            .contains(&format!("{}: {}", device.index, device.name))
+    );
+    let listed: Value = serde_json::from_slice(&tilesim("devices --json", &[]).stdout).unwrap();
+    assert_eq!(listed["opencl"][device.index]["default"], true);
+
+    let chosen = tilesim(&format!("bench uniform --json --device {}", device.index), &[]);
+    assert_eq!(serde_json::from_slice::<Value>(&chosen.stdout).unwrap()["backend"], "opencl");
+    for (flags, cause) in [
+        ("--device 9", "no OpenCL device matches"),
+        ("--device 0 --backend simd", "--backend opencl"),
+    ] {
+        let refused = tilesim(&format!("dump uniform {flags}"), &[]);
+        assert_eq!(refused.status.code(), Some(2));
+        assert!(text(&refused.stderr).contains(cause), "{refused:?}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_a_driver_only_opencl_is_refused() {
+    let empty = tempfile::tempdir().unwrap();
+    let no_drivers = [("OCL_ICD_VENDORS", empty.path()), ("OCL_ICD_FILENAMES", empty.path())];
+    let refused = tilesim("dump uniform --backend opencl", &no_drivers);
+    assert_eq!(refused.status.code(), Some(2));
+    assert!(text(&refused.stderr).contains("install your GPU's driver"), "{refused:?}");
+    assert!(tilesim("dump uniform", &no_drivers).status.success());
+    let listed = tilesim("devices", &no_drivers);
+    assert!(listed.status.success() && text(&listed.stdout).contains("not available"));
+}
+
+#[test]
+fn compiled_programs_are_cached_and_a_damaged_one_is_replaced() {
+    let Some(_) = device() else { return };
+    let cache = tempfile::tempdir().unwrap();
+    let environment = [("TILESIM_CACHE", cache.path()), ("POCL_KERNEL_CACHE", Path::new("0"))];
+    let dump = |backend| {
+        tilesim(&format!("dump truncated-normal --format hex --backend {backend}"), &environment)
+    };
+    let expected = dump("reference");
+    assert_eq!(dump("opencl"), expected);
+
+    let file = fs::read_dir(cache.path().join("opencl")).unwrap().next().unwrap().unwrap().path();
+    let written = || fs::metadata(&file).unwrap().modified().unwrap();
+    let first = written();
+    assert_eq!(dump("opencl"), expected);
+    assert_eq!(written(), first, "the program was compiled again");
+
+    let whole = fs::read(&file).unwrap();
+    fs::write(&file, &whole[..whole.len() / 2]).unwrap();
+    assert_eq!(dump("opencl"), expected);
+    assert!(fs::read(&file).unwrap().len() > whole.len() / 2);
+}
