@@ -165,7 +165,8 @@ fn normal_fields(
     check_dtype(op, dtype, &FLOATS)?;
     let fields = (as_f32("mean", mean)?, as_f32("std_dev", std_dev)?);
     require(std_dev >= 0.0, "std_dev", || format!("{std_dev:?} is negative; give 0 or more"))?;
-    Ok(fields)
+    // -0 passes that test, and means the same as 0.
+    Ok((fields.0, fields.1.abs()))
 }
 
 fn largest(dtype: DType) -> f64 {

@@ -55,8 +55,7 @@ fn normal(rng: &mut Generator, is_f16: bool) -> Lanes {
 }
 
 /// The elements of an i32 grain, low element first. For a wide range a grain is one element.
-#[inline(always)]
-pub(super) fn uniform_int(bits: u64, scale: u32, offset: i32) -> [i32; 2] {
+fn uniform_int(bits: u64, scale: u32, offset: i32) -> [i32; 2] {
     let (low, high) = (bits as u32, (bits >> 32) as u32);
     match scale {
         0 => [low as i32, high as i32],

@@ -2,6 +2,7 @@
 //!
 //! `hardware` and `model` define them, one worker at a time; `batch` is their SIMD form.
 
+mod batch;
 mod distribution;
 mod hardware;
 mod kernel;
@@ -17,7 +18,8 @@ pub use log_uniform::LogUniform;
 pub use seed::{LoadGenerators, SaveGenerators, SetSeed};
 
 use crate::num::FloatMode;
-use crate::vertex::{Fault, Field, Kernel, Vertex, WORKERS, Worker};
+use crate::simd::SimdLevel;
+use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// The chip's work split overflows past this many elements on a tile, and leaves some unwritten.
 pub const MOST_ELEMENTS_ON_A_TILE: usize = 98_303;
@@ -109,6 +111,10 @@ impl Vertex for Sample {
             Profile::Hardware => hardware::compute(self, worker),
             Profile::Model | Profile::ModelAox => model::compute(self, worker),
         }
+    }
+
+    fn batch(group: &mut [(&Self, Tile<'_>)], level: SimdLevel) -> Outcome {
+        batch::sample(group, level)
     }
 
     fn name(&self) -> String {

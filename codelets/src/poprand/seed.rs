@@ -16,6 +16,10 @@ impl Vertex for SetSeed {
         Ok(())
     }
 
+    fn batch(group: &mut [(&Self, Tile<'_>)], level: SimdLevel) -> Outcome {
+        super::batch::set_seed(group, level)
+    }
+
     fn name(&self) -> String {
         "poprand::SetSeed".into()
     }

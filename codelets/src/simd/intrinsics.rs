@@ -44,6 +44,18 @@ impl<'a> Streaming<'a> {
     /// The cache line: the unit in which streaming pays.
     pub const LINE: usize = 64;
 
+    /// Streams one line. Panics if `to` does not start on a cache line.
+    #[inline(always)]
+    pub fn line<S: Simd>(&mut self, simd: S, to: &'a mut [u8; 64], line: fearless_simd::u8x64<S>) {
+        assert!(to.as_ptr().addr().is_multiple_of(Self::LINE));
+        #[cfg(target_arch = "x86_64")]
+        if simd.level().as_avx512().is_some() {
+            // SAFETY: the level has AVX-512, `to` is one aligned vector, and `self` fences the store.
+            return unsafe { _mm512_stream_si512(to.as_mut_ptr().cast(), line.into()) };
+        }
+        stream_line(simd, to, line.as_array());
+    }
+
     /// Copies bytes. The whole lines of `to` are streamed, and its ragged ends stored as usual.
     #[inline(always)]
     pub fn copy<S: Simd>(&mut self, simd: S, to: &'a mut [u8], from: &[u8]) {

@@ -123,6 +123,15 @@ impl<'a> Tile<'a> {
         writable(&mut self.buffers[field.field().slot as usize])
     }
 
+    /// As [`output`](Self::output) and [`generators`](Self::generators), at once.
+    #[inline]
+    pub fn output_and_generators<T: Pod>(
+        &mut self,
+        field: impl Writable<T>,
+    ) -> (&mut [T], &mut [Generator; WORKERS]) {
+        (writable(&mut self.buffers[field.field().slot as usize]), self.generators)
+    }
+
     /// The elements of two different `Output` or `InOut` fields at once.
     #[inline]
     pub fn outputs<A: Pod, B: Pod>(

@@ -1,0 +1,335 @@
+//! From a line's draws to its samples, for each distribution and type.
+
+use fearless_simd::{f32x8, f32x16, i32x16, prelude::*, u8x64, u16x16, u16x32, u32x16, u64x8};
+use half::f16;
+
+use super::draws::Draw;
+use super::fill::{LINE, Sampler};
+use crate::num::{DType, flush, pow2};
+use crate::poprand::LogUniform;
+use crate::simd::{narrow_f16, widen_f16};
+
+/// `x * scale + offset`, by the arithmetic that it needs.
+pub enum Affine {
+    /// No result can be subnormal, so the host's arithmetic is the chip's.
+    F32 {
+        scale: f32,
+        offset: f32,
+    },
+    Flushing {
+        scale: f32,
+        offset: f32,
+    },
+    /// Both are f16 values.
+    F16 {
+        scale: f32,
+        offset: f32,
+    },
+}
+
+impl Affine {
+    pub fn f32(scale: f32, offset: f32) -> Self {
+        // Above this, every product and sum is a multiple of 2^-117.
+        let is_safe = |x: f32| x == 0.0 || x.abs() >= pow2(-60) as f32;
+        match is_safe(scale) && is_safe(offset) {
+            true => Self::F32 { scale, offset },
+            false => Self::Flushing { scale: flush(scale), offset: flush(offset) },
+        }
+    }
+}
+
+#[inline(always)]
+fn words<S: Simd>(simd: S, draws: &[u64]) -> u32x16<S> {
+    u64x8::from_slice(simd, &draws[..8]).bitcast()
+}
+
+#[inline(always)]
+fn flushed<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    x.abs().simd_lt(f32::MIN_POSITIVE).select(f32x16::splat(x.simd, 0.0).copysign(x), x)
+}
+
+#[inline(always)]
+fn affine<S: Simd, const FLUSH: bool>(x: f32x16<S>, scale: f32, offset: f32) -> u8x64<S> {
+    if FLUSH { flushed(flushed(x * scale) + offset) } else { x * scale + offset }.bitcast()
+}
+
+/// The low 16 bits of each word, below a float's upper half, make an exact `base + low * ulp`.
+#[inline(always)]
+fn low_half_over<S: Simd>(words: u32x16<S>, base: f32) -> f32x16<S> {
+    (words & 0xffff | base.to_bits()).bitcast()
+}
+
+/// `f32sufromui`: two exact halves, whose sum rounds once.
+#[inline(always)]
+fn symmetric<S: Simd>(words: u32x16<S>) -> f32x16<S> {
+    let high = low_half_over(words >> 16, 128.0) - 128.5;
+    let low = low_half_over(words, pow2(-9) as f32) - (pow2(-9) - pow2(-33)) as f32;
+    high + low
+}
+
+pub struct Uniform<const FLUSH: bool> {
+    pub scale: f32,
+    pub offset: f32,
+}
+
+impl<const FLUSH: bool> Sampler for Uniform<FLUSH> {
+    const DRAW: Draw = Draw::Bits;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        affine::<S, FLUSH>(symmetric(words(simd, draws)), self.scale, self.offset)
+    }
+}
+
+pub struct Normal<const FLUSH: bool> {
+    pub scale: f32,
+    pub offset: f32,
+}
+
+/// A float from 2^18 up counts in 32nds, so a sum in its low bits is already divided.
+const THIRTY_SECONDS: f32 = 262_144.0;
+
+impl<const FLUSH: bool> Sampler for Normal<FLUSH> {
+    const DRAW: Draw = Draw::TwoSums;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        let sums: f32x16<S> = (words(simd, draws) | THIRTY_SECONDS.to_bits()).bitcast();
+        affine::<S, FLUSH>(sums - (THIRTY_SECONDS + 186.0 / 32.0), self.scale, self.offset)
+    }
+}
+
+/// The chip's rounding of finite values to f16, with `nanoo` off.
+#[inline(always)]
+fn saturated<S: Simd>(x: f32x8<S>) -> fearless_simd::u16x8<S> {
+    narrow_f16(x.simd, x.min(f16::MAX.to_f32_const()).max(f16::MIN.to_f32_const()))
+}
+
+/// f32 holds the product exactly, and has the 24 bits that make rounding the sum twice harmless.
+#[inline(always)]
+fn affine_f16<S: Simd>(x: f32x8<S>, scale: f32, offset: f32) -> fearless_simd::u16x8<S> {
+    saturated(widen_f16(x.simd, saturated(x * scale)) + offset)
+}
+
+/// Applies `$body` to each quarter of 32 halves, which it sees as `$x`.
+macro_rules! by_quarters {
+    ($halves:expr, |$x:ident| $body:expr) => {{
+        let (low, high): (u16x16<S>, u16x16<S>) = $halves.split();
+        let ((a, b), (c, d)) = (low.split(), high.split());
+        let a = {
+            let $x = a;
+            $body
+        };
+        let b = {
+            let $x = b;
+            $body
+        };
+        let c = {
+            let $x = c;
+            $body
+        };
+        let d = {
+            let $x = d;
+            $body
+        };
+        let joined: u16x32<S> = a.combine(b).combine(c.combine(d));
+        joined
+    }};
+}
+
+#[inline(always)]
+fn over<S: Simd>(halves: fearless_simd::u16x8<S>, base: f32) -> f32x8<S> {
+    let (low, high) = halves.widen();
+    (low.combine(high) | base.to_bits()).bitcast()
+}
+
+pub struct UniformF16 {
+    pub scale: f32,
+    pub offset: f32,
+}
+
+impl Sampler for UniformF16 {
+    const DRAW: Draw = Draw::Bits;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        by_quarters!(words(simd, draws).bitcast::<u16x32<S>>(), |bits| {
+            let exact = over(bits, 128.0) - 128.5 + pow2(-17) as f32;
+            let scaled = narrow_f16(simd, widen_f16(simd, narrow_f16(simd, exact)) * self.scale);
+            saturated(widen_f16(simd, scaled) + self.offset)
+        })
+        .bitcast()
+    }
+}
+
+pub struct NormalF16 {
+    pub scale: f32,
+    pub offset: f32,
+}
+
+impl Sampler for NormalF16 {
+    const DRAW: Draw = Draw::FourSums;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        by_quarters!(words(simd, draws).bitcast::<u16x32<S>>(), |sums| {
+            affine_f16(
+                over(sums, THIRTY_SECONDS) - (THIRTY_SECONDS + 186.0 / 32.0),
+                self.scale,
+                self.offset,
+            )
+        })
+        .bitcast()
+    }
+}
+
+/// The full range of i32.
+pub struct Bits;
+
+impl Sampler for Bits {
+    const DRAW: Draw = Draw::Bits;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        words(simd, draws).bitcast()
+    }
+}
+
+pub struct Int {
+    pub scale: u32,
+    pub offset: i32,
+}
+
+impl Sampler for Int {
+    const DRAW: Draw = Draw::Bits;
+    const AHEAD: usize = 2;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        let bits: u64x8<S> = words(simd, draws).bitcast();
+        let high_first: u32x16<S> = (bits << 32 | bits >> 32).bitcast();
+        let scaled = high_first.to_float::<f32x16<S>>() * (self.scale as f32 * pow2(-32) as f32);
+        (scaled.to_int::<i32x16<S>>() + self.offset).bitcast()
+    }
+}
+
+pub struct WideInt {
+    pub scale: u32,
+    pub offset: i32,
+}
+
+impl Sampler for WideInt {
+    const DRAW: Draw = Draw::Bits;
+    const GRAIN: usize = 4;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        let u = words(simd, draws).unzip_low(words(simd, &draws[8..]));
+        let (uh, ul, sh, sl) = (u >> 16, u & 0xffff, self.scale >> 16, self.scale & 0xffff);
+        (uh * sh + ((uh * sl) >> 16) + ((ul * sh) >> 16) + self.offset as u32).bitcast()
+    }
+}
+
+/// `x` where `rmask` keeps it, and zero elsewhere.
+#[inline(always)]
+fn masked<S: Simd>(bits: u32x16<S>, p: u32, is_f16: bool, x: u32x16<S>) -> u32x16<S> {
+    let simd = bits.simd;
+    if is_f16 {
+        let kept = bits.bitcast::<u16x32<S>>().simd_le(p.saturating_sub(1) as u16);
+        let x = if p == 0 { u32x16::splat(simd, 0) } else { x };
+        kept.select(x.bitcast(), u16x32::splat(simd, 0)).bitcast()
+    } else {
+        let bits: u64x8<S> = bits.bitcast();
+        let lanes: i32x16<S> = (bits & 0xffff | (bits & 0xffff_0000) << 16).bitcast();
+        lanes.simd_lt(p as i32).select(x, u32x16::splat(simd, 0))
+    }
+}
+
+pub struct Bernoulli {
+    p: u32,
+    is_f16: bool,
+    /// A word of ones in the output type.
+    ones: u32,
+}
+
+impl Bernoulli {
+    pub fn new(dtype: DType, p: u32) -> Self {
+        let ones = match dtype {
+            DType::F16 => bytemuck::cast([f16::ONE; 2]),
+            DType::I32 => 1,
+            _ => 1f32.to_bits(),
+        };
+        Self { p, is_f16: dtype == DType::F16, ones }
+    }
+}
+
+impl Sampler for Bernoulli {
+    const DRAW: Draw = Draw::Bits;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        masked(words(simd, draws), self.p, self.is_f16, u32x16::splat(simd, self.ones)).bitcast()
+    }
+}
+
+pub struct Dropout<const F16: bool> {
+    pub p: u32,
+    pub scale: f32,
+}
+
+impl<const F16: bool> Sampler for Dropout<F16> {
+    const DRAW: Draw = Draw::Bits;
+    const READS_INPUT: bool = true;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], x: &[u8; LINE]) -> u8x64<S> {
+        let kept =
+            masked(words(simd, draws), self.p, F16, u8x64::load_array_ref(simd, x).bitcast());
+        if !F16 {
+            return flushed(flushed(kept.bitcast()) * flush(self.scale)).bitcast();
+        }
+        by_quarters!(kept.bitcast::<u16x32<S>>(), |x| {
+            let product = widen_f16(simd, x) * self.scale;
+            let clamped = product.min(f16::MAX.to_f32_const()).max(f16::MIN.to_f32_const());
+            narrow_f16(simd, product.is_finite().select(clamped, f32x8::splat(simd, f32::NAN)))
+        })
+        .bitcast()
+    }
+}
+
+/// Log-uniform samples, two to a grain of `GRAIN` bytes.
+pub struct LogUniformAs<const GRAIN: usize> {
+    pub fields: LogUniform,
+    pub dtype: DType,
+}
+
+impl<const GRAIN: usize> LogUniformAs<GRAIN> {
+    #[inline(always)]
+    fn samples<S: Simd>(&self, simd: S, draws: &[u64]) -> f32x16<S> {
+        let mut values = symmetric(words(simd, draws)).to_array();
+        for value in &mut values {
+            *value = self.fields.sample(*value);
+        }
+        f32x16::load_array(simd, values)
+    }
+}
+
+impl<const GRAIN: usize> Sampler for LogUniformAs<GRAIN> {
+    const DRAW: Draw = Draw::Bits;
+    const GRAIN: usize = GRAIN;
+
+    #[inline(always)]
+    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
+        let samples = self.samples(simd, draws);
+        if GRAIN == 8 {
+            return if self.dtype == DType::I32 {
+                samples.to_int::<i32x16<S>>().bitcast()
+            } else {
+                samples.bitcast()
+            };
+        }
+        let ((a, b), (c, d)) = (samples.split(), self.samples(simd, &draws[8..]).split());
+        let low = narrow_f16(simd, a).combine(narrow_f16(simd, b));
+        low.combine(narrow_f16(simd, c).combine(narrow_f16(simd, d))).bitcast()
+    }
+}
