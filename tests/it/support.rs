@@ -9,3 +9,9 @@ pub fn missing(tool: &str) {
     // The test harness captures `eprintln!`, and a skip must be seen.
     let _ = writeln!(std::io::stderr(), "SKIPPED {test}: it needs {tool}");
 }
+
+/// Settings for a property test that gives the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -35,7 +35,6 @@ pub trait Memory {
 }
 
 impl Memory for &mut [Buffer<'_>] {
-    #[inline]
     fn load(&mut self, _: u32, field: Field, index: usize) -> Option<u64> {
         let (slot, offset) = match *self.get(field.slot as usize)? {
             Buffer::Alias { slot, offset } => (slot, offset),
@@ -56,7 +55,6 @@ impl Memory for &mut [Buffer<'_>] {
         })
     }
 
-    #[inline]
     fn store(&mut self, _: u32, field: Field, index: usize, bits: u64) -> Option<()> {
         let Buffer::Write(bytes) = self.get_mut(field.slot as usize)? else { return None };
         let size = field.dtype.size();

@@ -146,19 +146,16 @@ impl Worker<'_> {
     }
 
     /// The chip's cast to f16, under the worker's mode. Stochastic rounding takes one draw.
-    #[inline]
     pub fn f32_to_f16(&mut self, x: f32) -> Result<f16, Fault> {
         self.round_f16(x.into())
     }
 
     /// The chip's f16 addition, rounded like [`f32_to_f16`](Self::f32_to_f16).
-    #[inline]
     pub fn add_f16(&mut self, a: f16, b: f16) -> Result<f16, Fault> {
         self.round_f16(a.to_f64() + b.to_f64())
     }
 
     /// The chip's f16 multiplication, rounded like [`f32_to_f16`](Self::f32_to_f16).
-    #[inline]
     pub fn mul_f16(&mut self, a: f16, b: f16) -> Result<f16, Fault> {
         self.round_f16(a.to_f64() * b.to_f64())
     }
