@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use tilesim::{
-    Array, Code, ComputeSet, DType, Diagnostic, Element, Engine, Error, Fault, Graph, Input, Mapping, Options, Output, Region, Result, Target, Tensor, Vertex, Worker, f16,
+    Array, Code, ComputeSet, DType, Diagnostic, Element, Engine, Error, Fault, Graph, Input,
+    Mapping, Options, Output, Region, Result, Target, Tensor, Vertex, Worker, f16,
 };
 
 type Body<T> = fn(&mut Worker<'_>, Input<T>, Output<T>) -> Result<(), Fault>;
@@ -27,8 +28,13 @@ impl<T: Element> Vertex for Probe<T> {
 /// `x`, which is zeros, and `y`, which is unwritten: 24 elements on each of three tiles.
 fn tensors<T: Element>() -> (Graph, Tensor, Tensor) {
     let mut graph = Graph::new(Target::default().with_tiles(3).unwrap());
-    let mapping = Mapping::Regions((0..3).map(|tile| Region::new(tile, 24 * tile as usize..24 * (tile as usize + 1))).collect());
-    let x = graph.tensor_from("x", &Array::new(&[72], &[T::zeroed(); 72]).unwrap(), &mapping).unwrap();
+    let mapping = Mapping::Regions(
+        (0..3)
+            .map(|tile| Region::new(tile, 24 * tile as usize..24 * (tile as usize + 1)))
+            .collect(),
+    );
+    let x =
+        graph.tensor_from("x", &Array::new(&[72], &[T::zeroed(); 72]).unwrap(), &mapping).unwrap();
     let y = graph.mapped_tensor("y", T::DTYPE, &[72], &mapping).unwrap();
     (graph, x, y)
 }
@@ -55,17 +61,26 @@ fn findings_of<T: Element>(body: Body<T>) -> Vec<Diagnostic> {
 
 #[track_caller]
 fn only(findings: Vec<Diagnostic>, code: Code) -> Diagnostic {
-    assert_eq!(findings.iter().map(|finding| finding.code).collect::<Vec<_>>(), [code], "{findings:#?}");
+    assert_eq!(
+        findings.iter().map(|finding| finding.code).collect::<Vec<_>>(),
+        [code],
+        "{findings:#?}"
+    );
     findings[0].clone()
 }
 
 fn copy<T: Element>(worker: &mut Worker<'_>, x: Input<T>, out: Output<T>) -> Result<(), Fault> {
-    worker.share(out.len()).try_for_each(|index| worker.load(x, index).and_then(|x| worker.store(out, index, x)))
+    worker
+        .share(out.len())
+        .try_for_each(|index| worker.load(x, index).and_then(|x| worker.store(out, index, x)))
 }
 
 #[test]
 fn race() {
-    let finding = only(findings_of::<u32>(|worker, _, out| worker.store(out, 2, worker.id() / 4 + 5)), Code::Race);
+    let finding = only(
+        findings_of::<u32>(|worker, _, out| worker.store(out, 2, worker.id() / 4 + 5)),
+        Code::Race,
+    );
     assert_eq!(
         finding.to_string(),
         "error[race]: two workers write different values to `y[2]`
@@ -75,15 +90,31 @@ fn race() {
    = help: give each worker its own elements of `out`, and combine them in a later compute set"
     );
     assert_eq!(findings_of::<u32>(|worker, _, out| worker.store(out, 2, 5)), []);
-    assert_eq!(findings_of::<u32>(|worker, _, out| (0..2).try_for_each(|value| worker.store(out, worker.id() as usize, value))), []);
+    assert_eq!(
+        findings_of::<u32>(|worker, _, out| (0..2).try_for_each(|value| worker.store(
+            out,
+            worker.id() as usize,
+            value
+        ))),
+        []
+    );
 }
 
 #[test]
 fn subword_race() {
-    let finding = only(findings_of::<f16>(|worker, _, out| worker.store(out, worker.id() as usize, f16::ONE)), Code::SubwordRace);
+    let finding = only(
+        findings_of::<f16>(|worker, _, out| worker.store(out, worker.id() as usize, f16::ONE)),
+        Code::SubwordRace,
+    );
     assert_eq!((finding.place.workers, finding.count), (vec![0, 1], 9));
-    only(findings_of::<u8>(|worker, _, out| worker.store(out, 2 * worker.id() as usize, 1)), Code::SubwordRace);
-    assert_eq!(findings_of::<f16>(|worker, _, out| worker.store(out, 2 * worker.id() as usize, f16::ONE)), []);
+    only(
+        findings_of::<u8>(|worker, _, out| worker.store(out, 2 * worker.id() as usize, 1)),
+        Code::SubwordRace,
+    );
+    assert_eq!(
+        findings_of::<f16>(|worker, _, out| worker.store(out, 2 * worker.id() as usize, f16::ONE)),
+        []
+    );
     assert_eq!(findings_of::<u8>(copy), []);
 }
 
@@ -94,7 +125,11 @@ fn a_slice_keeps_its_place_in_the_word() -> Result<()> {
         let (x, y) = (x.slice(0..20)?, y.slice(1..21)?);
         let mut set = ComputeSet::new();
         set.add(0, |vertex| {
-            let probe = Probe::<f16> { x: vertex.input("in", &x), out: vertex.output("out", &y), body: copy };
+            let probe = Probe::<f16> {
+                x: vertex.input("in", &x),
+                out: vertex.output("out", &y),
+                body: copy,
+            };
             vertex.align(probe.out, align);
             probe
         });
@@ -113,8 +148,13 @@ fn uninitialised() -> Result<()> {
     assert_eq!((finding.place.element.as_deref(), finding.count), (Some("y[0]"), 72));
 
     let (mut graph, x, y) = tensors::<f32>();
-    probe::<f32>(&mut graph, &x, &y, |worker, _, out| (0..23).try_for_each(|index| worker.store(out, index, 1.0)))?;
-    assert_eq!(only(findings(graph, Some(&y)), Code::Uninitialised).place.element.as_deref(), Some("y[23]"));
+    probe::<f32>(&mut graph, &x, &y, |worker, _, out| {
+        (0..23).try_for_each(|index| worker.store(out, index, 1.0))
+    })?;
+    assert_eq!(
+        only(findings(graph, Some(&y)), Code::Uninitialised).place.element.as_deref(),
+        Some("y[23]")
+    );
 
     let (mut graph, x, y) = tensors::<f32>();
     graph.copy(&y, &x)?;
@@ -135,7 +175,11 @@ fn an_output_has_no_content_of_its_own() -> Result<()> {
         let (input, out) = (x.slice(0..4)?, x.slice(4..8)?);
         let body: Body<f32> = |worker, _, out| worker.load(out, 0).map(drop);
         let mut set = ComputeSet::new();
-        set.add(tile, |vertex| Probe { x: vertex.input("in", &input), out: vertex.output("out", &out), body });
+        set.add(tile, |vertex| Probe {
+            x: vertex.input("in", &input),
+            out: vertex.output("out", &out),
+            body,
+        });
         graph.execute(set).map(|()| findings(graph, None))
     };
     only(run(0)?, Code::StaleOutput);
@@ -145,16 +189,31 @@ fn an_output_has_no_content_of_its_own() -> Result<()> {
 
 #[test]
 fn out_of_bounds() {
-    let finding = only(findings_of::<i32>(|worker, x, _| worker.load(x, 19 + worker.id() as usize).map(drop)), Code::OutOfBounds);
-    assert_eq!((finding.place.workers, finding.place.element.as_deref()), (vec![5], Some("in[24]")));
+    let finding = only(
+        findings_of::<i32>(|worker, x, _| worker.load(x, 19 + worker.id() as usize).map(drop)),
+        Code::OutOfBounds,
+    );
+    assert_eq!(
+        (finding.place.workers, finding.place.element.as_deref()),
+        (vec![5], Some("in[24]"))
+    );
     only(findings_of::<i32>(|worker, _, out| worker.store(out, usize::MAX, 0)), Code::OutOfBounds);
-    assert_eq!(findings_of::<i32>(|worker, x, _| worker.load(x, 18 + worker.id() as usize).map(drop)), []);
+    assert_eq!(
+        findings_of::<i32>(|worker, x, _| worker.load(x, 18 + worker.id() as usize).map(drop)),
+        []
+    );
 }
 
 #[test]
 fn misaligned() {
-    only(findings_of::<f32>(|worker, x, _| worker.load_vector::<f32, 2>(x, 1).map(drop)), Code::Misaligned);
-    only(findings_of::<f16>(|worker, _, out| worker.store_vector(out, 2, [f16::ONE; 4])), Code::Misaligned);
+    only(
+        findings_of::<f32>(|worker, x, _| worker.load_vector::<f32, 2>(x, 1).map(drop)),
+        Code::Misaligned,
+    );
+    only(
+        findings_of::<f16>(|worker, _, out| worker.store_vector(out, 2, [f16::ONE; 4])),
+        Code::Misaligned,
+    );
     assert_eq!(findings_of::<f32>(|worker, x, _| worker.load_vector::<f32, 4>(x, 2).map(drop)), []);
 }
 
@@ -165,25 +224,41 @@ fn overlap() -> Result<()> {
         let mut set = ComputeSet::new();
         for (tile, (input, output)) in (0..).zip([(0, 10), (second_input, second_output)]) {
             let (input, output) = (x.slice(input..input + 4)?, x.slice(output..output + 4)?);
-            set.add(tile, |vertex| Probe::<f32> { x: vertex.input("in", &input), out: vertex.output("out", &output), body: copy });
+            set.add(tile, |vertex| Probe::<f32> {
+                x: vertex.input("in", &input),
+                out: vertex.output("out", &output),
+                body: copy,
+            });
         }
         graph.execute(set)
     };
     for (input, output, element) in [(0, 13, "x[13]"), (7, 30, "x[10]")] {
-        let Err(Error::Found(finding)) = build(input, output) else { panic!("{element} is shared") };
-        assert_eq!((finding.code, finding.place.element.as_deref(), finding.place.tile), (Code::Overlap, Some(element), Some(1)));
+        let Err(Error::Found(finding)) = build(input, output) else {
+            panic!("{element} is shared")
+        };
+        assert_eq!(
+            (finding.code, finding.place.element.as_deref(), finding.place.tile),
+            (Code::Overlap, Some(element), Some(1))
+        );
     }
     build(0, 14)?;
     build(6, 30)?;
 
     let (mut graph, x, y) = tensors::<f32>();
-    assert_eq!(graph.copy(&x, &y.slice(0..1)?.broadcast(&[72])?).unwrap_err().code(), Some(Code::Overlap));
+    assert_eq!(
+        graph.copy(&x, &y.slice(0..1)?.broadcast(&[72])?).unwrap_err().code(),
+        Some(Code::Overlap)
+    );
     Ok(())
 }
 
 #[test]
 fn tile_memory() {
-    let fits = |len| Graph::new(Target::default().with_tiles(2).unwrap()).tensor("x", DType::U8, &[len]).map(drop);
+    let fits = |len| {
+        Graph::new(Target::default().with_tiles(2).unwrap())
+            .tensor("x", DType::U8, &[len])
+            .map(drop)
+    };
     let error = fits(2 * 638_976 + 1).unwrap_err();
     assert_eq!(error.code(), Some(Code::TileMemory));
     assert!(error.to_string().contains("at least 3 tiles"), "{error}");
@@ -192,7 +267,12 @@ fn tile_memory() {
 
 #[test]
 fn crash() {
-    let finding = only(findings_of::<u8>(|worker, _, _| if worker.tile() > 0 { Err(Fault::new("bad table")) } else { Ok(()) }), Code::Crash);
+    let finding = only(
+        findings_of::<u8>(
+            |worker, _, _| if worker.tile() > 0 { Err(Fault::new("bad table")) } else { Ok(()) },
+        ),
+        Code::Crash,
+    );
     assert!(finding.place.tile == Some(1) && finding.message.contains("bad table"));
 }
 

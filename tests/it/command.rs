@@ -37,7 +37,8 @@ impl Folder {
 
     pub fn run_arguments(&self, arguments: &[&str]) -> Ran {
         let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Ran { status: output.status.code().expect("no signal ends the command"), stdout, stderr }
     }
 
@@ -62,7 +63,10 @@ impl Ran {
     /// Asserts the exit status, and that stderr has each of `words`.
     #[track_caller]
     pub fn tells(self, status: i32, words: &[&str]) -> Self {
-        assert!(self.status == status && words.iter().all(|word| self.stderr.contains(word)), "{words:?}: {self:?}");
+        assert!(
+            self.status == status && words.iter().all(|word| self.stderr.contains(word)),
+            "{words:?}: {self:?}"
+        );
         self
     }
 }

@@ -50,10 +50,16 @@ fn the_period_is_full() {
 #[test]
 fn the_rand_core_traits_give_the_chips_draws() {
     let mut generator = Generator::from_registers([0, 1, 2, 3]);
-    assert_eq!([(); 3].map(|()| f32fromui32(generator.next_u32())), [2.0, 565_199_488.0, 2_983_870_976.0]);
+    assert_eq!(
+        [(); 3].map(|()| f32fromui32(generator.next_u32())),
+        [2.0, 565_199_488.0, 2_983_870_976.0]
+    );
     let (mut copy, mut bytes) = (generator, [0; 12]);
     generator.fill_bytes(&mut bytes);
-    assert_eq!(bytes[..], [copy.urand64().to_le_bytes(), copy.urand64().to_le_bytes()].concat()[..12]);
+    assert_eq!(
+        bytes[..],
+        [copy.urand64().to_le_bytes(), copy.urand64().to_le_bytes()].concat()[..12]
+    );
     assert_ne!(Generator::from_seed([0; 16]).urand64(), 0, "a zero seed must not stick");
 }
 
@@ -69,7 +75,10 @@ fn priming_discards_four_steps() {
 fn symmetric_uniforms_are_never_zero() {
     let tiny = 0.5 / 4_294_967_296.0;
     assert_eq!([0, 0x7fff_ffff, 0x8000_0000, u32::MAX].map(f32sufromui), [-0.5, -tiny, tiny, 0.5]);
-    assert_eq!([0, 0x7fff, 0x8000, u16::MAX].map(|u| f16sufromui(u).to_bits()), [0xb800, 0x8080, 0x0080, 0x3800]);
+    assert_eq!(
+        [0, 0x7fff, 0x8000, u16::MAX].map(|u| f16sufromui(u).to_bits()),
+        [0xb800, 0x8080, 0x0080, 0x3800]
+    );
 }
 
 #[test]
@@ -77,7 +86,10 @@ fn masks_compare_sixteen_bits_a_lane() {
     let start = Generator::at_program_load(3, 1);
     let bits = { start }.urand64();
     let kept = |lane: usize| (bits >> (16 * lane)) & 0xffff < 30_000;
-    assert_eq!({ start }.f16v4rmask([f16::ONE; 4], 30_000).map(|x| x == f16::ONE), [0, 1, 2, 3].map(kept));
+    assert_eq!(
+        { start }.f16v4rmask([f16::ONE; 4], 30_000).map(|x| x == f16::ONE),
+        [0, 1, 2, 3].map(kept)
+    );
     assert_eq!({ start }.f32v2rmask([-2.0; 2], 30_000).map(|x| x == -2.0), [0, 1].map(kept));
     assert_eq!({ start }.f32v2rmask([-2.0; 2], 0).map(f32::to_bits), [0, 0]);
     assert_eq!({ start }.f32v2rmask([-2.0; 2], 65_536), [-2.0; 2]);

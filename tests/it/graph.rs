@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use tilesim::{
-    Array, Chip, Code, ComputeSet, DType, Engine, Fault, Generator, Graph, InOut, Input, Linear, Mapping, Options, Output, Region, Result, Target, Tensor, Vertex, Worker, Workers,
+    Array, Chip, Code, ComputeSet, DType, Engine, Fault, Generator, Graph, InOut, Input, Linear,
+    Mapping, Options, Output, Region, Result, Target, Tensor, Vertex, Worker, Workers,
 };
 
 use crate::support::seeded;
@@ -27,17 +28,26 @@ struct Model {
 
 impl Model {
     fn build(shape: Vec<usize>, value: impl Fn(Vec<usize>) -> u32) -> Self {
-        let index = |flat: usize| (0..shape.len()).map(|axis| flat / shape[axis + 1..].iter().product::<usize>() % shape[axis]).collect();
+        let index = |flat: usize| {
+            (0..shape.len())
+                .map(|axis| flat / shape[axis + 1..].iter().product::<usize>() % shape[axis])
+                .collect()
+        };
         Self { values: (0..shape.iter().product()).map(|flat| value(index(flat))).collect(), shape }
     }
 
     fn at(&self, index: &[usize]) -> u32 {
-        self.values[index.iter().zip(&self.shape).fold(0, |flat, (index, len)| flat * len + index % len)]
+        self.values
+            [index.iter().zip(&self.shape).fold(0, |flat, (index, len)| flat * len + index % len)]
     }
 }
 
 /// Applies one change, chosen by four small numbers, to a three-dimensional view and its model.
-fn change(tensor: &Tensor, model: &Model, [kind, axis, a, b]: [usize; 4]) -> Result<(Tensor, Model)> {
+fn change(
+    tensor: &Tensor,
+    model: &Model,
+    [kind, axis, a, b]: [usize; 4],
+) -> Result<(Tensor, Model)> {
     let (axis, mut shape) = (axis % 3, model.shape.clone());
     let len = shape[axis];
     Ok(match kind % 5 {
@@ -53,7 +63,9 @@ fn change(tensor: &Tensor, model: &Model, [kind, axis, a, b]: [usize; 4]) -> Res
         1 => {
             let mut axes = [0, 1, 2];
             axes.swap(axis, a % 3);
-            let model = Model::build(axes.map(|axis| shape[axis]).into(), |index| model.at(&axes.map(|axis| index[axis])));
+            let model = Model::build(axes.map(|axis| shape[axis]).into(), |index| {
+                model.at(&axes.map(|axis| index[axis]))
+            });
             (tensor.transpose(&axes)?, model)
         }
         2 => {
@@ -63,7 +75,10 @@ fn change(tensor: &Tensor, model: &Model, [kind, axis, a, b]: [usize; 4]) -> Res
         3 => {
             let head = 1 + a % len;
             shape[axis] += head;
-            (Tensor::concat(&[tensor.clone(), tensor.slice_axis(axis, 0..head, 1)?], axis)?, Model::build(shape, |index| model.at(&index)))
+            (
+                Tensor::concat(&[tensor.clone(), tensor.slice_axis(axis, 0..head, 1)?], axis)?,
+                Model::build(shape, |index| model.at(&index)),
+            )
         }
         _ => {
             shape[axis] = 3;
@@ -138,23 +153,32 @@ proptest! {
 #[test]
 fn a_bad_mapping_names_its_cause() {
     let refusal = |regions: &[(u32, std::ops::Range<usize>)]| {
-        let regions = regions.iter().cloned().map(|(tile, elements)| Region::new(tile, elements)).collect();
-        graph(2).mapped_tensor("x", DType::F32, &[8], &Mapping::Regions(regions)).unwrap_err().to_string()
+        let regions =
+            regions.iter().cloned().map(|(tile, elements)| Region::new(tile, elements)).collect();
+        graph(2)
+            .mapped_tensor("x", DType::F32, &[8], &Mapping::Regions(regions))
+            .unwrap_err()
+            .to_string()
     };
     assert!(refusal(&[(0, 0..3), (1, 4..8)]).contains("element 3 is on no tile"));
     assert!(refusal(&[(0, 0..7)]).contains("element 7 is on no tile"));
-    assert!(refusal(&[(0, 0..5), (1, 4..8)]).contains("element 4 is on tile 0 and again on tile 1"));
+    assert!(
+        refusal(&[(0, 0..5), (1, 4..8)]).contains("element 4 is on tile 0 and again on tile 1")
+    );
     assert!(refusal(&[(2, 0..8)]).contains("regions[0]: tile 2 does not exist"));
     assert!(refusal(&[(0, 0..9)]).contains("end <= 8"));
 }
 
 #[test]
 fn targets_have_their_sizes() -> Result<()> {
-    let sizes = [Chip::Gc2, Chip::Gc200, Chip::Bow, Chip::C600].map(|chip| (Target::new(chip).tiles(), Target::new(chip).tile_bytes()));
+    let sizes = [Chip::Gc2, Chip::Gc200, Chip::Bow, Chip::C600]
+        .map(|chip| (Target::new(chip).tiles(), Target::new(chip).tile_bytes()));
     assert_eq!(sizes, [(1216, 262_144), (1472, 638_976), (1472, 638_976), (1472, 638_976)]);
     assert_eq!(Target::default().with_ipus(256)?.tiles(), 376_832);
     assert_eq!(Target::default().with_tiles(1473)?.ipus(), 2);
-    assert!(Target::default().with_tiles(0).is_err() && Target::default().with_ipus(u32::MAX).is_err());
+    assert!(
+        Target::default().with_tiles(0).is_err() && Target::default().with_ipus(u32::MAX).is_err()
+    );
     Ok(())
 }
 
@@ -206,10 +230,16 @@ fn single_worker_vertices_take_turns_and_state_lasts() -> Result<()> {
     engine.set_generator(1, 0, generators[0])?;
     for _ in 0..2 {
         engine.run()?;
-        assert_eq!(engine.read(&out)?.values::<u32>()?, [4, 5, 0, 1, 2, 3, 4, 5].map(|worker| generators[worker].urand32()));
+        assert_eq!(
+            engine.read(&out)?.values::<u32>()?,
+            [4, 5, 0, 1, 2, 3, 4, 5].map(|worker| generators[worker].urand32())
+        );
     }
     assert_eq!(engine.generators()?[1], generators);
-    assert!(engine.set_generator(2, 0, generators[0]).is_err() && engine.set_generator(0, 6, generators[0]).is_err());
+    assert!(
+        engine.set_generator(2, 0, generators[0]).is_err()
+            && engine.set_generator(0, 6, generators[0]).is_err()
+    );
     Ok(())
 }
 
@@ -218,8 +248,16 @@ fn control_flow_follows_its_scalars() -> Result<()> {
     let mut graph = graph(2);
     let [left, total] = ["left", "total"].map(|name| counting(&mut graph, name, &[]));
     graph.repeat(5, |graph| shift(graph, &left, &left, 1))?;
-    graph.repeat_while(|graph| shift(graph, &left, &left, u32::MAX), &left, |graph| shift(graph, &total, &total, 1))?;
-    graph.if_else(&left, |graph| shift(graph, &total, &total, 1000), |graph| shift(graph, &total, &total, 10))?;
+    graph.repeat_while(
+        |graph| shift(graph, &left, &left, u32::MAX),
+        &left,
+        |graph| shift(graph, &total, &total, 1),
+    )?;
+    graph.if_else(
+        &left,
+        |graph| shift(graph, &total, &total, 1000),
+        |graph| shift(graph, &total, &total, 10),
+    )?;
     graph.if_else(&total, |graph| shift(graph, &total, &total, 100), |_| Ok(()))?;
     graph.repeat(0, |graph| shift(graph, &total, &total, 1000))?;
     let mut engine = Engine::new(graph)?;
@@ -246,7 +284,8 @@ fn a_mistake_is_refused_and_leaves_the_graph_usable() -> Result<()> {
     let (mut graph, foreign) = (graph(2), counting(&mut self::graph(2), "foreign", &[4]));
     let (x, floats) = (counting(&mut graph, "x", &[4]), graph.tensor("floats", DType::F32, &[4])?);
     let fixed = graph.constant("fixed", &Array::new(&[4], &[1u32; 4])?, &Mapping::default())?;
-    let mut refusal = |from: &Tensor, to: &Tensor| shift(&mut graph, from, to, 1).unwrap_err().to_string();
+    let mut refusal =
+        |from: &Tensor, to: &Tensor| shift(&mut graph, from, to, 1).unwrap_err().to_string();
     assert!(refusal(&foreign, &x).contains("another graph"));
     assert!(refusal(&x, &fixed).contains("`fixed` is a constant"));
     assert!(refusal(&floats, &x).contains("the field is u32, but its tensor is f32"));

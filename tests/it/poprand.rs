@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use tilesim::{
-    Array, Backend, Code, DType, Engine, Generator, Graph, Mapping, Options, Profile, Region, Result, Seed, SimdLevel, Target, Tensor, f16, poprand,
+    Array, Backend, Code, DType, Engine, Generator, Graph, Mapping, Options, Profile, Region,
+    Result, Seed, SimdLevel, Target, Tensor, f16, poprand,
 };
 
 use crate::support::seeded;
@@ -44,19 +45,31 @@ impl Job {
         let mut graph = Graph::new(Target::default().with_tiles(tiles)?);
         graph.set_profile(self.profile);
         let (mapping, bytes) = (Mapping::Regions(regions), len * self.dtype.size());
-        let out = graph.tensor_from("out", &Array::from_bytes(self.dtype, &[len], &vec![poison; bytes])?, &mapping)?;
+        let out = graph.tensor_from(
+            "out",
+            &Array::from_bytes(self.dtype, &[len], &vec![poison; bytes])?,
+            &mapping,
+        )?;
         poprand::set_seed(&mut graph, Seed::new(self.seed, 2).with_warmup(self.seed % 400))?;
         match self.op {
             Op::Uniform(min, max) => poprand::uniform(&mut graph, &out, min, max),
             Op::Normal(mean, std_dev) => poprand::normal(&mut graph, &out, mean, std_dev),
-            Op::Truncated(mean, std_dev, alpha) => poprand::truncated_normal(&mut graph, &out, mean, std_dev, alpha),
+            Op::Truncated(mean, std_dev, alpha) => {
+                poprand::truncated_normal(&mut graph, &out, mean, std_dev, alpha)
+            }
             Op::Bernoulli(prob) => poprand::bernoulli(&mut graph, &out, prob),
-            Op::LogUniform(min, max, base) => poprand::log_uniform(&mut graph, &out, min, max, base),
+            Op::LogUniform(min, max, base) => {
+                poprand::log_uniform(&mut graph, &out, min, max, base)
+            }
             Op::Dropout(keep, scale) => {
                 // Raw bits reach NaNs, infinities and subnormals.
                 let mut source = Generator::from_prng_seed(self.seed);
                 let bytes: Vec<u8> = (0..bytes).map(|_| source.urand32() as u8).collect();
-                let x = graph.tensor_from("x", &Array::from_bytes(self.dtype, &[len], &bytes)?, &mapping)?;
+                let x = graph.tensor_from(
+                    "x",
+                    &Array::from_bytes(self.dtype, &[len], &bytes)?,
+                    &mapping,
+                )?;
                 poprand::dropout(&mut graph, &x, &out, keep, scale)
             }
         }?;
@@ -82,15 +95,34 @@ impl Job {
 
     #[track_caller]
     fn assert_simd_equals_reference(&self, threads: usize) {
-        let (mut reference, out) = self.engine(0xaa, Options::default().backend(Backend::Reference)).unwrap();
+        let (mut reference, out) =
+            self.engine(0xaa, Options::default().backend(Backend::Reference)).unwrap();
         assert_eq!(reference.paths().simd, 0);
         let expected = reference.read(&out).unwrap();
         for level in SimdLevel::available() {
             // Another poison shows an element that either path leaves unwritten.
-            let (mut simd, out) = self.engine(0x55, Options::default().backend(Backend::Simd).simd_level(level).threads(threads)).unwrap();
-            assert_eq!((simd.paths().reference, simd.paths().simd), (0, reference.paths().reference), "{level}");
-            assert!(simd.read(&out).unwrap() == expected, "{level}: {:?} {:?}", self.op, self.dtype);
-            assert!(simd.generators().unwrap() == reference.generators().unwrap(), "{level}: {:?}", self.op);
+            let (mut simd, out) = self
+                .engine(
+                    0x55,
+                    Options::default().backend(Backend::Simd).simd_level(level).threads(threads),
+                )
+                .unwrap();
+            assert_eq!(
+                (simd.paths().reference, simd.paths().simd),
+                (0, reference.paths().reference),
+                "{level}"
+            );
+            assert!(
+                simd.read(&out).unwrap() == expected,
+                "{level}: {:?} {:?}",
+                self.op,
+                self.dtype
+            );
+            assert!(
+                simd.generators().unwrap() == reference.generators().unwrap(),
+                "{level}: {:?}",
+                self.op
+            );
         }
     }
 }
@@ -111,25 +143,48 @@ fn typed_op() -> impl Strategy<Value = (Op, DType)> {
     let probability = || prop_oneof![6 => 0.0..1.0, 1 => Just(0.0), 1 => Just(1.0)];
     let integers = (any::<i32>(), 0..=32u32).prop_map(|(min, bits)| {
         let min = if bits == 32 { i32::MIN } else { min };
-        (Op::Uniform(min.into(), (f64::from(min) + ((1u64 << bits) - 1) as f64).min(i32::MAX.into())), DType::I32)
+        (
+            Op::Uniform(
+                min.into(),
+                (f64::from(min) + ((1u64 << bits) - 1) as f64).min(i32::MAX.into()),
+            ),
+            DType::I32,
+        )
     });
     prop_oneof![
         ((signed(), magnitude()).prop_map(|(min, width)| Op::Uniform(min, min + width)), floats()),
         integers,
         ((signed(), magnitude()).prop_map(|(mean, std_dev)| Op::Normal(mean, std_dev)), floats()),
-        ((signed(), magnitude(), 0.05..7.0).prop_map(|(mean, std_dev, alpha)| Op::Truncated(mean, std_dev, alpha)), floats()),
+        (
+            (signed(), magnitude(), 0.05..7.0)
+                .prop_map(|(mean, std_dev, alpha)| Op::Truncated(mean, std_dev, alpha)),
+            floats()
+        ),
         (probability().prop_map(Op::Bernoulli), all()),
         ((probability(), signed()).prop_map(|(keep, scale)| Op::Dropout(keep, scale)), floats()),
-        ((1..100, 1..60_000, 1.5..12.0).prop_map(|(min, width, base)| Op::LogUniform(min.into(), (min + width).into(), base)), all()),
+        (
+            (1..100u32, 1..60_000u32, 1.5..12.0).prop_map(|(min, width, base)| Op::LogUniform(
+                min.into(),
+                (min + width).into(),
+                base
+            )),
+            all()
+        ),
     ]
 }
 
 fn job() -> impl Strategy<Value = Job> {
     // Lengths around a grain, a round of six workers and a block.
-    let regions = prop::collection::vec((0..9u32, prop_oneof![0..30usize, 90..100usize, 180..700usize]), 1..12);
+    let regions = prop::collection::vec(
+        (0..9u32, prop_oneof![0..30usize, 90..100usize, 180..700usize]),
+        1..12,
+    );
     let profile = prop_oneof![4 => Just(Profile::Hardware), 1 => Just(Profile::Model), 1 => Just(Profile::ModelAox)];
-    (typed_op(), profile, regions, any::<u32>()).prop_map(|((op, dtype), profile, regions, seed)| Job { op, dtype, profile, regions, seed }).prop_filter("refused parameters", |job| {
-!matches!(job.engine(0, Options::default()), Err(tilesim::Error::Invalid { .. }))})
+    (typed_op(), profile, regions, any::<u32>())
+        .prop_map(|((op, dtype), profile, regions, seed)| Job { op, dtype, profile, regions, seed })
+        .prop_filter("refused parameters", |job| {
+            !matches!(job.engine(0, Options::default()), Err(tilesim::Error::Invalid { .. }))
+        })
 }
 
 fn moments(samples: &[f64]) -> (f64, f64) {
@@ -171,7 +226,7 @@ proptest! {
     #![proptest_config(seeded(24))]
 
     #[test]
-    fn means_and_variances_are_right(mean in -5.0..5.0, spread in 0.5..4.0, half: bool, seed: u32) {
+    fn means_and_variances_are_right(mean in -5.0..5.0f64, spread in 0.5..4.0f64, half: bool, seed: u32) {
         let dtype = if half { DType::F16 } else { DType::F32 };
         // Twelve fields of 5 bits have a variance of 1023, and `grand` divides by 32.
         let cases = [(Op::Uniform(mean - spread, mean + spread), 1.0 / 3.0), (Op::Normal(mean, spread), 1023.0 / 1024.0)];
@@ -183,14 +238,14 @@ proptest! {
     }
 
     #[test]
-    fn the_bernoulli_rate_is_right(prob in 0.0..1.0, dtype in prop::sample::select(&[DType::F32, DType::F16, DType::I32][..]), seed: u32) {
+    fn the_bernoulli_rate_is_right(prob in 0.0..1.0f64, dtype in prop::sample::select(&[DType::F32, DType::F16, DType::I32][..]), seed: u32) {
         let samples = Job { seed, ..Job::new(Op::Bernoulli(prob), dtype, MANY) }.samples();
         prop_assert!(samples.iter().all(|&x| x == 0.0 || x == 1.0));
         prop_assert!((moments(&samples).0 - prob).abs() < 0.013);
     }
 
     #[test]
-    fn other_samples_lie_in_range(min in 1..50, width in 1..5000, alpha in 0.3..3.0, seed: u32) {
+    fn other_samples_lie_in_range(min in 1..50u32, width in 1..5000u32, alpha in 0.3..3.0f64, seed: u32) {
         let (min, max) = (f64::from(min), f64::from(min + width));
         let all_within = |op, dtype, low, high| Job { seed, ..Job::new(op, dtype, &[(0, 4000)]) }.samples().iter().all(|x| (low..=high).contains(x));
         prop_assert!(all_within(Op::Uniform(min, max), DType::I32, min, max));
@@ -212,7 +267,10 @@ fn streamed_output_equals_reference() {
     ];
     for (op, dtype) in ops {
         let size = |tile: u32| if tile == 5 { 4 } else { 60_000 + 4 * tile as usize };
-        let regions: Vec<_> = (0..150 / dtype.size() as u32).map(|tile| (tile, size(tile))).chain([(99, 3)]).collect();
+        let regions: Vec<_> = (0..150 / dtype.size() as u32)
+            .map(|tile| (tile, size(tile)))
+            .chain([(99, 3)])
+            .collect();
         Job::new(op, dtype, &regions).assert_simd_equals_reference(1);
     }
 }
@@ -220,25 +278,43 @@ fn streamed_output_equals_reference() {
 #[test]
 fn faults_of_the_library_warn_only_where_they_apply() {
     let warns = |op, dtype, len| Job::new(op, dtype, &[(0, len)]).warns();
-    assert!(warns(Op::Truncated(0.0, 1.0, 1.3), DType::F16, 8) && !warns(Op::Truncated(0.0, 1.0, 2.0), DType::F16, 7));
-    assert!(warns(Op::Truncated(0.0, 1.0, 2.0), DType::F32, 7) && !warns(Op::Truncated(0.0, 1.0, 1.3), DType::F32, 8));
-    assert!(warns(Op::Uniform(0.0, 9.0), DType::I32, 8) && !warns(Op::Uniform(i32::MIN.into(), i32::MAX.into()), DType::I32, 8));
-    assert!(warns(Op::Uniform(0.1, 0.7), DType::F16, 8) && !warns(Op::Uniform(-1.0, 1.0), DType::F16, 8));
+    assert!(
+        warns(Op::Truncated(0.0, 1.0, 1.3), DType::F16, 8)
+            && !warns(Op::Truncated(0.0, 1.0, 2.0), DType::F16, 7)
+    );
+    assert!(
+        warns(Op::Truncated(0.0, 1.0, 2.0), DType::F32, 7)
+            && !warns(Op::Truncated(0.0, 1.0, 1.3), DType::F32, 8)
+    );
+    assert!(
+        warns(Op::Uniform(0.0, 9.0), DType::I32, 8)
+            && !warns(Op::Uniform(i32::MIN.into(), i32::MAX.into()), DType::I32, 8)
+    );
+    assert!(
+        warns(Op::Uniform(0.1, 0.7), DType::F16, 8)
+            && !warns(Op::Uniform(-1.0, 1.0), DType::F16, 8)
+    );
 }
 
 #[test]
 fn an_own_seed_leaves_the_streams_as_they_were() -> Result<()> {
     let mut graph = Graph::new(Target::default().with_tiles(3)?);
-    let [own, seeded] = ["own", "seeded"].map(|name| graph.tensor(name, DType::F32, &[100]).unwrap());
+    let [own, seeded] =
+        ["own", "seeded"].map(|name| graph.tensor(name, DType::F32, &[100]).unwrap());
     let state = graph.tensor("state", DType::U32, &[3, 6, 4])?;
-    poprand::with_seed(&mut graph, Seed::new(4, 5), |graph| poprand::normal(graph, &own, 0.0, 1.0))?;
+    poprand::with_seed(&mut graph, Seed::new(4, 5), |graph| {
+        poprand::normal(graph, &own, 0.0, 1.0)
+    })?;
     poprand::get_state(&mut graph, &state)?;
     poprand::set_seed(&mut graph, Seed::new(4, 5))?;
     poprand::normal(&mut graph, &seeded, 0.0, 1.0)?;
     let mut engine = Engine::new(graph)?;
     engine.run()?;
     assert_eq!(engine.read(&own)?, engine.read(&seeded)?);
-    assert_eq!(engine.read(&state)?.values::<u32>()?[4 * 13..][..4], Generator::at_program_load(2, 1).registers());
+    assert_eq!(
+        engine.read(&state)?.values::<u32>()?[4 * 13..][..4],
+        Generator::at_program_load(2, 1).registers()
+    );
     Ok(())
 }
 

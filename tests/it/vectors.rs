@@ -7,7 +7,9 @@ use crate::command::{Folder, repository};
 
 /// Passes a file, and counts the cases that `backend` computed.
 fn computed_by(file: &str, backend: Backend, options: Options) -> usize {
-    let verdicts = verify::file(repository(&format!("tests/vectors/{file}.jsonl")), &options.backend(backend)).unwrap();
+    let verdicts =
+        verify::file(repository(&format!("tests/vectors/{file}.jsonl")), &options.backend(backend))
+            .unwrap();
     let failures: Vec<_> = verdicts.iter().filter_map(|verdict| verdict.failure.as_ref()).collect();
     assert!(failures.is_empty(), "{failures:#?}");
     verdicts.iter().filter(|verdict| verdict.backend == Some(backend)).count()
@@ -16,18 +18,23 @@ fn computed_by(file: &str, backend: Backend, options: Options) -> usize {
 #[test]
 fn the_reference_path_gives_every_vector() {
     let count = |file| computed_by(file, Backend::Reference, Options::default().threads(3));
-    assert_eq!(["linear-mapping", "silicon", "poprand-hardware", "poprand-model"].map(count), [0, 6, 202 - EMPTY, 169 - EMPTY_MODEL]);
+    assert_eq!(
+        ["linear-mapping", "silicon", "poprand-hardware", "poprand-model"].map(count),
+        [0, 6, HARDWARE, MODEL]
+    );
 }
 
-/// Cases that have no element and no seed, and so run no vertex.
-const EMPTY: usize = 0;
-const EMPTY_MODEL: usize = 12;
+/// The cases that are not refusals, and have an element or a seed, so that a vertex runs.
+const HARDWARE: usize = 202;
+const MODEL: usize = 157;
 
 #[test]
 fn every_simd_level_gives_every_vector() {
     for (threads, level) in (1..).zip(SimdLevel::available()) {
-        let count = |file| computed_by(file, Backend::Simd, Options::default().simd_level(level).threads(threads));
-        assert_eq!(["poprand-hardware", "poprand-model"].map(count), [202 - EMPTY, 169 - EMPTY_MODEL], "{level}");
+        let count = |file| {
+            computed_by(file, Backend::Simd, Options::default().simd_level(level).threads(threads))
+        };
+        assert_eq!(["poprand-hardware", "poprand-model"].map(count), [HARDWARE, MODEL], "{level}");
     }
 }
 
@@ -44,7 +51,10 @@ fn one_changed_bit_fails_and_is_located() {
     let folder = Folder::new();
     let ran = folder.write("v.jsonl", case).run("verify v.jsonl --json").tells(1, &[]);
     let failure = &ran.json()["failures"][0];
-    assert_eq!((&failure["element"], &failure["tile"], &failure["worker"]), (&json!(2), &json!(0), &json!(1)));
+    assert_eq!(
+        (&failure["element"], &failure["tile"], &failure["worker"]),
+        (&json!(2), &json!(0), &json!(1))
+    );
     assert!(failure["message"].as_str().unwrap().contains("is 0.13281706 (0x3e08"), "{failure}");
     assert!(folder.run("verify v.jsonl").stdout.contains("FAILED hardware-uniform-f32-0"));
 }
@@ -54,13 +64,16 @@ fn a_case_that_checks_nothing_never_passes() {
     let folder = Folder::new();
     let verify = |text: String| folder.write("v.jsonl", text).run("verify v.jsonl");
     verify("\n \n".into()).tells(2, &["no cases"]);
-    verify(json!({"id": "a", "op": "poprand.uniform", "expect": {}}).to_string()).tells(2, &["line 1", "`expect`"]);
+    verify(json!({"id": "a", "op": "poprand.uniform", "expect": {}}).to_string())
+        .tells(2, &["line 1", "`expect`"]);
     verify(format!("{0}\n{0}", first_case())).tells(2, &["line 2", "used twice"]);
     verify(format!("{}\n{{\"id\": ", first_case())).tells(2, &["line 2", "not valid JSON"]);
 
-    let unknown = verify(json!({"id": "a", "op": "poprand.unifrom", "error": "any"}).to_string()).tells(1, &[]);
+    let unknown = verify(json!({"id": "a", "op": "poprand.unifrom", "error": "any"}).to_string())
+        .tells(1, &[]);
     assert!(unknown.stdout.contains("did you mean `poprand.uniform`?"));
-    let accepted = json!({"id": "a", "op": "poprand.uniform", "args": {"size": 4}, "error": "must fail"});
+    let accepted =
+        json!({"id": "a", "op": "poprand.uniform", "args": {"size": 4}, "error": "must fail"});
     assert!(verify(accepted.to_string()).tells(1, &[]).stdout.contains("but it succeeded"));
     let mut absent = first_case();
     absent["expect"]["other"] = absent["expect"]["out"].clone();
@@ -69,6 +82,12 @@ fn a_case_that_checks_nothing_never_passes() {
 
 #[test]
 fn a_file_from_windows_reads_like_any_other() {
-    let ran = Folder::new().write("v.jsonl", format!("\u{feff}{}\r\n\r\n", first_case())).run("verify v.jsonl --json --backend simd").ok();
-    assert_eq!(ran.json(), json!({"passed": 1, "failed": 0, "failures": [], "backends": {"simd": 1}}));
+    let ran = Folder::new()
+        .write("v.jsonl", format!("\u{feff}{}\r\n\r\n", first_case()))
+        .run("verify v.jsonl --json --backend simd")
+        .ok();
+    assert_eq!(
+        ran.json(),
+        json!({"passed": 1, "failed": 0, "failures": [], "backends": {"simd": 1}})
+    );
 }
