@@ -58,6 +58,7 @@ int rounding_of(ulong draw, uint lane) {
     return lane_rounding(LANES > 1, draw, lane);
 }
 
+// A loop of fixed length, which lets arrays of lanes stay in registers.
 #define FOR_LANES(lane, share) for (uint lane = 0; lane < LANES; lane++) if (lane < share.lanes)
 
 #ifdef TILESIM_F64

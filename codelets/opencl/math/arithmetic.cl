@@ -12,7 +12,8 @@ void compute(const Vertex *v) {
             Chip chip = {.nanoo = v->nanoo};
             for (uint n = 0; n < 4; n++) chip.rounding[n] = rounding_of(draws[n], lane);
             uint i = share.first + lane;
-            T left = ELEMENT(T, a, i), right = ELEMENT(T, b, i);
+            T left = ((global const T *)a.elements)[index_in(a, i)];
+            T right = ((global const T *)b.elements)[index_in(b, i)];
 #ifdef TILESIM_FAILS
             if (has_no_result(op, left, right)) {
                 fail(v);

@@ -1,35 +1,57 @@
-// Comparisons, logical operations and `select`, on elements of type `T`.
+// Comparisons, logical operations and `select`. They work on bits, so they ask nothing of a device.
 
-#ifdef HALF
-#define value_of f16_to_f32
-#else
-#define value_of(x) (x)
-#endif
+typedef struct {
+    uint size;
+    bool is_signed;
+    // The bits of a float type's infinity; 0 for other types.
+    ulong infinity;
+} Type;
 
-bool holds(uint op, T a, T b) {
+ulong magnitude_of(Type type, ulong bits) {
+    return bits & (ULONG_MAX >> (65 - 8 * type.size));
+}
+
+bool is_nan(Type type, ulong bits) {
+    return type.infinity && magnitude_of(type, bits) > type.infinity;
+}
+
+// Orders the elements that are not NaN as their values do.
+long rank_of(Type type, ulong bits) {
+    if (type.is_signed) return sign_extended(bits, type.size);
+    if (!type.infinity) return as_long(bits) ^ LONG_MIN;
+    long magnitude = magnitude_of(type, bits);
+    return magnitude == bits ? magnitude : -magnitude;
+}
+
+bool holds(uint op, Type type, ulong a, ulong b) {
+    if (is_nan(type, a) || is_nan(type, b)) return op == OP_NOT_EQUAL;
+    long left = rank_of(type, a), right = rank_of(type, b);
     switch (op) {
-    case OP_EQUAL: return value_of(a) == value_of(b);
-    case OP_NOT_EQUAL: return value_of(a) != value_of(b);
-    case OP_LESS: return value_of(a) < value_of(b);
-    case OP_LESS_EQUAL: return value_of(a) <= value_of(b);
-    case OP_GREATER: return value_of(a) > value_of(b);
-    case OP_GREATER_EQUAL: return value_of(a) >= value_of(b);
-    case OP_LOGICAL_AND: return a != 0 && b != 0;
-    case OP_LOGICAL_OR: return a != 0 || b != 0;
-    default: return a == 0;
+    case OP_EQUAL: return left == right;
+    case OP_NOT_EQUAL: return left != right;
+    case OP_LESS: return left < right;
+    case OP_LESS_EQUAL: return left <= right;
+    case OP_GREATER: return left > right;
+    case OP_GREATER_EQUAL: return left >= right;
+    case OP_LOGICAL_AND: return a && b;
+    case OP_LOGICAL_OR: return a || b;
+    default: return !a;
     }
 }
 
 void compute(const Vertex *v) {
     uint op = v->parameter[0], outputs = outputs_of(v);
     Operand a = operand_of(v, 0), b = operand_of(v, 1), condition = operand_of(v, 2);
+    Type type = {v->parameter[15], v->parameter[16], v->parameter[17]};
     global void *out = output_of(v);
     for (uint i = v->item; i < outputs; i += v->items) {
-        T left = ELEMENT(T, a, i), right = ELEMENT(T, b, i);
+        ulong left = load_bits(a.elements, type.size, index_in(a, i));
+        ulong right = load_bits(b.elements, type.size, index_in(b, i));
         if (op == OP_SELECT) {
-            ((global T *)out)[i] = ELEMENT(uchar, condition, i) ? left : right;
+            bool first = load_bits(condition.elements, 1, index_in(condition, i));
+            store_bits(out, type.size, i, first ? left : right);
         } else {
-            ((global uchar *)out)[i] = holds(op, left, right);
+            store_bits(out, 1, i, holds(op, type, left, right));
         }
     }
 }

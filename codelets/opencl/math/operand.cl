@@ -28,5 +28,3 @@ Operand operand_of(const Vertex *v, uint n) {
 uint index_in(Operand x, uint output) {
     return x.repeat ? (x.first + (x.used + output) / x.repeat) % x.len : output;
 }
-
-#define ELEMENT(type, x, output) ((global const type *)x.elements)[index_in(x, output)]

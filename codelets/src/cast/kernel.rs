@@ -2,7 +2,7 @@
 
 use super::Cast;
 use crate::math::batch::rounding::Grid;
-use crate::math::kernel::sharing;
+use crate::math::kernel::{BITS, sharing};
 use crate::num::DType::{self, *};
 use crate::num::FloatMode;
 use crate::vertex::{Feature, Kernel};
@@ -11,6 +11,7 @@ pub fn cast(vertex: &Cast, mode: FloatMode) -> Kernel {
     let (mode, dtypes) = (vertex.mode(mode), [vertex.x.dtype, vertex.out.dtype]);
     let mut kernel = sharing(vertex.out.len, 4, mode.esr.into())
         .elementwise()
+        .source(BITS)
         .source(include_str!("../../opencl/cast.cl"));
     if dtypes.contains(&F64) && !vertex.copies() {
         kernel = kernel.needs(Feature::F64).needs(Feature::Denormals);

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::functions::constants::*;
 use super::{ArgExtreme, Elementwise, MatMul, Op, Operand, Reduce};
 use crate::num::DType::{self, *};
-use crate::num::FloatMode;
+use crate::num::{FloatMode, Number};
 use crate::vertex::{Feature, Field, Kernel, WORKERS};
 
 macro_rules! source {
@@ -14,6 +14,9 @@ macro_rules! source {
         include_str!(concat!("../../opencl/math/", $name, ".cl"))
     };
 }
+
+/// Loads and stores of any size.
+pub(crate) const BITS: &str = include_str!("../../opencl/bits.cl");
 
 /// The operations' numbers and the functions' tables, in OpenCL C.
 static CONSTANTS: LazyLock<String> = LazyLock::new(|| {
@@ -65,34 +68,23 @@ fn with_parameters(kernel: Kernel, values: impl IntoIterator<Item = usize>) -> K
 
 /// Defines the element type `T`.
 fn typed(kernel: Kernel, dtype: DType) -> Kernel {
-    let (c_type, family) = match dtype {
-        F16 => ("ushort", "HALF"),
-        F32 => ("float", "SINGLE"),
-        F64 => ("double", "DOUBLE"),
-        I8 => ("char", "INTEGER"),
-        I16 => ("short", "INTEGER"),
-        I32 => ("int", "INTEGER"),
-        I64 => ("long", "INTEGER"),
-        _ => (unsigned(dtype), "INTEGER"),
+    let (kernel, c_type, bits, family) = match dtype {
+        F16 => (kernel, "ushort", "ushort", "HALF"),
+        F32 => (kernel.needs(Feature::Denormals), "float", "uint", "SINGLE"),
+        F64 => (kernel.needs(Feature::F64), "double", "ulong", "DOUBLE"),
+        _ => (kernel, "int", "uint", "INTEGER"),
     };
-    let from_bits = format!("as_{c_type}(({})(bits))", unsigned(dtype));
-    let kernel = kernel.define("T", c_type).define(family, 1).define("FROM_BITS(bits)", from_bits);
-    match dtype {
-        F32 => kernel.needs(Feature::Denormals),
-        F64 => kernel.needs(Feature::F64),
-        _ => kernel,
-    }
-    .source(CONSTANTS.as_str())
-}
-
-fn unsigned(dtype: DType) -> &'static str {
-    ["uchar", "ushort", "uint", "ulong"][dtype.size().ilog2() as usize]
+    let from_bits = format!("as_{c_type}(({bits})(bits))");
+    kernel.define("T", c_type).define(family, 1).define("FROM_BITS(bits)", from_bits)
 }
 
 /// Defines `apply` for a type, and asks of the device what `op` needs.
 fn arithmetic(kernel: Kernel, op: Op, dtype: DType) -> Result<Kernel, &'static str> {
     use Op::*;
-    let kernel = typed(kernel, dtype).source(source!("functions")).source(source!("element"));
+    let kernel = typed(kernel, dtype)
+        .source(CONSTANTS.as_str())
+        .source(source!("functions"))
+        .source(source!("element"));
     let wide = matches!(op, Log | Log1p | Sin | Cos | Tan | Asin | Acos | Pow);
     let by_exp = matches!(op, Exp | Tanh | Sigmoid | TanhGrad | SigmoidGrad);
     let divides = matches!(op, Reciprocal | Sqrt | Div | FloorDiv) || by_exp && op != Exp;
@@ -119,23 +111,26 @@ pub(super) fn elementwise(vertex: &Elementwise, mode: FloatMode) -> Result<Kerne
     let (&Elementwise { op, operands, out: Field { slot, len, .. } }, dtype) =
         (vertex, vertex.dtype());
     let kernel = sharing(len, 4, draws(dtype, mode, op.roundings())).elementwise();
-    let kernel = if op == Op::Select {
-        let bits = [U8, U16, U32, U64][dtype.size().ilog2() as usize];
-        typed(kernel, bits).source(source!("operand")).source(source!("logic"))
-    } else if op.compares() || dtype == Bool {
-        typed(kernel, dtype).source(source!("operand")).source(source!("logic"))
-    } else {
-        arithmetic(kernel, op, dtype)?.source(source!("operand")).source(source!("arithmetic"))
-    };
-    let kernel = match op.possible_refusal() {
+    let patterns = operands.iter().flat_map(|operand| pattern(operand, len));
+    let parameters = [op as usize, op.roundings(), slot as usize].into_iter().chain(patterns);
+    let kernel = with_parameters(kernel, parameters);
+    if op == Op::Select || op.compares() || dtype == Bool {
+        return Ok(logic(kernel, dtype));
+    }
+    let kernel =
+        arithmetic(kernel, op, dtype)?.source(source!("operand")).source(source!("arithmetic"));
+    Ok(match op.possible_refusal() {
         Some(why) if dtype == I32 => kernel.fails_with(why),
         _ => kernel,
-    };
-    let patterns = operands.iter().flat_map(|operand| pattern(operand, len));
-    Ok(with_parameters(
-        kernel,
-        [op as usize, op.roundings(), slot as usize].into_iter().chain(patterns),
-    ))
+    })
+}
+
+fn logic(kernel: Kernel, dtype: DType) -> Kernel {
+    let sources = [CONSTANTS.as_str(), BITS, source!("operand"), source!("logic")];
+    let is_signed = dtype.integer_range().is_some_and(|(least, _)| least < 0);
+    let infinity = dtype.encode(Number::Float(f64::INFINITY)).map_or(0, |(bits, _)| bits);
+    let kernel = sources.into_iter().fold(kernel, Kernel::source);
+    with_parameters(kernel, [dtype.size(), is_signed.into()]).parameter(infinity)
 }
 
 pub(super) fn reduce(vertex: &Reduce, mode: FloatMode) -> Result<Kernel, &'static str> {
