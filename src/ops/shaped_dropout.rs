@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tilesim_codelets::math::Op as Arithmetic;
-use tilesim_codelets::num::nearest_f16;
+use tilesim_codelets::num::{Rounding, chip_f16};
 use tilesim_codelets::poprand::Distribution;
 
 use super::poprand::{OwnSeed, SeedWords, bernoulli, unbiased_scale};
@@ -32,7 +32,9 @@ pub fn shaped_dropout(
             return super::cast::copy(graph, x, out);
         }
         let scale = match dtype {
-            DType::F16 => Array::new(&[], &[nearest_f16((scale as f32).into())]),
+            DType::F16 => {
+                Array::new(&[], &[chip_f16((scale as f32).into(), Rounding::Nearest, false).0])
+            }
             _ => Array::new(&[], &[scale as f32]),
         };
         let scale = graph.constant("dropout scale", &scale?, &Mapping::default())?;

@@ -14,6 +14,7 @@ mod graph;
 mod math;
 mod math_half;
 mod math_paths;
+mod math_steps;
 mod math_support;
 mod opencl;
 mod opencl_command;

@@ -56,9 +56,9 @@ impl<'a> Job<'a> {
         let mut graph = graph(self.tiles);
         let mut random = self.scatter.filter(|_| like.is_some()).map(Generator::seed_from_u64);
         let mut mapping = |len| {
-            random
-                .as_mut()
-                .map_or_else(Mapping::default, |random| scattered(random, len, self.tiles))
+            random.as_mut().map_or_else(Mapping::default, |random| {
+                Mapping::Regions(scattered(random, len, self.tiles))
+            })
         };
         let inputs = self
             .inputs
@@ -140,17 +140,12 @@ pub fn graph(tiles: u32) -> Graph {
     Graph::new(Target::new(Chip::C600).with_tiles(tiles).unwrap())
 }
 
-fn scattered(random: &mut Generator, len: usize, tiles: u32) -> Mapping {
+pub fn scattered(random: &mut Generator, len: usize, tiles: u32) -> Vec<Region> {
     let mut edges: Vec<_> =
         (0..random.next_u32() % 8).map(|_| random.next_u32() as usize % (len + 1)).collect();
     edges.extend([0, len]);
     edges.sort_unstable();
-    Mapping::Regions(
-        edges
-            .windows(2)
-            .map(|edge| Region::new(random.next_u32() % tiles, edge[0]..edge[1]))
-            .collect(),
-    )
+    edges.windows(2).map(|edge| Region::new(random.next_u32() % tiles, edge[0]..edge[1])).collect()
 }
 
 pub fn vector<T: Element>(values: &[T]) -> Array {

@@ -56,21 +56,33 @@ fn along_rows<T: Real>(op: Op, x: &[T], terms: usize, out: &mut [T]) {
     }
 }
 
-/// Two rows at a time, which halves the loads and stores of the totals.
+/// Up to four rows in one pass, which saves loads and stores of the totals, and keeps several
+/// streams of memory in flight.
 #[inline(always)]
 fn down_columns<T: Real>(op: Op, x: &[T], lines: Lines, out: &mut [T]) {
     let slabs = x.chunks_exact(lines.terms * lines.inner);
     for (slab, totals) in slabs.zip(out.chunks_exact_mut(lines.inner)) {
-        let pairs = slab.chunks_exact(2 * lines.inner);
-        let odd_row = pairs.remainder();
-        for pair in pairs {
-            let (upper, lower) = pair.split_at(lines.inner);
-            for ((total, &upper), &lower) in totals.iter_mut().zip(upper).zip(lower) {
-                *total = T::apply(op, T::untidy(op, *total, upper), lower);
+        for rows in slab.chunks(4 * lines.inner) {
+            match rows.len() {
+                len if len > 3 * lines.inner => take_rows::<T, 4>(op, rows, totals),
+                len if len > 2 * lines.inner => take_rows::<T, 3>(op, rows, totals),
+                len if len > lines.inner => take_rows::<T, 2>(op, rows, totals),
+                _ => take_rows::<T, 1>(op, rows, totals),
             }
         }
-        for (total, &term) in totals.iter_mut().zip(odd_row) {
-            *total = T::apply(op, *total, term);
+    }
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "one index for all the rows needs no bounds checks")]
+fn take_rows<T: Real, const ROWS: usize>(op: Op, x: &[T], totals: &mut [T]) {
+    let width = totals.len();
+    let rows: [&[T]; ROWS] = std::array::from_fn(|row| &x[row * width..][..width]);
+    for column in 0..width {
+        let mut total = totals[column];
+        for row in 0..ROWS {
+            total = T::untidy(op, total, rows[row][column]);
         }
+        totals[column] = total.tidy();
     }
 }
