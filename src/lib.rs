@@ -1,4 +1,74 @@
 //! Simulates Graphcore IPU tiles on an ordinary computer, bit for bit.
+//!
+//! Build a [`Graph`]: tensors mapped to a [`Target`]'s tiles, and steps over them. Load it into an
+//! [`Engine`], run it, and read tensors back as [`Array`]s.
+//!
+//! ```
+//! use tilesim::{DType, Engine, Graph, Seed, Target, poprand};
+//!
+//! let mut graph = Graph::new(Target::default()); // one GC200: 1,472 tiles
+//! let x = graph.tensor("x", DType::F32, &[1000])?;
+//! poprand::set_seed(&mut graph, Seed::new(1, 2))?;
+//! poprand::uniform(&mut graph, &x, 0.0, 1.0)?;
+//!
+//! let mut engine = Engine::new(graph)?;
+//! engine.run()?;
+//! assert_eq!(engine.read(&x)?.values::<f32>()?[0], 0.54574096);
+//! # Ok::<(), tilesim::Error>(())
+//! ```
+//!
+//! # Your own vertex
+//!
+//! A [`Vertex`] says what one of a tile's six [`Worker`]s does. Each worker has its own
+//! [`Generator`], whose state lasts from step to step.
+//!
+//! ```
+//! use tilesim::*;
+//!
+//! /// Flips each element's sign on the toss of a coin.
+//! struct RandomSign(InOut<f32>);
+//!
+//! impl Vertex for RandomSign {
+//!     fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
+//!         for i in worker.share(self.0.len()) {
+//!             let (x, coin) = (worker.load(self.0, i)?, worker.rng().urand32() & 1);
+//!             worker.store(self.0, i, if coin == 1 { -x } else { x })?;
+//!         }
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let mut graph = Graph::new(Target::default().with_tiles(4)?);
+//! let x = graph.tensor_from("x", &Array::new(&[200], &[1f32; 200])?, &Mapping::default())?;
+//! let mut set = ComputeSet::new();
+//! set.add_on(&x, |vertex| RandomSign(vertex.in_out("x", &x))); // one on each tile of x
+//! graph.execute(set)?;
+//!
+//! // A checked run reports races, unwritten memory and misaligned accesses.
+//! let mut engine = Engine::with_options(graph, Options::default().check(true))?;
+//! engine.run()?;
+//! assert!(engine.findings().is_empty());
+//! assert!(engine.read(&x)?.values::<f32>()?.contains(&-1.0));
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! # Where things are
+//!
+//! | to | use |
+//! | --- | --- |
+//! | draw the chip's random tensors | [`poprand`], [`Seed`], [`Profile`] |
+//! | draw other frameworks' | [`table`], [`buffer`], [`hash`] |
+//! | add, multiply, reduce and cast | [`math`] |
+//! | place and view data | [`Mapping`], [`Tensor`], [`Graph::copy`] |
+//! | loop and branch | [`Graph::repeat`], [`Graph::if_else`], [`Graph::repeat_while`] |
+//! | run Poplar C++ codelets | [`Codelets`] |
+//! | choose SIMD, a GPU or threads | [`Options`], [`Backend`], [`Vertex::batch`], [`Vertex::kernel`] |
+//! | read program, tensor and vector files | [`Program`], [`Array::load`], [`verify`] |
+//! | use the generator alone | [`Generator`], [`rng`] |
+//!
+//! Results never depend on the threads, the CPU or the back end. Where the documentation gives a
+//! *grade*, it says how a rule is known: from a **chip**'s output, from the vendor's **source**,
+//! **inferred** from its manuals and patents, or a **guess**.
 
 mod check;
 #[doc(hidden)]

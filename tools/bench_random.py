@@ -143,14 +143,18 @@ def main() -> None:
         for name, timer in timers.items():
             rates[name] = max(rates[name], timer())
 
-    print(f"{options.size:,} elements, {options.simd}, MKL {metadata.version('mkl')}, NumPy {np.__version__}\n")
+    print(
+        f"{options.size:,} elements, {options.simd}, MKL {metadata.version('mkl')}, NumPy {np.__version__}\n"
+    )
     print("| | G elements/s | against |\n| --- | --- | --- |")
     for name in peer_names:
         print(f"| {name} | {rates[name] / 1e9:.2f} | |")
     for case in cases:
         rate, against = rates[case.arguments], ""
         if case.peer:
-            best = max((name for name in peer_names if name.startswith(case.peer)), key=rates.__getitem__)
+            best = max(
+                (name for name in peer_names if name.startswith(case.peer)), key=rates.__getitem__
+            )
             against = f"{rate / rates[best]:.2f}× {best}"
         print(f"| `{case.arguments}` | {rate / 1e9:.2f} | {against} |")
 

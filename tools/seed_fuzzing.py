@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Writes starting inputs for the fuzz targets, from the examples and the vectors."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def cases() -> Iterator[str]:
+    for path in sorted(ROOT.glob("tests/vectors/*.jsonl")):
+        yield from (line for line in path.read_text().splitlines() if len(line) < 1500)
+
+
+def programs() -> Iterator[str]:
+    """The examples, and each small case with inputs as a program of one step."""
+    yield from (path.read_text() for path in sorted(ROOT.glob("examples/*.json")))
+    for case in map(json.loads, cases()):
+        if "out" in case.get("expect", {}) and "inputs" in case:
+            out = {key: case["expect"]["out"][key] for key in ("dtype", "shape")}
+            tensors = {**case["inputs"], "out": out}
+            step = {"op": case["op"], **case.get("args", {}), **{name: name for name in tensors}}
+            yield json.dumps({"target": {"tiles": 3}, "tensors": tensors, "steps": [step]})
+
+
+def tensor_files() -> Iterator[bytes]:
+    """The first byte picks the format: npy, npz, csv, json or bin, plus 5 to ask for a type."""
+    for dtype in ("<f4", ">f8", "<i8", "<f2", "?"):
+        values = np.arange(6).reshape(3, 2).T.astype(dtype)
+        npy, npz = io.BytesIO(), io.BytesIO()
+        np.save(npy, values)
+        np.savez_compressed(npz, x=values)
+        texts = [b"a;b;c\r\n1,5;2;nan\n4;5;6e1\n", json.dumps(values.tolist()).encode()]
+        for choice, content in enumerate(
+            [npy.getvalue(), npz.getvalue(), *texts, values.tobytes()]
+        ):
+            yield from (bytes([choice + 5 * asked]) + content for asked in range(4))
+    yield b'\x03{"dtype": "f143:-2", "shape": [2], "hex": "40 81"}'
+
+
+def write(target: str, inputs: Iterable[bytes]) -> None:
+    folder = ROOT / "fuzz/corpus" / target
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(inputs):
+        (folder / f"seed-{number}").write_bytes(content)
+
+
+if __name__ == "__main__":
+    write("program_file", map(str.encode, programs()))
+    write("vector_file", map(str.encode, cases()))
+    write("slice", [b"x[1:, ::2][-1]", b"0, 1:3", b"-2:, :, 4"])
+    write("tensor_file", tensor_files())
