@@ -62,10 +62,11 @@ impl Compiler {
         let ours: String = switches.chain(layout).chain(group).map(define).collect();
         // The kernel's macros come last, so that they cannot change the text around it.
         let theirs: String = code.defines.iter().cloned().map(define).collect();
-        let source =
-            format!("{ours}{PRELUDE}{ENTRY}{theirs}#line 1\n{}\n", code.sources.join("\n"));
+        let before = format!("{ours}{PRELUDE}{ENTRY}{theirs}");
+        // Not every compiler obeys `#line`.
+        let name = format!("{name}, whose source starts at line {},", before.lines().count() + 1);
         let options = if exact_division { "-cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
-        self.program(&source, options, name)
+        self.program(&format!("{before}{}\n", code.sources.join("\n")), options, &name)
     }
 
     /// `options` must follow from `source`, which alone names the program in this process.

@@ -60,15 +60,14 @@ fn the_pi_example_counts_the_same_hits_on_the_cpu_and_the_device() {
 
 #[test]
 fn devices_are_listed_and_can_be_chosen() {
-    let Some(device) = device() else { return };
-    assert!(
-        text(&tilesim("devices", &[]).stdout)
-            .contains(&format!("{}: {}", device.index, device.name))
-    );
+    let Some(_) = device() else { return };
     let listed: Value = serde_json::from_slice(&tilesim("devices --json", &[]).stdout).unwrap();
-    assert_eq!(listed["opencl"][device.index]["default"], true);
+    let mut devices = listed["opencl"].as_array().unwrap().iter();
+    let default = devices.find(|device| device["default"] == true).unwrap();
+    let (index, name) = (&default["index"], default["name"].as_str().unwrap());
+    assert!(text(&tilesim("devices", &[]).stdout).contains(&format!("{index}: {name}")));
 
-    let chosen = tilesim(&format!("bench uniform --json --device {}", device.index), &[]);
+    let chosen = tilesim(&format!("bench uniform --json --device {index}"), &[]);
     assert_eq!(serde_json::from_slice::<Value>(&chosen.stdout).unwrap()["backend"], "opencl");
     for (flags, cause) in [
         ("--device 9", "no OpenCL device matches"),
