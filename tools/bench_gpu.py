@@ -88,7 +88,9 @@ def main() -> None:
 
     def philox(name: str, *parameters: float) -> float:
         # Seeding may make cuRAND set its state up again; it gets the better of the two figures.
-        return max(rate(curand.fill(name, f32, seeded, *parameters), size) for seeded in (True, False))
+        return max(
+            rate(curand.fill(name, f32, seeded, *parameters), size) for seeded in (True, False)
+        )
 
     cases: list[tuple[str, str, str, Callable[[], float]]] = [
         ("uniform", "f32", "cuRAND Philox", lambda: philox("GenerateUniform")),

@@ -44,15 +44,8 @@ fn touch(path: &Path) {
 
 impl Cache {
     pub fn open() -> Result<Self> {
-        let variable =
-            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let chosen = variable("TILESIM_CACHE")
-            .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("tilesim")))
-            .or_else(|| Some(variable("HOME")?.join(".cache/tilesim")))
-            .and_then(|folder| std::path::absolute(folder.join("cpp")).ok())
-            .filter(|root| {
-                fs::create_dir_all(root).and_then(|()| tempfile::tempfile_in(root)).is_ok()
-            });
+        let chosen =
+            crate::io::cache_folder("cpp").filter(|root| tempfile::tempfile_in(root).is_ok());
         if let Some(root) = chosen {
             return Ok(Self { root, _temporary: None });
         }

@@ -2,9 +2,11 @@
 //!
 //! The rates lean toward the CPU, so that a wrong guess seldom costs time.
 
+use std::any::Any;
 use std::sync::LazyLock;
 use std::thread;
 
+use tilesim_codelets::math::Elementwise;
 use tilesim_codelets::vertex::WORKERS;
 
 use super::{Device, DeviceKind};
@@ -15,6 +17,8 @@ use crate::{FloatMode, Graph};
 const THREAD_RATE: f64 = 4e9;
 const UNIT_RATE: f64 = 2e9;
 const ITEM_RATE: f64 = 2e7;
+/// The instructions that the slowest elementwise operation counts as.
+const MOST_FOR_AN_ELEMENT: f64 = 32.0;
 const BUS_BYTES_A_SECOND: f64 = 5e9;
 const LAUNCH_SECONDS: f64 = 1e-5;
 /// Starting the driver and building a few kernels.
@@ -107,9 +111,16 @@ fn total(steps: &[Step], each: &dyn Fn(&Launch) -> Seconds) -> Seconds {
 
 /// Each vertex's instructions, over all of its workers.
 fn instructions(launch: &Launch) -> impl Iterator<Item = f64> {
-    launch.vertices.iter().map(|vertex| {
+    // The chip's `sin` and `pow` are thousands of instructions, but ours are not.
+    let is_elementwise = (&*launch.group as &dyn Any).is::<Vec<Elementwise>>();
+    launch.vertices.iter().map(move |vertex| {
         let workers = if vertex.worker.is_some() { 1 } else { WORKERS };
-        launch.group.instructions(vertex).unwrap_or(0) as f64 * workers as f64
+        let on_chip = launch.group.instructions(vertex).unwrap_or(0) as f64 * workers as f64;
+        let elements = launch.fields_of(vertex).iter().map(|field| field.layout.len()).max();
+        match elements.filter(|_| is_elementwise) {
+            Some(elements) => on_chip.min(MOST_FOR_AN_ELEMENT * elements as f64),
+            None => on_chip,
+        }
     })
 }
 

@@ -59,7 +59,10 @@ pub enum Direction {
 
 /// Copies that may run in any order, by their source and target.
 #[derive(Default)]
-pub struct Moves(BTreeMap<[usize; 2], ([Arc<Buffer>; 2], Vec<Piece>)>);
+pub struct Moves(BTreeMap<[usize; 2], Route>);
+
+/// A source and a target, and what goes from one to the other.
+type Route = ([Arc<Buffer>; 2], Vec<Piece>);
 
 impl Moves {
     /// Adds the copies between a view and the bytes from `packed` on.
