@@ -15,6 +15,9 @@ const MISSING: [&str; 13] = [
     "#NAME?", "#NULL!",
 ];
 
+/// What separates the groups of a number's digits, in one country or another.
+const GROUPING: [char; 6] = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}'];
+
 pub fn read(text: &str, wanted: &Wanted) -> Result<Loaded> {
     let separator = separator(text);
     gather(wanted.dtype, &|sink| {
@@ -28,7 +31,9 @@ pub fn read(text: &str, wanted: &Wanted) -> Result<Loaded> {
             {
                 shape.to_vec()
             }
-            None if rows == 0 => refuse!("the file holds no numbers"),
+            shape if rows == 0 && !shape.is_some_and(|shape| shape.contains(&0)) => {
+                refuse!("the file holds no numbers")
+            }
             _ if rows == 1 || columns <= 1 => vec![rows * columns],
             _ => vec![rows, columns],
         };
@@ -155,7 +160,7 @@ impl Table {
         if first < columns.start || last + 1 != columns.end {
             refuse!(
                 "this row fills columns {} to {}, but the first fills {} to {}; give every row \
-                 the same number of values",
+                 a value, or nan, in each column",
                 first + 1,
                 last + 1,
                 columns.start + 1,
@@ -186,7 +191,7 @@ impl DecimalMarks {
         if cell.is_empty() {
             refuse!("the value is missing; write a number, or nan");
         }
-        if !cell.contains([',', '−']) {
+        if cell.is_ascii() && !cell.contains([',', ' ', '\'']) {
             self.point |= cell.contains('.');
             return Literal::parse(cell);
         }
@@ -196,7 +201,16 @@ impl DecimalMarks {
             self.comma_is_decimal |=
                 fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0');
         }
-        Literal::parse(&cell.replace(',', ".").replace('−', "-")).or_else(|_| Literal::parse(cell))
+        let plain = cell.replace('−', "-");
+        Literal::parse(&plain.replace(',', ".")).or_else(|_| {
+            if Literal::parse(&plain.replace(GROUPING, "")).is_ok() {
+                refuse!(
+                    "{} has grouped digits; save the numbers with no thousands separator",
+                    excerpt(cell)
+                );
+            }
+            Literal::parse(cell)
+        })
     }
 
     fn check(&self) -> Result<(), (usize, Error)> {

@@ -200,6 +200,8 @@ fn doubtful_text_is_refused_with_its_place() {
         ("x.csv", "1.O\n1\n2\n3\n4\n", "`1.O` is not a number"),
         ("x.csv", "1,234;2\n3;4\n", "line 1: the comma in `1,234` could be"),
         ("x.csv", "1,5;2.500\n3;4\n", "could be a decimal mark"),
+        ("x.csv", "1;2\n3;12.345,5\n", "`12.345,5` has grouped digits"),
+        ("x.csv", "a,b\n", "holds no numbers"),
         ("x.csv", ",0,1\n,1,2\n,3,4\n", "column numbers"),
         ("x.csv", "1,2,3,1e999", "too large"),
         ("x.csv", "1,2,3,0x10", "8 hex digits"),

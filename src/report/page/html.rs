@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{FINDINGS, Page, STEPS, Shown, StepRow, TENSORS, clipped, short, tiles};
-use crate::report::compare::Comparison;
+use crate::report::compare::{Comparison, Difference};
 use crate::report::summary::{Figures, Histogram, Summary, rounded};
 use crate::{Array, Diagnostic, Target};
 
@@ -81,12 +81,12 @@ impl Page {
 
     fn totals(&self, target: Target) -> Markup {
         let peak = self.loads.iter().map(|load| load.peak_bytes).max().unwrap_or(0);
-        let used = self.loads.iter().filter(|load| load.peak_bytes > 0 || load.cycles > 0).count();
+        let used = self.loads.iter().filter(|load| load.peak_bytes > 0).count();
         let cycles = self.total(StepRow::total_cycles);
         let gigahertz = target.chip().facts().gigahertz;
         let figures = [
             (
-                "Tiles in use",
+                "Tiles with data",
                 grouped(used as u64),
                 format!("of {}", grouped(target.tiles().into())),
             ),
@@ -217,17 +217,20 @@ fn finding(finding: &Diagnostic) -> Markup {
 
 fn comparison(comparison: &Comparison) -> Markup {
     let [a, b] = comparison.sides.each_ref().map(|side| short(side));
+    let is_new =
+        |largest: &Difference| comparison.first.iter().all(|first| first.index != largest.index);
+    let largest = comparison.largest().filter(is_new);
     let class = if comparison.differing() == 0 { "good" } else { "error" };
     html! {
         article class={"finding " (class)} {
             p { strong { (a) " against " (b) } ": " (comparison.verdict()) }
             @if comparison.differing() > 0 {
                 p.quiet { @for (n, (distance, count)) in comparison.distances().enumerate() {
-                    @if n > 0 { " · " } (distance) ": " (grouped(count as u64))
+                    @if n > 0 { " · " } (grouped(count as u64)) " by " (distance)
                 } }
                 div.scroll { table {
-                    tr { th.text { "First differences" } th { "Tile" } th { "Worker" } th { (a) } th { (b) } th { "Distance" } }
-                    @for difference in &comparison.first {
+                    tr { th.text { "The first, and the largest" } th { "Tile" } th { "Worker" } th { (a) } th { (b) } th { "Distance" } }
+                    @for difference in comparison.first.iter().chain(&largest) {
                         tr {
                             td.text { code { (short(&comparison.element(difference))) } }
                             td { a href={"#tile-" (difference.tile)} { (difference.tile) } }
@@ -259,18 +262,22 @@ fn histogram(values: &Array) -> Markup {
             @let Histogram { start, width, counts } = histogram;
             @let edge = |bin: usize| format!("{:?}", rounded(start + bin as f64 * width));
             @let tallest = counts.iter().copied().max().unwrap_or(1);
-            svg viewBox={"0 0 " (counts.len()) " 100"} preserveAspectRatio="none" role="img" aria-label="Histogram" {
-                @for (bin, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
-                    // A rare value still gets a bar that can be seen.
-                    @let height = (100 * count / tallest).max(2);
-                    rect x={(bin) ".05"} y=(100 - height) width="0.9" height=(height) {
-                        title { (grouped(count)) " from " (edge(bin)) " to " (edge(bin + 1)) }
+            @if least == greatest {
+                p { span.quiet { "every finite element is " } (least) }
+            } @else {
+                svg viewBox={"0 0 " (counts.len()) " 100"} preserveAspectRatio="none" role="img" aria-label="Histogram" {
+                    @for (bin, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+                        // A rare value still gets a bar that can be seen.
+                        @let height = (100 * count / tallest).max(2);
+                        rect x={(bin) ".05"} y=(100 - height) width="0.9" height=(height) {
+                            title { (grouped(count)) " from " (edge(bin)) " to " (edge(bin + 1)) }
+                        }
                     }
                 }
+                p.axis.quiet { span { (edge(0)) } span { (edge(counts.len())) } }
+                p { span.quiet { "min " } (least) span.quiet { " max " } (greatest) }
+                p { span.quiet { "mean " } (format!("{mean:?}")) span.quiet { " std dev " } (format!("{std_dev:?}")) }
             }
-            p.axis.quiet { span { (edge(0)) } span { (edge(counts.len())) } }
-            p { span.quiet { "min " } (least) span.quiet { " max " } (greatest) }
-            p { span.quiet { "mean " } (format!("{mean:?}")) span.quiet { " std dev " } (format!("{std_dev:?}")) }
         }
         @if not_finite > 0 { p.alert { (grouped(not_finite)) " NaN or infinite" } }
     }

@@ -82,6 +82,11 @@ impl Page {
         self.count(engine.graph(), &|step| (engine.record(step).runs, engine.record(step).paths));
         self.ran = true;
         self.add_findings(engine.findings());
+        // In the order of their declaration, and views last.
+        let mut tensors = tensors.to_vec();
+        tensors.sort_by_key(|(_, tensor)| {
+            tensor.layout.whole_variable().map_or(usize::MAX, |variable| variable.id)
+        });
         for (name, tensor) in tensors.iter().take(TENSORS) {
             let deal = Deal::of(engine.graph().profile(), tensor.dtype());
             self.add_tensor(name, engine.peek(tensor)?, tensor.parts(), deal);

@@ -10,10 +10,10 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const ipuOf = (tile) => Math.floor(tile / data.tilesPerIpu);
 
 const METRICS = {
-  memory: { label: "Memory", unit: "byte", means: "Peak data on the tile", ramp: [[205, 226, 251], [16, 66, 148]] },
-  load: { label: "Load", unit: "cycle", means: "Estimated compute time", ramp: [[199, 238, 214], [10, 96, 60]] },
-  exchange: { label: "Exchange", unit: "byte", means: "Sent and received", ramp: [[226, 213, 250], [84, 34, 160]] },
-  mismatch: { label: "Mismatch", unit: "element", means: "Elements that differ", ramp: [[251, 180, 140], [168, 20, 20]] },
+  memory: { label: "Memory", unit: "byte", means: "Peak data" },
+  load: { label: "Load", unit: "cycle", means: "Estimated compute" },
+  exchange: { label: "Exchange", unit: "byte", means: "Sent and received" },
+  mismatch: { label: "Mismatch", unit: "element", means: "Differing" },
 };
 const metrics = data.metrics.map((metric) => ({ ...metric, ...METRICS[metric.name], most: Math.max(...metric.mostByIpu) }));
 const valueOf = (metric, tile) => metric.byIpu[ipuOf(tile)]?.[tile % data.tilesPerIpu];
@@ -43,15 +43,13 @@ function table(headings, rows) {
   return element("div", { className: "scroll" }, element("table", {}, row("th", headings), ...rows.map((cells) => row("td", cells))));
 }
 
-function colour(fraction) {
-  const [low, high] = view.metric.ramp;
-  return `rgb(${low.map((start, channel) => Math.round(start + (high[channel] - start) * fraction))})`;
-}
+// The least amount still stands out from none.
+const colour = (fraction) => `color-mix(in srgb, var(--${view.metric.name}) ${25 + 75 * fraction}%, var(--card))`;
 
 function paint(node, value, isMarked) {
   if (value > 0) {
     const fraction = value / view.metric.most;
-    Object.assign(node.style, { background: colour(fraction), color: fraction > 0.5 ? "#fff" : "#000" });
+    Object.assign(node.style, { background: colour(fraction), color: fraction > 0.5 ? "var(--card)" : "var(--ink)" });
   }
   node.classList.toggle("marked", isMarked);
   return node;
@@ -115,7 +113,7 @@ function share([tensor, count, ranges, rangeCount, decimal, hex], position) {
   const indices = ranges.map(([start, end]) => `${start}..${end}`).join(", ") + (rangeCount > ranges.length ? ", …" : "");
   return element("details", { open: position < 3 },
     element("summary", {}, element("code", {}, name), quiet("span", ` ${number(count)} × ${dtype}, elements ${indices}`)),
-    table(byWorker.map((_, worker) => `worker ${worker}`), rows),
+    element("div", { className: "workers" }, table(byWorker.map((_, worker) => `worker ${worker}`), rows)),
     values.length < count ? quiet("p", `The first ${number(values.length)} of ${number(count)}.`) : "");
 }
 

@@ -17,6 +17,9 @@ const MAPPED_IPUS: usize = 16;
 /// Elements listed on the whole page, and of one tensor on one tile.
 const VALUES: usize = 150_000;
 const VALUES_IN_A_SHARE: usize = 1536;
+/// The tiles of most interest, which have a part of `VALUES` to themselves.
+const FAVOURED_TILES: usize = 8;
+const FAVOURED_VALUES: usize = 30_000;
 /// What a share's description takes, counted in values.
 const SHARE_COST: usize = 4;
 /// Index ranges named for one share.
@@ -77,6 +80,9 @@ pub fn data(page: &Page, target: Target) -> Value {
             "byIpu": mapped.iter().map(|&ipu| (ipu, ipus[ipu])).collect::<BTreeMap<_, _>>(),
         })
     };
+    let (favoured, others) = by_interest.split_at(FAVOURED_TILES.min(by_interest.len()));
+    let mut listed = shares(page, favoured, FAVOURED_VALUES);
+    listed.append(&mut shares(page, others, VALUES - FAVOURED_VALUES));
     let tensor = |shown: &Shown| {
         let grain = if let Deal::Grains(grain) = shown.deal { grain } else { 0 };
         json!({"name": short(&shown.name), "dtype": shown.values.dtype().to_string(), "grain": grain})
@@ -88,7 +94,7 @@ pub fn data(page: &Page, target: Target) -> Value {
         "firstTile": by_interest[0],
         "metrics": metrics.iter().map(metric).collect::<Vec<_>>(),
         "tensors": page.tensors.iter().map(tensor).collect::<Vec<_>>(),
-        "shares": shares(page, &by_interest),
+        "shares": listed,
         "comparisons": page.comparisons.iter().map(|comparison| {
             json!({"name": short(&comparison.name), "sides": comparison.sides.each_ref().map(|side| short(side))})
         }).collect::<Vec<_>>(),
@@ -98,7 +104,7 @@ pub fn data(page: &Page, target: Target) -> Value {
 
 /// For as many tiles as fit: `[tensor, elements, ranges, ranges in all, decimal, hex]` for each
 /// tensor there. A tile that is left out is absent, and one that holds nothing has an empty list.
-fn shares(page: &Page, by_interest: &[usize]) -> BTreeMap<usize, Vec<Value>> {
+fn shares(page: &Page, by_interest: &[usize], budget: usize) -> BTreeMap<usize, Vec<Value>> {
     let on_tile = |tile: usize| {
         page.tensors.iter().enumerate().filter_map(move |(position, shown)| {
             let at = shown.parts.binary_search_by_key(&(tile as u32), |part| part.tile).ok()?;
@@ -115,11 +121,11 @@ fn shares(page: &Page, by_interest: &[usize]) -> BTreeMap<usize, Vec<Value>> {
     let mut spent = 0;
     let affordable = |&&tile: &&usize| {
         spent += cost(tile, 0);
-        spent <= VALUES
+        spent <= budget
     };
     let tiles: Vec<usize> = by_interest.iter().take_while(affordable).copied().collect();
     let fits =
-        |&quota: &usize| tiles.iter().map(|&tile| cost(tile, quota)).sum::<usize>() <= VALUES;
+        |&quota: &usize| tiles.iter().map(|&tile| cost(tile, quota)).sum::<usize>() <= budget;
     let quota = (0..7).map(|halvings| VALUES_IN_A_SHARE >> halvings).find(fits).unwrap_or(0);
 
     let share = |(position, shown, part): (usize, &Shown, &Part)| {

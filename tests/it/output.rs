@@ -1,0 +1,120 @@
+//! What the command leaves behind when its output is cut short, and its raw and manual output.
+
+use std::fs;
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use tilesim::{Generator, Seed};
+
+use crate::command::Folder;
+
+fn entries(folder: &Folder) -> usize {
+    fs::read_dir(folder.path(".")).unwrap().count()
+}
+
+#[track_caller]
+fn assert_untouched(folder: &Folder, name: &str) {
+    assert_eq!(
+        (fs::read_to_string(folder.path(name)).unwrap().as_str(), entries(folder)),
+        ("earlier", 1)
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_leaves_the_earlier_file_and_nothing_else() {
+    use std::os::unix::process::ExitStatusExt;
+
+    for signal in [2, 15] {
+        let folder = Folder::new();
+        folder.write("x.csv", "earlier");
+        let mut child = folder
+            .command(&["dump", "uniform", "--size", "70000000", "-o", "x.csv"])
+            .spawn()
+            .unwrap();
+        let is_large =
+            |entry: fs::DirEntry| entry.metadata().is_ok_and(|metadata| metadata.len() > 100);
+        while !fs::read_dir(folder.path(".")).unwrap().flatten().any(is_large) {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_untouched(&folder, "x.csv");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn running_out_of_room_leaves_the_earlier_file_and_nothing_else() {
+    for name in ["x.npy", "x.npz", "x.csv", "x.json"] {
+        let folder = Folder::new();
+        folder.write(name, "earlier");
+        let script =
+            format!("ulimit -f 16; exec \"$0\" dump uniform --seed 1 --size 50000 -o {name}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_tilesim")]).current_dir(folder.path("."));
+        let output = shell.output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!((output.status.code(), stderr.lines().count()), (Some(2), 1), "{stderr}");
+        assert!(stderr.contains(name), "{stderr}");
+        assert_untouched(&folder, name);
+    }
+}
+
+#[test]
+fn one_unwritable_output_keeps_the_others_from_appearing() {
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    folder.write("x.csv", "earlier");
+    elsewhere.write("p.json", r#"{"tensors": {"x": {"dtype": "f32", "shape": [2], "values": 1}}}"#);
+    let program = elsewhere.path("p.json");
+    let outputs = ["--output", "x=x.csv", "--output", "x=absent/x.npy"];
+    folder
+        .run_arguments(&[&["run", program.to_str().unwrap()], &outputs[..]].concat())
+        .tells(2, &["absent/x.npy"]);
+    assert_untouched(&folder, "x.csv");
+}
+
+fn stream(flags: &str) -> Vec<u8> {
+    let arguments: Vec<_> = ["stream"].into_iter().chain(flags.split(' ')).collect();
+    Folder::new().command(&arguments).output().unwrap().stdout
+}
+
+#[test]
+fn a_stream_is_its_workers_draws() {
+    let mut one = Generator::at_program_load(7, 3);
+    let expected: Vec<_> = (0..20_000).flat_map(|_| one.urand32().to_le_bytes()).collect();
+    assert!(stream("--tile 7 --worker 3 --bits 32 --bytes 79999") == expected[..79_999]);
+
+    let mut all: Vec<_> =
+        (0..12).map(|n| Generator::seeded(Seed::new(1, 2), n / 6, n % 6)).collect();
+    let expected: Vec<_> = (0..20_000).flat_map(|n| all[n % 12].urand64().to_le_bytes()).collect();
+    assert!(stream("--seed 1,2 --interleave --tiles 2 --bytes 160000") == expected);
+
+    Folder::new().run("stream --worker 6").tells(2, &["--worker", "0 to 5"]);
+    Folder::new().run("stream --tile 1472").tells(2, &["--tile", "0 to 1471"]);
+}
+
+#[test]
+fn a_stream_ends_quietly_with_its_reader() {
+    let folder = Folder::new();
+    let mut child =
+        folder.command(&["stream"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
+}
+
+#[test]
+fn completions_and_the_man_page_cover_the_subcommands() {
+    let folder = Folder::new();
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = folder.run(&format!("completions {shell}")).ok().stdout;
+        assert!(script.contains("interleave") && script.contains("std-dev"), "{shell}");
+    }
+    let page = folder.run("man").ok().stdout;
+    for part in [".TH tilesim 1", ".SH \"TILESIM DIFF\"", r"\-\-std\-dev", "Exit status"] {
+        assert!(page.contains(part), "{part}");
+    }
+}
