@@ -196,7 +196,7 @@ def main() -> None:
     chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        page = browser.new_page(viewport={"width": 1200, "height": 930})
+        page = browser.new_page(viewport={"width": 1200, "height": 902})
         problems: list[str] = []
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda request: problems.append(request.url))

@@ -354,3 +354,11 @@ fn neighbouring_workers_are_related_at_one_position_across_tiles() {
         assert!(chi_square(unrelated, at) > REJECT, "element {at}");
     }
 }
+
+/// Another, of the state in which a program is loaded.
+#[test]
+fn the_first_unseeded_draws_lie_at_the_ends_of_the_range() {
+    let x = uniform(1472, 36, Generator::at_program_load);
+    let mut first_grains = x.chunks(36).flat_map(|tile| tile[..12].chunks(2));
+    assert!(first_grains.all(|grain| grain[0] < 0.023 && grain[1] > 0.968));
+}
