@@ -50,9 +50,7 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default()
-    })]
+    #![proptest_config(support::seeded(48))]
 
     #[test]
     fn every_format_reads_back_what_was_written(
