@@ -22,6 +22,8 @@ mod opencl_command;
 mod opencl_poprand;
 mod output;
 mod poprand;
+mod portable;
+mod portable_steps;
 mod programs;
 mod statistics;
 mod support;

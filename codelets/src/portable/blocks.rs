@@ -9,7 +9,7 @@ use crate::simd::{Streaming, narrow_f16, widen_f16};
 use crate::vertex::Field;
 
 /// Elements in a block: few enough that one block's stores drain while the next is computed.
-pub const BLOCK: usize = 128;
+pub const BLOCK: usize = 256;
 /// Outputs of this many bytes would leave the cache before anything read them.
 const STREAM_FROM: usize = 4 << 20;
 
@@ -35,13 +35,14 @@ impl<'a> Writer<'a> {
         Self { streaming: (bytes >= STREAM_FROM).then(Streaming::default), block: Block::new() }
     }
 
-    /// Has `make` produce `out`, whose elements are `size` bytes. It gets each block's first index.
+    /// Has `make` produce `out`, whose elements are `size` bytes. It gets each block's first index,
+    /// its number of elements and its bytes.
     #[inline(always)]
     pub fn fill<S: Simd>(
         &mut self,
         simd: S,
         (mut out, size): (&'a mut [u8], usize),
-        mut make: impl FnMut(usize, &mut [u8]),
+        mut make: impl FnMut(usize, usize, &mut [u8]),
     ) {
         // A short first block puts the others on whole cache lines.
         let mut bytes = BLOCK * size - out.as_ptr().addr() % Streaming::LINE;
@@ -49,8 +50,9 @@ impl<'a> Writer<'a> {
         while !out.is_empty() {
             let to = take(&mut out, bytes);
             let staged = &mut cast_slice_mut(&mut self.block.0)[..to.len()];
-            make(done >> size.trailing_zeros(), if self.streaming.is_some() { staged } else { to });
-            (done, bytes) = (done + to.len(), BLOCK * size);
+            let count = to.len() >> size.trailing_zeros();
+            make(done, count, if self.streaming.is_some() { staged } else { to });
+            (done, bytes) = (done + count, BLOCK * size);
             if let Some(streaming) = &mut self.streaming {
                 streaming.copy(simd, to, staged);
             }

@@ -96,7 +96,7 @@ impl Vertex for TableUniform {
                     (take(&mut out, stretch.len * size), &entries[stretch.entry * size..]);
                 while !out.is_empty() {
                     let piece = (take(&mut out, from.len()), size);
-                    dispatch!(level.raw(), simd => writer.fill(simd, piece, #[inline(always)] |at, block| {
+                    dispatch!(level.raw(), simd => writer.fill(simd, piece, #[inline(always)] |at, _, block| {
                         let from = &from[at * size..];
                         match size {
                             4 => map(block, cast_slice(from), |t: f32| t * span + low),

@@ -30,13 +30,13 @@ pub struct Flags {
     /// table: the graph's seed. It needs this, the operation's --seed, or both
     #[arg(long, value_name = "S", allow_hyphen_values = true)]
     graph_seed: Option<Integer<i64>>,
-    /// buffer: the method [default: relative_unit, relative_int or relative_uint, by type]
+    /// buffer: the method [default: next_t, next_int or next_uint; relative_unit for f16]
     #[arg(long, ignore_case = true, value_parser = one_of(&Method::ALL))]
     call: Option<Method>,
     /// buffer: its number of words [default: 1048576]
     #[arg(long, value_name = "N")]
     buffer_size: Option<Integer<u64>>,
-    /// buffer: where a relative draw starts [default: 0]
+    /// buffer: where a relative_ call starts [default: 0]
     #[arg(long, value_name = "N", allow_hyphen_values = true)]
     index: Option<Integer<u64>>,
     /// hash: the seed of all types but i64 and u64 [default: NumPy's first after --seed]
@@ -102,9 +102,10 @@ fn make(op: &str, flags: &JobFlags, request: &Request) -> Result<Box<dyn Generat
                 refuse!(at "buffer_size", "use 1 to {} words, not {size}", limits::BUFFER_WORDS);
             }
             let method = own.call.unwrap_or(match dtype {
-                DType::U64 => Method::RelativeUint,
-                DType::I32 => Method::RelativeInt,
-                DType::F16 | DType::F32 | DType::F64 => Method::RelativeUnit,
+                DType::U64 => Method::NextUint,
+                DType::I32 => Method::NextInt,
+                DType::F32 | DType::F64 => Method::NextT,
+                DType::F16 => Method::RelativeUnit,
                 _ => refuse!(at "dtype", "buffer gives f16, f32, f64, i32 or u64, not {dtype}"),
             });
             let (index, range) = (own.index.map(|index| index.0), low.or(high).map(|_| bounds));

@@ -1,13 +1,16 @@
 //! The SIMD path of `buffer`: a block of words is drawn, and then converted.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::Simd;
+use std::ops::{Add, BitAnd, Shr};
 
-use super::words::{INT_MAX, scramble};
+use fearless_simd::{prelude::*, u64x8};
+
+use super::words::{GOLDEN, INT_MAX, LAST_SHIFT, ROUNDS};
 use super::{BufferDraw, Conversion, Fraction, next_int};
 use crate::num::DType;
 use crate::portable::blocks::{Block, Writer, change_as_f16, map, store_f16, take};
 use crate::portable::divisor::{Divisor, Modulus, SmallDivisor};
+use crate::rng::advance;
 
 /// One scaling of relative words, ready for many of them.
 #[derive(Clone, Copy)]
@@ -41,10 +44,40 @@ impl Scaling {
 
 /// The remainder by 2^31 - 1, from the sum of the digits in base 2^31.
 #[inline(always)]
-fn reduce(word: u64) -> u64 {
+fn reduce<W>(word: W) -> W
+where
+    W: Copy
+        + Add<Output = W>
+        + Add<u64, Output = W>
+        + BitAnd<u64, Output = W>
+        + Shr<u32, Output = W>,
+{
     let sum = (word >> 31) + (word & INT_MAX);
     let laps = (sum + 1 + (sum >> 31)) >> 31;
     (sum + laps) & INT_MAX
+}
+
+/// Scrambles the first `count` words, once they are scaled.
+#[inline(always)]
+fn scramble<S: Simd>(simd: S, words: &mut Block<u64>, count: usize) -> &[u64] {
+    // The CPU looks only so far ahead, so one long chain of operations would leave it waiting.
+    // Two passes over several vectors at once keep it busy.
+    let vectors = &mut words.0.as_chunks_mut::<8>().0[..count.next_multiple_of(16) / 8];
+    for [first, second] in vectors.as_chunks_mut().0 {
+        let mut a = u64x8::from_slice(simd, first) + GOLDEN;
+        let mut b = u64x8::from_slice(simd, second) + GOLDEN;
+        for (shift, factor) in ROUNDS {
+            (a, b) = ((a ^ a >> shift) * factor, (b ^ b >> shift) * factor);
+        }
+        (a ^ a >> LAST_SHIFT).store_slice(first);
+        (b ^ b >> LAST_SHIFT).store_slice(second);
+    }
+    for lanes in vectors {
+        let mixed = u64x8::from_slice(simd, lanes);
+        let [a, b] = advance([mixed, reduce(mixed) + 11]);
+        (a + b).store_slice(lanes);
+    }
+    &words.0[..count]
 }
 
 /// Converts words to f32, which most SIMD levels have no instruction for.
@@ -143,8 +176,7 @@ pub fn draw<'a, S: Simd>(
                 simd,
                 (take(&mut out, len * size), size),
                 #[inline(always)]
-                |at, block| {
-                    let len = block.len() >> size.trailing_zeros();
+                |at, len, block| {
                     let mut words = &words[at..at + len];
                     let (drawn, scaled) = (&mut first.0[..len], &mut second.0[..len]);
                     for (turn, scaling) in scalings.iter().enumerate() {
@@ -154,8 +186,7 @@ pub fn draw<'a, S: Simd>(
                         scaling.apply(scaled, if turn > 0 { drawn } else { words });
                     }
                     if !scalings.is_empty() {
-                        map(cast_slice_mut(drawn), scaled, |word| scramble(word, reduce));
-                        words = drawn;
+                        words = scramble(simd, &mut second, len);
                     } else if factor != 1 {
                         map(cast_slice_mut(drawn), words, |word| word.wrapping_mul(factor));
                         words = drawn;

@@ -5,13 +5,15 @@ use crate::rng::{Xoroshiro128Plus, advance};
 /// The largest i32, which is a prime.
 pub const INT_MAX: u64 = i32::MAX as u64;
 
-/// SplitMix64's output function.
-#[inline(always)]
+/// SplitMix64's increment, the shift and factor of each of its rounds, and its last shift.
+pub const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const ROUNDS: [(u32, u64); 2] = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb)];
+pub const LAST_SHIFT: u32 = 31;
+
 fn mix(x: u64) -> u64 {
-    let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
+    let round = |x: u64, (shift, factor): (u32, u64)| (x ^ x >> shift).wrapping_mul(factor);
+    let x = ROUNDS.into_iter().fold(x.wrapping_add(GOLDEN), round);
+    x ^ x >> LAST_SHIFT
 }
 
 /// The generator that gives a buffer's words, from the one at `index` on.
@@ -26,15 +28,14 @@ pub fn filler(seed: i64, index: u64) -> Xoroshiro128Plus {
 }
 
 /// Multiplies, or divides if the product would overflow.
-pub fn scale(word: u64, by: u64) -> u64 {
+fn scale(word: u64, by: u64) -> u64 {
     word.checked_mul(by).unwrap_or_else(|| word / by).wrapping_add(11)
 }
 
-/// What follows the scalings of a relative word. `reduce` takes a remainder by [`INT_MAX`].
-#[inline(always)]
-pub fn scramble(word: u64, reduce: impl Fn(u64) -> u64) -> u64 {
+/// What follows the scalings of a relative word.
+fn scramble(word: u64) -> u64 {
     let mixed = mix(word);
-    let [a, b] = advance([mixed, reduce(mixed) + 11]);
+    let [a, b] = advance([mixed, mixed % INT_MAX + 11]);
     a.wrapping_add(b)
 }
 
@@ -78,7 +79,7 @@ impl Reading {
         match (self.is_relative, scalings.clone().next()) {
             (false, _) => word.wrapping_mul(self.factor(position)),
             (true, None) => word,
-            (true, Some(_)) => scramble(scalings.fold(word, scale), |x| x % INT_MAX),
+            (true, Some(_)) => scramble(scalings.fold(word, scale)),
         }
     }
 }

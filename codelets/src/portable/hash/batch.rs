@@ -1,21 +1,28 @@
-//! The SIMD path of `hash`.
+//! The SIMD path of `hash`: a block of hashes is made, and then spread over the range.
 
-use bytemuck::{Pod, cast_slice_mut};
-use fearless_simd::Simd;
+use bytemuck::cast_slice_mut;
+use fearless_simd::{prelude::*, u32x16};
 
-use super::{HashUniform, Spread, false_remainder, hash32, hash64, scaled};
+use super::{HashUniform, LAST_SHIFT, ROUNDS, Spread, false_remainder, hash64, scaled};
 use crate::num::DType;
-use crate::portable::blocks::{Block, Writer, store_f16, take};
+use crate::portable::blocks::{Block, Writer, map, store_f16, take};
 use crate::portable::divisor::{Divisor, Modulus};
 
-/// Fills `out` from the hashes of `first` and the words after it.
+/// The 32-bit hashes of `count` words from `first` on.
 #[inline(always)]
-fn hashes<T: Pod>(out: &mut [T], first: u64, value: impl Fn(u32) -> T) {
-    let mut word = first as u32;
-    for to in out {
-        *to = value(hash32(word));
-        word = word.wrapping_add(1);
+fn hashes<S: Simd>(simd: S, block: &mut Block<u32>, first: u32, count: usize) -> &[u32] {
+    // One vector at a time would leave the CPU waiting for each multiplication.
+    let mut words = u32x16::from_fn(simd, |lane| lane as u32) + first;
+    for pair in block.0.as_chunks_mut::<32>().0.iter_mut().take(count.div_ceil(32)) {
+        let (mut a, mut b) = (words, words + 16);
+        for (shift, factor) in ROUNDS {
+            (a, b) = ((a ^ a >> shift) * factor, (b ^ b >> shift) * factor);
+        }
+        (a ^ a >> LAST_SHIFT).store_slice(&mut pair[..16]);
+        (b ^ b >> LAST_SHIFT).store_slice(&mut pair[16..]);
+        words += 32;
     }
+    &block.0[..count]
 }
 
 #[inline(always)]
@@ -26,7 +33,7 @@ pub fn uniform<'a, S: Simd>(
     writer: &mut Writer<'a>,
 ) {
     let (dtype, size) = (vertex.out.dtype, vertex.out.dtype.size());
-    let mut floats = Block::new();
+    let (mut narrow, mut floats) = (Block::new(), Block::<f32>::new());
     for stretch in &vertex.stretches {
         let out = (take(&mut out, stretch.len * size), size);
         let word = |at: usize| vertex.seed.wrapping_add(stretch.position + at as u64);
@@ -35,14 +42,17 @@ pub fn uniform<'a, S: Simd>(
                 simd,
                 out,
                 #[inline(always)]
-                |at, block| {
+                |at, count, block| {
+                    let hashes = hashes(simd, &mut narrow, word(at) as u32, count);
                     let is_f16 = dtype == DType::F16;
-                    let values = if is_f16 {
-                        &mut floats.0[..block.len() / 2]
-                    } else {
-                        cast_slice_mut(block)
-                    };
-                    hashes(values, word(at), |hash| scaled(hash, low, span));
+                    let values = if is_f16 { cast_slice_mut(&mut floats.0) } else { &mut *block };
+                    // Unless it underflows, the division can be done once, on the span.
+                    match scaled(1, 0.0, span) {
+                        step if step.abs() > f32::MIN_POSITIVE => {
+                            map(values, hashes, |hash| hash as f32 * step + low)
+                        }
+                        _ => map(values, hashes, |hash| scaled(hash, low, span)),
+                    }
                     if is_f16 {
                         store_f16(simd, block, &floats);
                     }
@@ -56,16 +66,22 @@ pub fn uniform<'a, S: Simd>(
                     simd,
                     out,
                     #[inline(always)]
-                    |at, block| match (dtype, size) {
-                        (DType::Bool, _) if falsy.is_none() => block.fill(1),
-                        (DType::Bool, _) => hashes(block, word(at), |h| u8::from(value(h) != 0)),
-                        (_, 1) => hashes(block, word(at), |hash| value(hash) as u8),
-                        (_, 2) => hashes(cast_slice_mut(block), word(at), |h| value(h) as u16),
-                        (_, 4) => hashes(cast_slice_mut(block), word(at), value),
-                        _ => {
+                    |at, count, block| {
+                        if size == 8 {
                             for (at, to) in (at..).zip(cast_slice_mut(block)) {
                                 *to = divisor.remainder(hash64(word(at))).wrapping_add(low);
                             }
+                            return;
+                        }
+                        let hashes = hashes(simd, &mut narrow, word(at) as u32, count);
+                        match (dtype, size) {
+                            (DType::Bool, _) if falsy.is_none() => block.fill(1),
+                            (DType::Bool, _) => {
+                                map(block, hashes, |hash| u8::from(value(hash) != 0))
+                            }
+                            (_, 1) => map(block, hashes, |hash| value(hash) as u8),
+                            (_, 2) => map(block, hashes, |hash| value(hash) as u16),
+                            _ => map(block, hashes, value),
                         }
                     },
                 );

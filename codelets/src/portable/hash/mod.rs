@@ -12,12 +12,16 @@ use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, Worker};
 
 const SOURCE: &str = include_str!("../../../opencl/hash.cl");
 
+/// The shift and the factor of each round of the 32-bit hash.
+const ROUNDS: [(u32, u32); 3] = [(17, 0xed5a_d4bb), (11, 0xac4c_1b51), (15, 0x3184_8bab)];
+const LAST_SHIFT: u32 = 14;
+
 #[inline(always)]
 fn hash32(mut x: u32) -> u32 {
-    x = (x ^ x >> 17).wrapping_mul(0xed5a_d4bb);
-    x = (x ^ x >> 11).wrapping_mul(0xac4c_1b51);
-    x = (x ^ x >> 15).wrapping_mul(0x3184_8bab);
-    x ^ x >> 14
+    for (shift, factor) in ROUNDS {
+        x = (x ^ x >> shift).wrapping_mul(factor);
+    }
+    x ^ x >> LAST_SHIFT
 }
 
 #[inline(always)]
