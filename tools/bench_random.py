@@ -55,6 +55,11 @@ CASES = [
     Case("truncated-normal"),
     Case("log-uniform"),
     Case("uniform --profile model", MKL_UNIFORM),
+    Case("table", MKL_UNIFORM),
+    Case("hash", MKL_UNIFORM),
+    Case("buffer", NUMPY_UNIFORM),
+    Case("buffer --call relative_unit --buffer-size 72351744", NUMPY_UNIFORM),
+    Case("buffer --call relative_unit", NUMPY_UNIFORM),
     Case("uniform --threads 2"),
     Case("normal --threads 2"),
 ]

@@ -2,7 +2,6 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use tilesim::buffer::{Buffer, Draw, Method};
 use tilesim::hash::{self, Seeds};
 use tilesim::table::Table;
@@ -11,7 +10,9 @@ use tilesim::{
     Tensor, verify,
 };
 
+use crate::command::repository;
 use crate::opencl;
+use crate::support::seeded;
 
 const FLOATS: &[DType] = &[DType::F16, DType::F32, DType::F64];
 
@@ -30,7 +31,7 @@ fn opencl_path() -> Option<(Backend, Options)> {
 
 fn check_vectors((backend, options): (Backend, Options)) {
     for (name, computed) in [("table", 44), ("buffer", 50), ("hash", 82)] {
-        let path = format!("{}/tests/vectors/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
+        let path = repository(&format!("tests/vectors/{name}.jsonl"));
         let verdicts = verify::file(path, &options).unwrap();
         let failure = verdicts.iter().find_map(|verdict| verdict.failure.as_ref());
         assert!(failure.is_none(), "{options:?}: {failure:?}");
@@ -177,13 +178,8 @@ fn compare((dtype, call): (DType, Call), regions: &[Region], paths: Vec<(Backend
     }
 }
 
-fn config(cases: u32) -> ProptestConfig {
-    let rng_seed = RngSeed::Fixed(4);
-    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
-}
-
 proptest! {
-    #![proptest_config(config(600))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn neither_path_nor_mapping_changes_a_bit(call in calls(), regions in mappings()) {
@@ -196,7 +192,7 @@ proptest! {
 #[test]
 fn opencl_gives_the_reference_bits() {
     let Some(path) = opencl_path() else { return };
-    proptest!(config(200), |(call in calls(), regions in mappings())| {
+    proptest!(seeded(200), |(call in calls(), regions in mappings())| {
         compare(call, &regions, vec![path.clone()]);
     });
 }
@@ -243,10 +239,10 @@ fn unevenness(values: &[f64], low: f64, high: f64) -> f64 {
 }
 
 proptest! {
-    #![proptest_config(config(12))]
+    #![proptest_config(seeded(12))]
 
     #[test]
-    fn samples_cover_their_range_evenly(seed in any::<i64>(), low in -999..999, width in 1..99) {
+    fn samples_cover_their_range_evenly(seed in any::<i64>(), low in -999..999i32, width in 1..99i32) {
         let (span, seeds) = (16 * width, Seeds::new(seed as u32, 0));
         let range = [low, low + span].map(f64::from);
         let buffer = |method, size| {

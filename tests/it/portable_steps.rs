@@ -1,11 +1,11 @@
 //! `table`, `buffer` and `hash` in program files and on the command line.
 
-use std::process::{Command, Output};
-
 use serde_json::{Value, json};
 use tilesim::buffer::{Buffer, Draw, Method};
 use tilesim::table::Table;
 use tilesim::{Array, Code, DType, Engine, Graph, Options, Program, Result, Target};
+
+use crate::command::Folder;
 
 /// Runs steps on two tiles, with the checker on, and gives the tensor `x`.
 fn run(dtype: &str, shape: Value, steps: Value) -> Result<(Array, Engine)> {
@@ -92,9 +92,9 @@ fn a_tile_holds_only_the_entries_that_it_reads() {
         Ok(Engine::new(graph)?.graph().peak_memory()) as Result<_>
     };
     let table = |graph: &mut Graph, x: &_| Table::new(Some(1)).uniform(graph, x, None, 0.0, 1.0);
-    assert_eq!(peak(2000, &table).unwrap(), [4000 + 4000; 2]);
+    assert_eq!(peak(2000, &table).unwrap(), [4000u64 + 4000; 2]);
     assert_eq!(peak(200_000, &table).unwrap_err().code(), Some(Code::TileMemory));
-    for (size, words) in [(1 << 20, 1000), (10, 10)] {
+    for (size, words) in [(1 << 20, 1000u64), (10, 10)] {
         let draw = |graph: &mut Graph, x: &_| {
             Buffer::new(graph, 1, size)?.draw(graph, x, Draw::new(Method::NextT))
         };
@@ -166,8 +166,12 @@ fn faults_and_slips_run_with_a_warning() {
     for (dtype, len, steps, code, words) in cases {
         let shape = if len == 0 { json!([]) } else { json!([len]) };
         let (_, engine) = run(dtype, shape, steps).unwrap();
-        let is_expected = |finding: &_| matches!(finding, tilesim::Diagnostic { code: found, message, .. } if *found == code && message.contains(words));
-        assert!(engine.findings().iter().any(is_expected), "{words}: {:?}", engine.findings());
+        let mut of_kind = engine.findings().iter().filter(|finding| finding.code == code);
+        assert!(
+            of_kind.any(|finding| finding.message.contains(words)),
+            "{words}: {:?}",
+            engine.findings()
+        );
     }
 }
 
@@ -206,18 +210,9 @@ fn refusals_name_the_key_and_the_cause() {
     }
 }
 
-fn tilesim(line: &str) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_tilesim")).args(line.split(' ')).output().unwrap()
-}
-
-fn stdout(line: &str) -> String {
-    let output = tilesim(line);
-    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 fn hex_words(line: &str) -> Vec<String> {
-    stdout(&format!("dump {line} --format hex")).split_whitespace().map(str::to_owned).collect()
+    let ran = Folder::new().run(&format!("dump {line} --format hex")).ok();
+    ran.stdout.split_whitespace().map(str::to_owned).collect()
 }
 
 #[test]
@@ -260,7 +255,7 @@ fn bench_times_the_tensor_that_dump_writes() {
         let bytes: Vec<u8> = words.flat_map(|word| word.unwrap().to_le_bytes()).collect();
         let digest: String =
             Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-        let timed: Value = stdout(&format!("bench {generator} --json")).parse().unwrap();
+        let timed = Folder::new().run(&format!("bench {generator} --json")).ok().json();
         assert_eq!((&timed["sha256"], &timed["backend"]), (&json!(digest), &json!("simd")));
     }
 }
@@ -279,8 +274,6 @@ fn flags_that_do_not_apply_are_refused() {
         ("buffer --buffer-size 0", "--buffer-size"),
         ("buffer --size 0", "no elements"),
     ] {
-        let output = tilesim(&format!("dump {line}"));
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && message.contains(words), "{line}: {message}");
+        Folder::new().run(&format!("dump {line}")).tells(2, &[words]);
     }
 }
