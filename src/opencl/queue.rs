@@ -22,6 +22,8 @@ use crate::{Error, Result};
 
 /// Commands that may be waiting, which bounds the driver's memory in a long loop.
 const MOST_QUEUED: u32 = 1024;
+/// Whatever a device allows: NVIDIA's driver never finishes filling a buffer of 3 GiB.
+const LARGEST_BUFFER: u64 = (1 << 31) - 1;
 /// The work-group size of kernels that do not ask for one.
 const GROUP: usize = 64;
 const LESS_MEMORY: &str = "use smaller tensors, another device or another back end";
@@ -112,7 +114,7 @@ impl Queue {
 
     /// The bytes of a tensor that one buffer holds: whole elements, and whole cache lines.
     pub fn largest_buffer(&self) -> usize {
-        usize::try_from(self.device.allocation).unwrap_or(usize::MAX).max(256) & !255
+        self.device.allocation.clamp(256, LARGEST_BUFFER) as usize & !255
     }
 
     /// A buffer with no defined content.
