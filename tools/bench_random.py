@@ -148,9 +148,8 @@ def main() -> None:
         for name, timer in timers.items():
             rates[name] = max(rates[name], timer())
 
-    print(
-        f"{options.size:,} elements, {options.simd}, MKL {metadata.version('mkl')}, NumPy {np.__version__}\n"
-    )
+    versions = f"MKL {metadata.version('mkl')}, NumPy {np.__version__}"
+    print(f"{options.size:,} elements, {options.simd}, {versions}\n")
     print("| | G elements/s | against |\n| --- | --- | --- |")
     for name in peer_names:
         print(f"| {name} | {rates[name] / 1e9:.2f} | |")

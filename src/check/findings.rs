@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use crate::{Code, Diagnostic};
 
 /// Findings are alike if they share a code, step, vertex, source line and advice. The advice names
-/// the field, but never the tile or element.
+/// the field, but never the tile or element. Warnings about no vertex must share their notes too.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness(Code, [Option<String>; 3], String);
+struct Likeness(Code, [Option<String>; 3], String, Vec<String>);
 
 #[derive(Default)]
 pub struct Findings {
@@ -18,10 +18,12 @@ pub struct Findings {
 impl Findings {
     pub fn add(&mut self, finding: Diagnostic) {
         let place = &finding.place;
+        let is_general = !finding.is_error() && place.vertex.is_none();
+        let notes = if is_general { finding.notes.clone() } else { Vec::new() };
         let place = [&place.step, &place.vertex, &place.source].map(Clone::clone);
         let position = *self
             .positions
-            .entry(Likeness(finding.code, place, finding.help.clone()))
+            .entry(Likeness(finding.code, place, finding.help.clone(), notes))
             .or_insert(self.list.len());
         match self.list.get_mut(position) {
             Some(first) if first.is_error() => first.count += finding.count,

@@ -149,5 +149,7 @@ fn print(result: impl std::fmt::Display) -> Result<Status> {
 
 /// Prints a warning or a finding. Unlike `eprintln!`, it does not panic if stderr is closed.
 fn tell(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    // Messages quote users' text, which must not steer the terminal.
+    let is_unsafe = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t');
+    let _ = writeln!(io::stderr(), "{}", message.to_string().replace(is_unsafe, "\u{fffd}"));
 }

@@ -130,7 +130,8 @@ impl Job {
 /// Ordinary values, and those at which f16 saturates or f32 flushes.
 fn magnitude() -> impl Strategy<Value = f64> {
     let scale = prop_oneof![4 => Just(1.0), 1 => Just(3e4), 1 => Just(1e-6), 1 => Just(1e-37), 1 => Just(0.0), 1 => Just(1e38)];
-    (0.01..2.0, scale).prop_map(|(x, scale)| x * scale)
+    (prop_oneof![3 => 0.01..2.0, 1 => Just(0.5)], scale)
+        .prop_map(|(x, scale): (f64, f64)| x * scale)
 }
 
 fn signed() -> impl Strategy<Value = f64> {

@@ -89,7 +89,7 @@ impl<S: Simd> Lanes<S> {
         let state = &mut self.0[VECTOR];
         let drawn = match draw {
             Draw::Bits => {
-                let bits = aox(*state);
+                let bits = output::<S>(*state);
                 *state = advance(advance(*state));
                 bits
             }
@@ -108,26 +108,37 @@ impl<S: Simd> Lanes<S> {
     }
 }
 
+/// The `aox` output. AVX2 has no rotation, and saves an instruction by looking up what wraps around.
+#[inline(always)]
+fn output<S: Simd>([s0, s1]: [S::u64s; 2]) -> S::u64s {
+    let simd = s0.token();
+    if S::u64s::LEN != 4 {
+        return aox([s0, s1]);
+    }
+    let both = s0 & s1;
+    let wrapped =
+        S::u64s::splat(simd, 0x0303_0100).swizzle_dyn_within_blocks((both >> 62).to_bytes());
+    s0 ^ s1 ^ (both << 1 | both << 2 | wrapped)
+}
+
 /// One draw: in each 64-bit lane, the sums of the twelve 5-bit fields of its two outputs.
 #[inline(always)]
 fn grand_sums<S: Simd>(state: &mut [S::u64s; 2]) -> S::u32s {
-    let first = pair_sums::<S>(aox(*state));
+    const EVEN: u64 = 0x007c_1f07_c1f0_7c1f;
+    const ODD: u64 = EVEN << 5;
+    const SUM_OF_THREE: u64 = 1 | 1 << 10 | 1 << 20;
+    let first = output::<S>(*state);
     *state = advance(*state);
-    let second = pair_sums::<S>(aox(*state));
+    let second = output::<S>(*state);
     *state = advance(*state);
-    // Six 10-bit fields fold to three, in the low half for one output and the high for the other.
-    // The bits that land outside those 30 only reach bits of the product that are dropped.
+    // Neighbours add up to six fields of 10 bits, and those fold to three: at bits 0, 10 and 20 for
+    // the first output, and at 35, 45 and 55 for the second.
+    let (first, second) =
+        ((first & EVEN) + (first >> 5 & EVEN), (second & ODD) + (second << 5 & ODD));
     let (low, high): (S::u32s, S::u32s) =
-        ((first + (first >> 30)).bitcast(), ((second + (second << 30)) << 2).bitcast());
-    let simd = low.token();
-    let in_low_half: S::u32s = S::u64s::splat(simd, 1).bitcast();
-    let folded = in_low_half.simd_eq(1).select(low, high);
-    (folded * (1 << 2 | 1 << 12 | 1 << 22)) >> 22
-}
-
-/// Adds neighbouring 5-bit fields, which gives six fields of 10 bits.
-#[inline(always)]
-fn pair_sums<S: Simd>(bits: S::u64s) -> S::u64s {
-    const EVEN_FIELDS: u64 = 0x007c_1f07_c1f0_7c1f;
-    (bits & EVEN_FIELDS) + (bits >> 5 & EVEN_FIELDS)
+        ((first + (first >> 30)).bitcast(), (second + (second << 30)).bitcast());
+    // A product gathers each half's three fields in its top nine bits.
+    let halves =
+        |low: u64, high: u64| S::u64s::splat(first.token(), low | high << 32).bitcast::<S::u32s>();
+    (halves(1, 0).simd_eq(1).select(low, high) * halves(SUM_OF_THREE << 3, SUM_OF_THREE)) >> 23
 }

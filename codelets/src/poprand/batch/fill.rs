@@ -121,7 +121,8 @@ fn blocks<S: Simd, K: Sampler>(
     }
 }
 
-#[repr(align(64))]
+/// Keeps the rows within one page, since a store that spans two is slow.
+#[repr(align(2048))]
 struct Aligned<T>(T);
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -15,7 +15,9 @@ use crate::simd::SimdLevel;
 use crate::vertex::{Outcome, Tile, WORKERS};
 use draws::{Lanes, MOST_TILES};
 use fill::{Stream, fill};
-use samplers::{Affine, Bernoulli, Dropout, Int, LogUniformAs, Normal, Uniform, WideInt};
+use samplers::{
+    Affine, Bernoulli, Dropout, Int, LogUniformAs, Normal, NormalF16, Uniform, UniformF16, WideInt,
+};
 
 pub(super) fn sample(group: &mut [(&Sample, Tile<'_>)], level: SimdLevel) -> Outcome {
     let Some(&(first, Tile { mode, .. })) = group.first() else { return Outcome::Done };
@@ -61,46 +63,26 @@ fn may_overflow_f16(distribution: Distribution) -> bool {
 fn hardware(sample: &Sample, streams: &mut [Stream<'_>], level: SimdLevel) {
     let dtype = sample.out.dtype;
     let is_f16 = dtype == DType::F16;
-    let affine = |scale: f32, offset: f32| match is_f16 {
-        true => {
-            let [scale, offset] =
-                [scale, offset].map(|x| chip_f16(x.into(), Rounding::Nearest, false).0.to_f32());
-            Affine::F16 { scale, offset }
-        }
-        false => Affine::f32(scale, offset),
-    };
+    let half = |x: f32| chip_f16(x.into(), Rounding::Nearest, false).0.to_f32();
+    let normal_f16 = |mean, std_dev| NormalF16 { scale: half(std_dev), offset: half(mean) };
     match sample.distribution {
-        Distribution::Uniform { scale, offset } => match affine(scale, offset) {
-            Affine::F16 { scale, offset } => {
-                fill(&samplers::UniformF16 { scale, offset }, streams, level)
-            }
-            Affine::F32 { scale, offset } => {
-                fill(&Uniform::<false> { scale, offset }, streams, level)
-            }
-            Affine::Flushing { scale, offset } => {
-                fill(&Uniform::<true> { scale, offset }, streams, level)
-            }
-        },
-        Distribution::Normal { mean, std_dev } => match affine(std_dev, mean) {
-            Affine::F16 { scale, offset } => {
-                fill(&samplers::NormalF16 { scale, offset }, streams, level)
-            }
-            Affine::F32 { scale, offset } => {
-                fill(&Normal::<false> { scale, offset }, streams, level)
-            }
-            Affine::Flushing { scale, offset } => {
-                fill(&Normal::<true> { scale, offset }, streams, level)
-            }
-        },
+        Distribution::Uniform { scale, offset } if is_f16 => {
+            fill(&UniformF16 { scale: half(scale), offset: half(offset) }, streams, level);
+        }
+        Distribution::Uniform { scale, offset } => {
+            fill(&Uniform(Affine::new(scale, offset)), streams, level)
+        }
+        Distribution::Normal { mean, std_dev } if is_f16 => {
+            fill(&normal_f16(mean, std_dev), streams, level)
+        }
+        Distribution::Normal { mean, std_dev } => {
+            fill(&Normal(Affine::new(std_dev, mean)), streams, level)
+        }
         Distribution::TruncatedNormal { mean, std_dev, alpha, iterations } => {
             let cut = truncated::Cut::new(Distribution::chip_bound(dtype, alpha), iterations);
-            match affine(std_dev, mean) {
-                Affine::F16 { scale, offset } => {
-                    truncated::fill(&samplers::NormalF16 { scale, offset }, cut, streams, level)
-                }
-                Affine::F32 { scale, offset } | Affine::Flushing { scale, offset } => {
-                    truncated::fill(&Normal::<true> { scale, offset }, cut, streams, level);
-                }
+            match is_f16 {
+                true => truncated::fill(&normal_f16(mean, std_dev), cut, streams, level),
+                false => truncated::fill(&Normal(Affine::new(std_dev, mean)), cut, streams, level),
             }
         }
         Distribution::UniformInt { scale: 0, .. } => fill(&samplers::Bits, streams, level),

@@ -9,32 +9,46 @@ use crate::num::{DType, flush, pow2};
 use crate::poprand::LogUniform;
 use crate::simd::{narrow_f16, widen_f16};
 
-/// `x * scale + offset`, by the arithmetic that it needs.
-pub enum Affine {
+/// The chip's `x * scale + offset` in f32, by the cheapest arithmetic that gives it.
+#[derive(Clone, Copy)]
+pub struct Affine {
+    scale: f32,
+    offset: f32,
+    arithmetic: Arithmetic,
+}
+
+#[derive(Clone, Copy)]
+enum Arithmetic {
+    /// The product is exact, so fusing it with the sum changes nothing.
+    Fusable,
     /// No result can be subnormal, so the host's arithmetic is the chip's.
-    F32 {
-        scale: f32,
-        offset: f32,
-    },
-    Flushing {
-        scale: f32,
-        offset: f32,
-    },
-    /// Both are f16 values.
-    F16 {
-        scale: f32,
-        offset: f32,
-    },
+    Plain,
+    Flushing,
 }
 
 impl Affine {
-    pub fn f32(scale: f32, offset: f32) -> Self {
+    pub fn new(scale: f32, offset: f32) -> Self {
         // Above this, every product and sum is a multiple of 2^-117.
-        let is_safe = |x: f32| x == 0.0 || x.abs() >= pow2(-60) as f32;
-        match is_safe(scale) && is_safe(offset) {
-            true => Self::F32 { scale, offset },
-            false => Self::Flushing { scale: flush(scale), offset: flush(offset) },
+        let is_large = |x: f32| x == 0.0 || x.abs() >= pow2(-60) as f32;
+        let is_power_of_two = scale.to_bits() << 9 == 0 && scale.abs() < pow2(60) as f32;
+        let arithmetic = match (is_large(scale) && is_large(offset), is_power_of_two) {
+            (true, true) => Arithmetic::Fusable,
+            (true, false) => Arithmetic::Plain,
+            (false, _) => Arithmetic::Flushing,
+        };
+        Self { scale: flush(scale), offset: flush(offset), arithmetic }
+    }
+
+    #[inline(always)]
+    fn of<S: Simd>(self, x: f32x16<S>) -> u8x64<S> {
+        let Self { scale, offset, arithmetic } = self;
+        match arithmetic {
+            #[allow(clippy::disallowed_methods, reason = "fused or not, the result is the same")]
+            Arithmetic::Fusable => x.mul_add(scale, offset),
+            Arithmetic::Plain => x * scale + offset,
+            Arithmetic::Flushing => flushed(flushed(x * scale) + offset),
         }
+        .bitcast()
     }
 }
 
@@ -48,15 +62,11 @@ fn flushed<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     x.abs().simd_lt(f32::MIN_POSITIVE).select(f32x16::splat(x.simd, 0.0).copysign(x), x)
 }
 
-#[inline(always)]
-fn affine<S: Simd, const FLUSH: bool>(x: f32x16<S>, scale: f32, offset: f32) -> u8x64<S> {
-    if FLUSH { flushed(flushed(x * scale) + offset) } else { x * scale + offset }.bitcast()
-}
-
 /// The low 16 bits of each word, below a float's upper half, make an exact `base + low * ulp`.
 #[inline(always)]
 fn low_half_over<S: Simd>(words: u32x16<S>, base: f32) -> f32x16<S> {
-    (words & 0xffff | base.to_bits()).bitcast()
+    let halves = |word: u32| u32x16::splat(words.simd, word).bitcast::<u16x32<S>>();
+    halves(1).simd_eq(1).select(words.bitcast(), halves(base.to_bits())).bitcast()
 }
 
 /// `f32sufromui`: two exact halves, whose sum rounds once.
@@ -67,35 +77,29 @@ fn symmetric<S: Simd>(words: u32x16<S>) -> f32x16<S> {
     high + low
 }
 
-pub struct Uniform<const FLUSH: bool> {
-    pub scale: f32,
-    pub offset: f32,
-}
+pub struct Uniform(pub Affine);
 
-impl<const FLUSH: bool> Sampler for Uniform<FLUSH> {
+impl Sampler for Uniform {
     const DRAW: Draw = Draw::Bits;
 
     #[inline(always)]
     fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
-        affine::<S, FLUSH>(symmetric(words(simd, draws)), self.scale, self.offset)
+        self.0.of(symmetric(words(simd, draws)))
     }
 }
 
-pub struct Normal<const FLUSH: bool> {
-    pub scale: f32,
-    pub offset: f32,
-}
+pub struct Normal(pub Affine);
 
 /// A float from 2^18 up counts in 32nds, so a sum in its low bits is already divided.
 const THIRTY_SECONDS: f32 = 262_144.0;
 
-impl<const FLUSH: bool> Sampler for Normal<FLUSH> {
+impl Sampler for Normal {
     const DRAW: Draw = Draw::TwoSums;
 
     #[inline(always)]
     fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
         let sums: f32x16<S> = (words(simd, draws) | THIRTY_SECONDS.to_bits()).bitcast();
-        affine::<S, FLUSH>(sums - (THIRTY_SECONDS + 186.0 / 32.0), self.scale, self.offset)
+        self.0.of(sums - (THIRTY_SECONDS + 186.0 / 32.0))
     }
 }
 
