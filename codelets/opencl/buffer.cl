@@ -20,10 +20,10 @@ ulong scramble(ulong x) {
 
 ulong draw_word(const Vertex *v, Stretch at) {
     global const ulong *p = v->parameter;
-    ulong word = ((global const ulong *)v->field[1])[in_window(v, at.entry)];
-    ulong laps = at.position < p[SIZE] ? 0 : at.position / p[SIZE];
+    ulong word = ((global const ulong *)v->field[1])[in_window(v, at.ENTRY)];
+    ulong laps = at.POSITION < p[SIZE] ? 0 : at.POSITION / p[SIZE];
     if (!p[RELATIVE]) {
-        return p[GENERATION] == 1 && at.position <= p[SIZE] ? word : word * (p[GENERATION] + laps);
+        return p[GENERATION] == 1 && at.POSITION <= p[SIZE] ? word : word * (p[GENERATION] + laps);
     }
     if (laps == 0 && p[GENERATION] == 1 && !p[AMPLIFIED]) return word;
     if (laps > 0) word = scale_word(word, p[GENERATION] + laps);
@@ -33,8 +33,8 @@ ulong draw_word(const Vertex *v, Stretch at) {
 }
 
 uint magnitude_of(ulong word) {
-    uint low = (uint)word;
-    return low >> 31 ? -low : low;
+    // In 64 bits, because some compilers take the magnitude of the least int to be undefined.
+    return (uint)abs((long)as_int((uint)word));
 }
 
 float as_f16(float x) {
@@ -69,10 +69,10 @@ ulong element_bits(const Vertex *v, ulong word) {
 void draw_with_rejection(const Vertex *v) {
     global const ulong *p = v->parameter;
     Stretch at = stretch_at(v, v->item);
-    uint end = v->item + 1 < stretch_count(v) ? stretch_at(v, v->item + 1).start : v->length[0];
-    for (; at.start < end; at.position++, at.entry++) {
+    ulong end = v->item + 1 < stretch_count(v) ? stretch_at(v, v->item + 1).START : v->length[0];
+    for (; at.START < end; at.POSITION++, at.ENTRY++) {
         uint plain = magnitude_of(draw_word(v, at));
-        if (plain < p[SCALE]) store_element(v, at.start++, p[FROM] + plain % (uint)p[SPAN]);
+        if (plain < p[SCALE]) store_element(v, (uint)at.START++, p[FROM] + plain % (uint)p[SPAN]);
     }
 }
 

@@ -28,7 +28,7 @@ enum { KIND_FLOAT, KIND_BOOL, KIND_INTEGER };
 
 ulong element_bits(const Vertex *v, uint i) {
     global const ulong *p = v->parameter;
-    ulong hash = hash_word(v, p[SEED] + element_at(v, i).position);
+    ulong hash = hash_word(v, p[SEED] + element_at(v, i).POSITION);
     if (p[KIND] == KIND_FLOAT) {
         float unit = convert_float_rte((uint)hash) * 0x1p-32f;
         float value = unit * parameter_f32(v, SPAN) + parameter_f32(v, LOW);

@@ -3,10 +3,11 @@
 // After a kernel's OWN_PARAMETERS come the bytes in an element, the number of stretches, and each
 // stretch's start, position and entry.
 
-typedef struct {
-    uint start;
-    ulong position, entry;
-} Stretch;
+// A vector, because Oclgrind cannot run a function that returns a struct.
+typedef ulong3 Stretch;
+#define START x
+#define POSITION y
+#define ENTRY z
 
 uint element_bytes(const Vertex *v) {
     return (uint)v->parameter[OWN_PARAMETERS];
@@ -17,9 +18,7 @@ uint stretch_count(const Vertex *v) {
 }
 
 Stretch stretch_at(const Vertex *v, uint index) {
-    global const ulong *row = v->parameter + OWN_PARAMETERS + 2 + 3 * index;
-    Stretch stretch = {(uint)row[0], row[1], row[2]};
-    return stretch;
+    return vload3(index, v->parameter + OWN_PARAMETERS + 2);
 }
 
 // The stretch that starts with an element of the output.
@@ -27,13 +26,11 @@ Stretch element_at(const Vertex *v, uint index) {
     uint first = 0;
     for (uint end = stretch_count(v); end - first > 1;) {
         uint middle = (first + end) / 2;
-        if (stretch_at(v, middle).start <= index) first = middle;
+        if (stretch_at(v, middle).START <= index) first = middle;
         else end = middle;
     }
     Stretch whole = stretch_at(v, first);
-    uint within = index - whole.start;
-    Stretch rest = {index, whole.position + within, whole.entry + within};
-    return rest;
+    return whole + (index - whole.START);
 }
 
 // An entry's index in the window, which is field 1.

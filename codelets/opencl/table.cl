@@ -11,7 +11,7 @@ void compute(const Vertex *v) {
 #else
         typedef float Real;
 #endif
-        Real entry = ((global const Real *)v->field[1])[in_window(v, element_at(v, i).entry)];
+        Real entry = ((global const Real *)v->field[1])[in_window(v, element_at(v, i).ENTRY)];
         ((global Real *)v->field[0])[i] = entry * (Real)span + (Real)low;
 #endif
     }

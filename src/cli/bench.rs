@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::dump::job::{Job, JobFlags, Purpose};
+use super::dump::job::{Job, JobFlags, Purpose, findings_of};
 use super::{Result, Status, print, tell};
 use crate::{Backend, Engine, Error, SimdLevel, io};
 
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Status> {
         engine.run()?;
         times.push(before.elapsed());
     }
-    engine.findings().iter().for_each(tell);
+    findings_of(&engine).iter().for_each(tell);
 
     times.sort();
     let seconds = times[times.len() / 2].as_secs_f64() / repeats as f64;

@@ -143,11 +143,6 @@ impl<'a> Connector<'a> {
         }
     }
 
-    /// The elements that [`ComputeSet::add_on`] gave this vertex.
-    pub(crate) fn part(&self) -> Option<&'a Part> {
-        self.cut.map(|(part, _)| part)
-    }
-
     fn typed<T: Element>(&mut self, role: Role, name: &'static str, tensor: &Tensor) -> Field {
         // Rust has no type of its own for `bool` and FP8 elements, so `u8` stands in.
         let stands_in =

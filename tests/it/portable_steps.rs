@@ -239,12 +239,20 @@ fn dump_gives_one_tensor_whatever_the_tiles_and_batches() {
         "buffer --seed 3 --buffer-size 100 --call next_t",
         "buffer --seed 3 --buffer-size 100 --call next_int --dtype i32 --to 1500000000",
     ] {
+        assert!(hex_words(&format!("{generator} --size 8 --tile 900")).is_empty());
         // This many tiles take several batches.
         let job = format!("{generator} --size 288000");
         let whole = hex_words(&format!("{job} --tiles 8"));
         assert!(hex_words(&format!("{job} --tiles 9000")) == whole, "{generator}");
         assert!(hex_words(&format!("{job} --tiles 8 --tile 7")) == whole[252_000..], "{generator}");
     }
+}
+
+#[test]
+fn dump_warns_once_and_names_no_step() {
+    let ran = Folder::new().run("dump buffer --buffer-size 9 --size 288000 --tiles 9000").ok();
+    assert_eq!(ran.stderr.matches("warning[library-fault]: the draws go past").count(), 1);
+    assert!(!ran.stderr.contains("step"), "{ran:?}");
 }
 
 #[test]

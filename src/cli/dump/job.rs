@@ -10,7 +10,10 @@ use crate::graph::{LinearSplit, does_not_fit, spread_over_more};
 use crate::io::{self, Wanted};
 use crate::ops::nearest;
 use crate::tensor::element_count;
-use crate::{Array, DType, Graph, Linear, Mapping, Options, Region, Result, Target, Tensor};
+use crate::{
+    Array, DType, Diagnostic, Engine, Graph, Linear, Mapping, Options, Region, Result, Target,
+    Tensor,
+};
 
 /// The generators of one family, and what makes one of them from the flags.
 pub struct Family {
@@ -188,10 +191,15 @@ impl Job {
             }
         }
         .map_err(as_flag)?;
-        // The user wrote no steps, so their numbers would mean nothing.
-        graph.warnings.iter_mut().for_each(|warning| warning.place.step = None);
         Ok((graph, batch.out))
     }
+}
+
+/// The findings of a job's run. The user wrote no steps, so their numbers would mean nothing.
+pub fn findings_of(engine: &Engine) -> Vec<Diagnostic> {
+    let mut findings = engine.findings().to_vec();
+    findings.iter_mut().for_each(|finding| finding.place.step = None);
+    findings
 }
 
 /// A file in a type that no generator takes, as NumPy's f64 is, is read as f32.

@@ -7,7 +7,7 @@ mod portable;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
-use job::{Job, JobFlags, Purpose};
+use job::{Job, JobFlags, Purpose, findings_of};
 
 use super::flags::ShowFlags;
 use super::progress::Progress;
@@ -75,7 +75,7 @@ pub fn run(args: Args) -> Result<Status> {
         engine.run()?;
         let values = engine.read(&tensor)?;
         let told = findings.list().len();
-        engine.findings().iter().for_each(|finding| findings.add(finding.clone()));
+        findings_of(&engine).into_iter().for_each(|finding| findings.add(finding));
         findings.list()[told..].iter().for_each(|finding| progress.tell(finding));
 
         file.iter_mut().try_for_each(|file| file.append(values.bytes()))?;

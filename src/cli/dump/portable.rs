@@ -87,7 +87,7 @@ fn make(op: &str, flags: &JobFlags, request: &Request) -> Result<Box<dyn Generat
     let low = bound(flags, ("low", own.low), "min", dtype)?;
     let high = bound(flags, ("high", own.high), "max", dtype)?;
     let bounds = [low.unwrap_or(0.into()), high.unwrap_or(1.into())];
-    Ok(match op {
+    let generator: Box<dyn Generate> = match op {
         "table" => {
             let (graph_seed, seed) = (own.graph_seed.map(|seed| seed.0), seed(flags, op)?);
             if graph_seed.or(seed).is_none() {
@@ -121,7 +121,21 @@ fn make(op: &str, flags: &JobFlags, request: &Request) -> Result<Box<dyn Generat
             };
             Box::new(HashJob { seeds, bounds })
         }
-    })
+    };
+    Ok(Box::new(UnlessEmpty(generator)))
+}
+
+/// These generators refuse a tensor with no elements, but `--tile` may select none.
+struct UnlessEmpty(Box<dyn Generate>);
+
+impl Generate for UnlessEmpty {
+    fn add(&self, graph: &mut Graph, batch: &Batch) -> Result<()> {
+        if batch.out.is_empty() { Ok(()) } else { self.0.add(graph, batch) }
+    }
+
+    fn describe(&self) -> String {
+        self.0.describe()
+    }
 }
 
 fn seed<T: TryFrom<i128>>(flags: &JobFlags, op: &str) -> Result<Option<T>> {
