@@ -25,7 +25,7 @@ const ALWAYS: &str = "-std=gnu++17 -fPIC -fsigned-char -fno-exceptions -fno-thre
     -ffp-contract=off -fno-math-errno -fno-strict-aliasing -fno-access-control";
 const COMPILING: &str = "-g -gz=none -fasynchronous-unwind-tables -fstack-clash-protection \
     -fno-semantic-interposition -fvisibility-inlines-hidden -fno-delete-null-pointer-checks \
-    -fsanitize=return -Wno-attributes -Wno-narrowing -fdiagnostics-color=never \
+    -fno-finite-loops -fsanitize=return -Wno-attributes -Wno-narrowing -fdiagnostics-color=never \
     -x c++-cpp-output -c codelet.ii -o codelet.o";
 const GCC: &str = "-femit-class-debug-always -fno-var-tracking -fmax-errors=50";
 const CLANG: &str = "-fstandalone-debug -ferror-limit=50 -Wno-register";

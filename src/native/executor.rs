@@ -183,7 +183,17 @@ impl Executor {
             let (jobs, job_count) = *batch.jobs.get(number)?;
             let progress = self.progress + (number * PROGRESS) as u64;
             arena.bytes_mut(progress, 24).copy_from_slice(bytemuck::bytes_of(&[0, u64::MAX, 0]));
-            Some((runner, Request { arena_size, mode, jobs, job_count, progress }))
+            Some((
+                runner,
+                Request {
+                    arena_size,
+                    mode,
+                    jobs,
+                    job_count,
+                    progress,
+                    print_room: limits::PRINTED_BYTES as u64,
+                },
+            ))
         });
         let (messages, stop) = process::run(work.collect(), arena, self.timeout);
 

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
@@ -74,13 +73,11 @@ impl Runner {
     /// What can be learnt of a runner that did not say why it stopped.
     fn last_words(&mut self) -> Vec<u8> {
         let _ = self.child.kill();
-        let signal = self.child.wait().ok().and_then(|status| status.signal());
+        let status = self.child.wait().map(|status| status.to_string()).unwrap_or_default();
         let mut words = Vec::new();
         let _ =
             self.stderr.rewind().and_then(|()| (&self.stderr).take(4096).read_to_end(&mut words));
-        words.extend(
-            signal.iter().flat_map(|signal| format!("it ended on signal {signal}").into_bytes()),
-        );
+        words.extend(status.bytes());
         words
     }
 }

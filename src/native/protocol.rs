@@ -68,6 +68,7 @@ pub struct Request {
     pub jobs: u64,
     pub job_count: u64,
     pub progress: u64,
+    pub print_room: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

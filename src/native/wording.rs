@@ -16,7 +16,7 @@ use crate::graph::Launch;
 use crate::{Code, Diagnostic, Error, Place};
 
 /// An access further than this from every field is not blamed on one.
-const NEAR: u64 = 1 << 19;
+const NEAR: i64 = 1 << 19;
 
 /// What is needed to understand the records of one run of a batch.
 pub struct Scene<'a> {
@@ -153,7 +153,7 @@ impl<'a> Scene<'a> {
                 return Error::Unavailable(format!("cannot run the C++ codelets: {text}"));
             }
             _ => crash(
-                format!("the codelet's process ended; {text}"),
+                format!("the codelet's process ended ({text})"),
                 "look for a stray store with --check, or for a shortage of memory",
             ),
         };
@@ -258,36 +258,27 @@ fn out_of_bounds(
     vertex: Option<(&Prepared, Located<'_>)>,
     place: &mut Place,
 ) -> Diagnostic {
-    let (verb, address) = (if record.detail == 0 { "read" } else { "write" }, record.address);
-    // Running off the end is far commoner than starting too early.
-    let distance = |span: &Span| {
-        address.checked_sub(span.begin).map_or_else(
-            || (span.begin - address).saturating_mul(4),
-            |offset| offset.saturating_sub(span.size),
-        )
-    };
+    let verb = if record.detail == 0 { "read" } else { "write" };
     let nearest = vertex.and_then(|(prepared, vertex)| {
-        let named = prepared
-            .spans
-            .iter()
-            .filter_map(|(span, owner)| Some((span, *owner, field_name(vertex, *owner)?)));
-        let (span, owner, name) = named
-            .min_by_key(|(span, ..)| distance(span))
-            .filter(|(span, ..)| distance(span) < NEAR)?;
-        let size = match owner {
-            Owner::Member(member) => {
-                vertex.instance().class().members[member].shape.as_ref()?.item_size()
-            }
-            _ => 1 << span.shift,
+        let as_index = |(span, owner): &(Span, Owner)| {
+            let size = match *owner {
+                Owner::Member(member) => {
+                    vertex.instance().class().members[member].shape.as_ref()?.item_size()
+                }
+                _ => 1 << span.shift,
+            } as i64;
+            let index = (record.address.wrapping_sub(span.begin) as i64).div_euclid(size);
+            // An unsigned `i - 1` at 0 is the element before on the chip, and far away here.
+            let index = u32::try_from(index).map_or(index, |index| index.cast_signed().into());
+            let len = span.size as i64 / size;
+            // Running off the end is far commoner than starting too early.
+            let distance = if index < 0 { index.saturating_mul(-4) } else { index - len };
+            Some((distance.saturating_mul(size), field_name(vertex, *owner)?, index, len))
         };
-        Some((
-            name,
-            (address.wrapping_sub(span.begin) as i64).div_euclid(size as i64),
-            span.size / size as u64,
-        ))
+        prepared.spans.iter().filter_map(as_index).min().filter(|(distance, ..)| *distance < NEAR)
     });
     let message = match nearest {
-        Some((name, index, len)) => {
+        Some((_, name, index, len)) => {
             place.element = Some(format!("{name}[{index}]"));
             format!("a {verb} at index {index} is outside field `{name}`, which has {len} elements")
         }

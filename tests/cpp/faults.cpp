@@ -72,6 +72,13 @@ template <bool Faulty> struct Underrun : Floats {
 };
 TWINS(Underrun)
 
+template <bool Faulty> struct Wrapped : Floats {
+  void compute() {
+    for (unsigned i = 0; i < in.size(); ++i) out[i] = in[Faulty || i ? i - 1 : 0];  // Wrapped out-of-bounds
+  }
+};
+TWINS(Wrapped)
+
 template <bool Faulty> struct Pairs : Floats {
   void compute() {
     const float2 pair = *reinterpret_cast<const float2 *>(&in[Faulty ? 1 : 2]);  // Pairs misaligned
@@ -127,6 +134,14 @@ template <bool Faulty> struct Endless : Floats {
   }
 };
 TWINS(Endless)
+
+// The flag is not volatile, so the compiler reads it once; it must still keep the loop.
+template <bool Faulty> struct Stuck : Floats {
+  void compute() {
+    while (in[0] == Faulty) {}
+  }
+};
+TWINS(Stuck)
 
 template <bool Faulty> struct Overflow : Floats {
   void compute() {

@@ -302,3 +302,18 @@ fn the_library_runs_a_codelet_again_and_again() -> tilesim::Result<()> {
     assert_eq!(first.values::<f32>()?, [3.0; 200], "an array that was read never changes");
     Ok(())
 }
+
+#[test]
+fn a_recorded_run_is_replayed_from_another_folder() {
+    let Some(project) = Project::new() else { return };
+    let tensors = json!({"out": {"dtype": "f32", "shape": [2]}});
+    let scale = execute("Scale", json!({"in": [1, 2], "out": "out", "by": 1.5}));
+    project.write("in/scale.json", program("shapes.cpp", tensors, json!([scale])).to_string());
+    project.tilesim(&["record", "in/scale.json", "-o", "scale.jsonl"]).expect(0, &[]);
+    project.tilesim(&["verify", "scale.jsonl"]).expect(0, &[]);
+
+    let case = std::fs::read_to_string(project.path("scale.jsonl")).unwrap();
+    assert!(case.contains("3fc00000 40400000"), "{case}");
+    project.write("scale.jsonl", case.replace("1.5", "2.5"));
+    project.tilesim(&["verify", "scale.jsonl"]).expect(1, &[]);
+}

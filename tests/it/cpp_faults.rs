@@ -46,6 +46,7 @@ fn the_check_finds_each_fault_at_its_line() {
             ("Accumulate", "uninitialised", "found 24 times"),
             ("Overrun", "out-of-bounds", "a write at index 12 is outside field `out`"),
             ("Underrun", "out-of-bounds", "a read at index -1 is outside field `in`"),
+            ("Wrapped", "out-of-bounds", "a read at index -1 is outside field `in`"),
             ("Pairs", "misaligned", "`x[1]` needs 8-byte alignment"),
         ] {
             assert_twins(&project, case, &["--check"], |_| {});
@@ -71,7 +72,9 @@ fn a_crash_is_reported_and_leaves_no_output() {
 #[test]
 fn an_endless_loop_times_out() {
     let Some(project) = Project::new() else { return };
-    assert_twins(&project, ("Endless", "timeout", "still running"), &["--timeout", "1"], |_| {});
+    for name in ["Endless", "Stuck"] {
+        assert_twins(&project, (name, "timeout", "still running"), &["--timeout", "1"], |_| {});
+    }
 }
 
 #[test]

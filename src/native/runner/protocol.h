@@ -47,6 +47,7 @@ struct Request {
   const Job *jobs;
   u64 job_count;
   Progress *progress;
+  int64_t print_room;  // Text past this many bytes would be dropped anyway.
 };
 
 enum Event : u64 {

@@ -16,7 +16,7 @@ struct Image {
 static Library *libraries;
 static Image *images;
 static unsigned library_count, image_count;
-static Request request;
+static Request request{0, 0, nullptr, 0, nullptr, 4096};
 static const Job *job;  // Null while the libraries load.
 static unsigned worker;
 
@@ -30,7 +30,7 @@ static u64 code_address(u64 address) {
 
 // Not on the heap, which a faulty codelet may have damaged.
 static char outbox[1 << 16];
-static size_t outbox_used;
+static size_t outbox_used, last_record;
 
 // A time-out that arrives in the middle of a record waits for its end.
 static volatile sig_atomic_t sending, interrupt_waits;
@@ -59,9 +59,21 @@ static void send_record(Record record, const char *text = "", size_t length = 0)
   sending = true;
   record.length = length < sizeof outbox / 2 ? length : sizeof outbox / 2;
   if (outbox_used + sizeof record + record.length > sizeof outbox) write_outbox();
-  memcpy(outbox + outbox_used, &record, sizeof record);
-  memcpy(outbox + outbox_used + sizeof record, text, record.length);
-  outbox_used += sizeof record + record.length;
+  const size_t taken = record.length;
+  Record last;
+  memcpy(&last, outbox + last_record, sizeof last);
+  // Text that is printed a character at a time must not cost a record for each.
+  const bool continues = outbox_used && record.event == Event::text && last.event == Event::text &&
+                         last.job == record.job && last.worker == record.worker;
+  if (continues) {
+    record.length += last.length;
+  } else {
+    last_record = outbox_used;
+    outbox_used += sizeof record;
+  }
+  memcpy(outbox + last_record, &record, sizeof record);
+  memcpy(outbox + outbox_used, text, taken);
+  outbox_used += taken;
   end_sending();
 }
 
@@ -115,16 +127,17 @@ static void *reserve(size_t size, u64 at = 0) {
   return memory;
 }
 
-// What a vertex may print in one run. An endless loop must not fill the memory with text.
+// What a worker may print in one run. An endless loop must not fill the memory with text.
 constexpr size_t print_limit = 1 << 20;
 static size_t printed[workers];
 
 static ssize_t print(void *, const char *bytes, size_t length) {
-  for (size_t at = 0; at < length && printed[worker] < print_limit;) {
+  for (size_t at = 0; at < length && printed[worker] < print_limit && request.print_room > 0;) {
     const size_t piece = length - at < 4096 ? length - at : 4096;
     send_record(record_of(text), bytes + at, piece);
     at += piece;
     printed[worker] += piece;
+    request.print_room -= piece;
     const char notice[] = "\n(the rest of this worker's text is left out)\n";
     if (printed[worker] >= print_limit) send_record(record_of(text), notice, sizeof notice - 1);
   }
