@@ -9,7 +9,9 @@ using namespace detail;
 TILESIM_INLINE unsigned long long urand64() { return tilesim_draw().r0; }
 TILESIM_INLINE unsigned urand32() { return unsigned(urand64()); }
 TILESIM_INLINE float urand_f32() { return float((urand32() + 0.5) * 0x1p-32 - 0.5); }
-TILESIM_INLINE half urand_f16() { return Bits{narrow((uint16_t(urand32()) + 0.5f) * 0x1p-16f - 0.5f)}; }
+TILESIM_INLINE half urand_f16() {
+  return Bits{narrow((uint16_t(urand32()) + 0.5f) * 0x1p-16f - 0.5f)};
+}
 
 TILESIM_INLINE float grand(uint64_t bits) {
   int sum = 0;
@@ -31,7 +33,8 @@ TILESIM_INLINE half2 f16v2grand() {
 template <class V> TILESIM_INLINE V rmask(V x, float p) {
   const uint64_t random = urand64();
   const uint32_t limit = __builtin_bit_cast(uint32_t, p) & 0x1ffff;
-  return build<V>([=](unsigned i) { return uint16_t(random >> 16 * i) < limit ? x[i] : Lane<V>{}; });
+  return build<V>(
+      [=](unsigned i) { return uint16_t(random >> 16 * i) < limit ? x[i] : Lane<V>{}; });
 }
 
 TILESIM_WARN("`f32v2axpy` scales by $TAS, which only assembly can set; it is 0 here")
@@ -64,8 +67,12 @@ template <class A> TILESIM_INLINE auto operand(A a) {
   else return float(value(a));
 }
 
-template <class A, class B> TILESIM_INLINE auto min(A a, B b) { return ipu::fmin(operand(a), operand(b)); }
-template <class A, class B> TILESIM_INLINE auto max(A a, B b) { return ipu::fmax(operand(a), operand(b)); }
+template <class A, class B> TILESIM_INLINE auto min(A a, B b) {
+  return ipu::fmin(operand(a), operand(b));
+}
+template <class A, class B> TILESIM_INLINE auto max(A a, B b) {
+  return ipu::fmax(operand(a), operand(b));
+}
 template <class A, class B> TILESIM_INLINE auto absadd(A a, B b) {
   return ipu::fabs(operand(a)) + ipu::fabs(operand(b));
 }
@@ -95,26 +102,33 @@ TILESIM_INLINE float2 sum(half4 x) { return {sum(half2{x[0], x[1]}), sum(half2{x
 template <class Op, class A, class B> TILESIM_INLINE auto on_bits(Op op, A a, B b) {
   using T = Lane<Common<A, B>>;
   using Word = Signed<sizeof(T)>;
-  return map([=](T x, T y) {
-    return __builtin_bit_cast(T, Word(op(__builtin_bit_cast(Word, x), __builtin_bit_cast(Word, y))));
-  }, a, b);
+  return map(
+      [=](T x, T y) {
+        return __builtin_bit_cast(
+            T, Word(op(__builtin_bit_cast(Word, x), __builtin_bit_cast(Word, y))));
+      },
+      a, b);
 }
 
-#define TILESIM_BITWISE(name, result)                                   \
-  template <class A, class B> TILESIM_INLINE auto name(A a, B b) {      \
-    return on_bits([](auto x, auto y) { return result; }, a, b);        \
+#define TILESIM_BITWISE(name, result)                              \
+  template <class A, class B> TILESIM_INLINE auto name(A a, B b) { \
+    return on_bits([](auto x, auto y) { return result; }, a, b);   \
   }
-TILESIM_BITWISE(bit_and, x & y)
+TILESIM_BITWISE(bit_and, x &y)
 TILESIM_BITWISE(bit_or, x | y)
 TILESIM_BITWISE(andc, x & ~y)
 #undef TILESIM_BITWISE
-template <class A> TILESIM_INLINE auto bit_not(A a) { return on_bits([](auto x, auto) { return ~x; }, a, a); }
+template <class A> TILESIM_INLINE auto bit_not(A a) {
+  return on_bits([](auto x, auto) { return ~x; }, a, a);
+}
 
-#define TILESIM_COMPARE(name, op)                                                     \
-  template <class A, class B> TILESIM_INLINE auto name(A a, B b) {                    \
-    return map([](auto x, auto y) {                                                   \
-      return __builtin_bit_cast(decltype(x), Signed<sizeof x>(x op y ? -1 : 0));      \
-    }, operand(a), operand(b));                                                       \
+#define TILESIM_COMPARE(name, op)                                                    \
+  template <class A, class B> TILESIM_INLINE auto name(A a, B b) {                   \
+    return map(                                                                      \
+        [](auto x, auto y) {                                                         \
+          return __builtin_bit_cast(decltype(x), Signed<sizeof x>(x op y ? -1 : 0)); \
+        },                                                                           \
+        operand(a), operand(b));                                                     \
   }
 TILESIM_COMPARE(cmpeq, ==)
 TILESIM_COMPARE(cmpne, !=)
@@ -140,10 +154,11 @@ using tilesim::builtin::absadd, tilesim::builtin::absmax, tilesim::builtin::andc
     tilesim::builtin::cmpgt, tilesim::builtin::cmple, tilesim::builtin::cmplt,
     tilesim::builtin::cmpne, tilesim::builtin::f16tof32, tilesim::builtin::f16v2grand,
     tilesim::builtin::f32v2grand, tilesim::builtin::get_scount_l, tilesim::builtin::get_scount_u,
-    tilesim::builtin::get_tile_id, tilesim::builtin::get_worker_id, tilesim::builtin::is_worker_mode,
-    tilesim::builtin::ln, tilesim::builtin::max, tilesim::builtin::min, tilesim::builtin::rmask,
-    tilesim::builtin::sigm, tilesim::builtin::sum, tilesim::builtin::urand32,
-    tilesim::builtin::urand64, tilesim::builtin::urand_f16, tilesim::builtin::urand_f32;
+    tilesim::builtin::get_tile_id, tilesim::builtin::get_worker_id,
+    tilesim::builtin::is_worker_mode, tilesim::builtin::ln, tilesim::builtin::max,
+    tilesim::builtin::min, tilesim::builtin::rmask, tilesim::builtin::sigm, tilesim::builtin::sum,
+    tilesim::builtin::urand32, tilesim::builtin::urand64, tilesim::builtin::urand_f16,
+    tilesim::builtin::urand_f32;
 }
 
 // The macros, which tilesim generates from a table.

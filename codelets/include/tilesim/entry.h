@@ -4,15 +4,19 @@
 namespace tilesim::detail {
 
 template <class V, class = void> constexpr bool computes = false;
-template <class V> constexpr bool computes<V, std::void_t<decltype(std::declval<V &>().compute())>> = true;
+template <class V>
+constexpr bool computes<V, std::void_t<decltype(std::declval<V &>().compute())>> = true;
 template <class V, class = void> constexpr bool computes_with_id = false;
 template <class V>
 constexpr bool computes_with_id<V, std::void_t<decltype(std::declval<V &>().compute(0u))>> = true;
 
 template <class V> constexpr Kind kind() {
-  if constexpr (std::is_base_of_v<poplar::MultiVertex, V>) return computes_with_id<V> ? all_workers : no_vertex;
-  else if constexpr (std::is_base_of_v<poplar::SupervisorVertex, V>) return computes<V> ? supervisor : no_vertex;
-  else if constexpr (std::is_base_of_v<poplar::Vertex, V>) return computes<V> ? one_worker : no_vertex;
+  if constexpr (std::is_base_of_v<poplar::MultiVertex, V>)
+    return computes_with_id<V> ? all_workers : no_vertex;
+  else if constexpr (std::is_base_of_v<poplar::SupervisorVertex, V>)
+    return computes<V> ? supervisor : no_vertex;
+  else if constexpr (std::is_base_of_v<poplar::Vertex, V>)
+    return computes<V> ? one_worker : no_vertex;
   else return no_vertex;
 }
 
@@ -20,14 +24,17 @@ template <class V, class = void> constexpr bool is_external = false;
 template <class V> constexpr bool is_external<V, std::enable_if_t<V::isExternalCodelet>> = true;
 
 template <class V, class... Id> TILESIM_INLINE bool call(V *vertex, Id... id) {
-  if constexpr (std::is_void_v<decltype(vertex->compute(id...))>) return vertex->compute(id...), true;
+  if constexpr (std::is_void_v<decltype(vertex->compute(id...))>)
+    return vertex->compute(id...), true;
   else return vertex->compute(id...);
 }
 
 // Unless told that no store through a field changes the object itself, the compiler reloads the
 // fields on every turn of a loop and cannot vectorise it. Clang is told here; g++ on `compute`.
-template <class V, class... Id> __attribute__((flatten)) bool call_restricted(V *__restrict vertex, Id... id) {
-  if constexpr (std::is_void_v<decltype(vertex->compute(id...))>) return vertex->compute(id...), true;
+template <class V, class... Id>
+__attribute__((flatten)) bool call_restricted(V *__restrict vertex, Id... id) {
+  if constexpr (std::is_void_v<decltype(vertex->compute(id...))>)
+    return vertex->compute(id...), true;
   else return vertex->compute(id...);
 }
 
@@ -43,7 +50,8 @@ struct Candidate {
 
   Candidate() {
     if constexpr (Base == all_workers) tilesim_register(Index, run<unsigned>);
-    else if constexpr (Base != no_vertex) tilesim_register(Index, [](void *object, unsigned) { return run(object); });
+    else if constexpr (Base != no_vertex)
+      tilesim_register(Index, [](void *object, unsigned) { return run(object); });
   }
 };
 

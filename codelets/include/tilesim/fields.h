@@ -13,9 +13,18 @@ class MultiVertex {
  public:
   static constexpr unsigned numWorkers() { return tilesim::detail::workers; }
 };
-template <bool Supervisor> using SupervisorVertexIf = std::conditional_t<Supervisor, SupervisorVertex, Vertex>;
+template <bool Supervisor> using SupervisorVertexIf =
+    std::conditional_t<Supervisor, SupervisorVertex, Vertex>;
 
-enum class VectorLayout { SPAN, SHORT_SPAN, ONE_PTR, COMPACT_PTR, SCALED_PTR32, SCALED_PTR64, SCALED_PTR128 };
+enum class VectorLayout {
+  SPAN,
+  SHORT_SPAN,
+  ONE_PTR,
+  COMPACT_PTR,
+  SCALED_PTR32,
+  SCALED_PTR64,
+  SCALED_PTR128
+};
 enum class VectorListLayout { DELTAN, DELTANELEMENTS, COMPACT_DELTAN };
 
 namespace layout {
@@ -53,13 +62,13 @@ constexpr unsigned alignment(VectorLayout layout, unsigned asked) {
   return asked > least ? asked : least;
 }
 
-template <class T, unsigned Way, VectorLayout Layout, unsigned Align>
-using SpanOf = Span<T, Way, false, alignment(Layout, Align), Layout == VectorLayout::SHORT_SPAN ? 2047 : 0>;
+template <class T, unsigned Way, VectorLayout Layout, unsigned Align> using SpanOf =
+    Span<T, Way, false, alignment(Layout, Align), Layout == VectorLayout::SHORT_SPAN ? 2047 : 0>;
 
 }  // namespace detail
 
-template <class T, unsigned Way, poplar::VectorLayout Layout, unsigned Align>
-struct Elements : detail::SpanOf<T, Way, Layout, Align> {
+template <class T, unsigned Way, poplar::VectorLayout Layout, unsigned Align> struct Elements
+    : detail::SpanOf<T, Way, Layout, Align> {
   using Stored = typename detail::SpanOf<T, Way, Layout, Align>::Stored;
   using value_type = T;
   using size_type = unsigned;
@@ -67,17 +76,20 @@ struct Elements : detail::SpanOf<T, Way, Layout, Align> {
   using const_reference = const T &;
   using iterator = Stored *;
   using const_iterator = const T *;
-  static constexpr bool sized = Layout == poplar::VectorLayout::SPAN || Layout == poplar::VectorLayout::SHORT_SPAN;
+  static constexpr bool sized =
+      Layout == poplar::VectorLayout::SPAN || Layout == poplar::VectorLayout::SHORT_SPAN;
 
   TILESIM_INLINE Stored &operator[](std::size_t i) const { return this->tilesim_data[i]; }
   TILESIM_INLINE Stored *data() const { return this->tilesim_data; }
   TILESIM_INLINE Stored *begin() const { return this->tilesim_data; }
   TILESIM_INLINE bool empty() const { return size() == 0; }
 
-  template <bool Sized = sized, detail::If<Sized> = 0>
-  TILESIM_INLINE unsigned size() const { return this->tilesim_count; }
-  template <bool Sized = sized, detail::If<Sized> = 0>
-  TILESIM_INLINE Stored *end() const { return begin() + this->tilesim_count; }
+  template <bool Sized = sized, detail::If<Sized> = 0> TILESIM_INLINE unsigned size() const {
+    return this->tilesim_count;
+  }
+  template <bool Sized = sized, detail::If<Sized> = 0> TILESIM_INLINE Stored *end() const {
+    return begin() + this->tilesim_count;
+  }
 
   template <bool Sized = sized, detail::If<!Sized> = 0>
   TILESIM_WARN("this layout stores no length, so `size()` does not compile for the chip")
@@ -96,7 +108,8 @@ template <class Self> struct Widening<Self, half> {
 };
 
 // A field of one element. Assigning to it assigns to the element.
-template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0>, Widening<Field<T, Way>, T> {
+template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0>,
+                                                Widening<Field<T, Way>, T> {
   using Stored = typename Span<T, Way, true, alignof(T), 0>::Stored;
   using tilesim_element = std::remove_cv_t<T>;
 
@@ -107,12 +120,24 @@ template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0
   TILESIM_INLINE Stored *operator&() const { return this->tilesim_data; }
   TILESIM_INLINE operator Stored &() const { return **this; }
 
-  template <class U> TILESIM_INLINE Stored &operator=(U x) const { return **this = detail::value(x); }
+  template <class U> TILESIM_INLINE Stored &operator=(U x) const {
+    return **this = detail::value(x);
+  }
   Field &operator=(const volatile Field &) const volatile = delete;
-#define TILESIM_THROUGH(op) \
-  template <class U> TILESIM_INLINE Stored &operator op(U x) const { return **this op detail::value(x); }
-  TILESIM_THROUGH(+=) TILESIM_THROUGH(-=) TILESIM_THROUGH(*=) TILESIM_THROUGH(/=) TILESIM_THROUGH(%=)
-  TILESIM_THROUGH(&=) TILESIM_THROUGH(|=) TILESIM_THROUGH(^=) TILESIM_THROUGH(<<=) TILESIM_THROUGH(>>=)
+#define TILESIM_THROUGH(op)                                          \
+  template <class U> TILESIM_INLINE Stored &operator op(U x) const { \
+    return **this op detail::value(x);                               \
+  }
+  TILESIM_THROUGH(+=)
+  TILESIM_THROUGH(-=)
+  TILESIM_THROUGH(*=)
+  TILESIM_THROUGH(/=)
+  TILESIM_THROUGH(%=)
+  TILESIM_THROUGH(&=)
+  TILESIM_THROUGH(|=)
+  TILESIM_THROUGH(^=)
+  TILESIM_THROUGH(<<=)
+  TILESIM_THROUGH(>>=)
 #undef TILESIM_THROUGH
   TILESIM_INLINE Stored &operator++() const { return ++**this; }
   TILESIM_INLINE Stored &operator--() const { return --**this; }
@@ -124,7 +149,8 @@ template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0
 
 namespace poplar {
 
-template <class T, VectorLayout Layout = VectorLayout::SPAN, unsigned Align = 1, bool Interleaved = false>
+template <class T, VectorLayout Layout = VectorLayout::SPAN, unsigned Align = 1,
+          bool Interleaved = false>
 struct Vector : tilesim::Elements<T, tilesim::state, Layout, Align> {};
 
 template <class T, VectorListLayout Layout = VectorListLayout::DELTANELEMENTS, unsigned Align = 1,
@@ -136,22 +162,24 @@ struct VectorList {};
 namespace tilesim {
 
 template <class T, poplar::VectorLayout Layout, unsigned Align, bool Interleaved, unsigned Way>
-struct Field<poplar::Vector<T, Layout, Align, Interleaved>, Way> : Elements<T, Way, Layout, Align> {};
+struct Field<poplar::Vector<T, Layout, Align, Interleaved>, Way> : Elements<T, Way, Layout, Align> {
+};
 
 template <class T, poplar::VectorListLayout Layout, unsigned Align, bool Interleaved, unsigned Way>
 struct Field<poplar::VectorList<T, Layout, Align, Interleaved>, Way>
-    : Elements<Elements<T, Way, poplar::VectorLayout::SPAN, Align>, state, poplar::VectorLayout::SPAN, 1> {};
+    : Elements<Elements<T, Way, poplar::VectorLayout::SPAN, Align>, state,
+               poplar::VectorLayout::SPAN, 1> {};
 
 }  // namespace tilesim
 
 namespace poplar {
 
-#define TILESIM_DIRECTION(Name, way)                                     \
-  template <class T> struct Name : tilesim::Field<T, tilesim::way> {     \
-    using tilesim::Field<T, tilesim::way>::operator=;                    \
-    Name() = default;                                                    \
-    Name(const Name &) = default;                                        \
-    Name &operator=(const volatile Name &) const volatile = delete;      \
+#define TILESIM_DIRECTION(Name, way)                                 \
+  template <class T> struct Name : tilesim::Field<T, tilesim::way> { \
+    using tilesim::Field<T, tilesim::way>::operator=;                \
+    Name() = default;                                                \
+    Name(const Name &) = default;                                    \
+    Name &operator=(const volatile Name &) const volatile = delete;  \
   };
 TILESIM_DIRECTION(Input, input)
 TILESIM_DIRECTION(Output, output)

@@ -9,12 +9,14 @@ template <class T, unsigned N> struct Lanes;
 namespace detail {
 
 // The number that an operand stands for: a one-element field stands for its element.
-template <class T, class = void> struct Unwrap { using type = T; };
+template <class T, class = void> struct Unwrap {
+  using type = T;
+};
 template <class T> struct Unwrap<T, std::void_t<typename T::tilesim_element>> {
   using type = typename T::tilesim_element;
 };
-template <class T>
-using Value = typename Unwrap<std::remove_cv_t<std::remove_reference_t<T>>>::type;
+template <class T> using Value =
+    typename Unwrap<std::remove_cv_t<std::remove_reference_t<T>>>::type;
 
 template <class T> TILESIM_INLINE constexpr Value<T> value(T x) {
   if constexpr (std::is_same_v<Value<T>, T>) return x;
@@ -22,8 +24,8 @@ template <class T> TILESIM_INLINE constexpr Value<T> value(T x) {
 }
 
 template <class T> constexpr bool is_half = std::is_same_v<Value<T>, half>;
-template <class T>
-constexpr bool is_scalar = is_half<T> || std::is_arithmetic_v<Value<T>> || std::is_enum_v<Value<T>>;
+template <class T> constexpr bool is_scalar =
+    is_half<T> || std::is_arithmetic_v<Value<T>> || std::is_enum_v<Value<T>>;
 template <bool Condition> using If = std::enable_if_t<Condition, int>;
 
 TILESIM_INLINE constexpr float widen(uint16_t bits) {

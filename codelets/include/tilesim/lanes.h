@@ -15,12 +15,12 @@ template <class T, unsigned N> struct Shape<Lanes<T, N>> {
 template <class T> using Lane = typename Shape<Value<T>>::Lane;
 template <class T> constexpr bool is_vector = Shape<Value<T>>::lanes != 0;
 // Whether the host's own operators and functions are wrong for these operands, or missing.
-template <class... T>
-constexpr bool is_ours = ((is_half<T> || is_vector<T>) || ...) && ((is_scalar<T> || is_vector<T>) && ...);
+template <class... T> constexpr bool is_ours =
+    ((is_half<T> || is_vector<T>) || ...) && ((is_scalar<T> || is_vector<T>) && ...);
 
-template <unsigned Size>
-using Signed = std::conditional_t<Size == 1, signed char,
-               std::conditional_t<Size == 2, short, std::conditional_t<Size == 4, int, long long>>>;
+template <unsigned Size> using Signed = std::conditional_t<
+    Size == 1, signed char,
+    std::conditional_t<Size == 2, short, std::conditional_t<Size == 4, int, long long>>>;
 
 // Whether a cast between a vector of `Size` bytes and `T` keeps the bits.
 template <class T, unsigned Size> constexpr bool recasts() {
@@ -41,13 +41,18 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
   Lanes &operator=(Lanes &&) = default;
   Lanes(const volatile Lanes &) = delete;
   Lanes &operator=(const volatile Lanes &) = delete;
-  template <class = void> TILESIM_INLINE constexpr Lanes(const Lanes &other) : Lanes(__builtin_bit_cast(Lanes, other)) {}
-  template <class = void> TILESIM_INLINE constexpr Lanes &operator=(const Lanes &other) { return *this = Lanes(other); }
+  template <class = void> TILESIM_INLINE constexpr Lanes(const Lanes &other)
+      : Lanes(__builtin_bit_cast(Lanes, other)) {}
+  template <class = void> TILESIM_INLINE constexpr Lanes &operator=(const Lanes &other) {
+    return *this = Lanes(other);
+  }
 #endif
   template <class A, class... Rest,
-            detail::If<(sizeof...(Rest) < N) && (detail::is_scalar<A> && ... && detail::is_scalar<Rest>) &&
+            detail::If<(sizeof...(Rest) < N) &&
+                       (detail::is_scalar<A> && ... && detail::is_scalar<Rest>) &&
                        (sizeof...(Rest) > 0 || !detail::recasts<A, sizeof(T) * N>())> = 0>
-  TILESIM_INLINE constexpr Lanes(A first, Rest... rest) : lane{T(detail::value(first)), T(detail::value(rest))...} {}
+  TILESIM_INLINE constexpr Lanes(A first, Rest... rest)
+      : lane{T(detail::value(first)), T(detail::value(rest))...} {}
   template <class A, detail::If<detail::is_vector<A> && detail::recasts<A, sizeof(T) * N>() &&
                                 !std::is_same_v<A, Lanes>> = 0>
   TILESIM_INLINE constexpr explicit Lanes(A other) : Lanes(__builtin_bit_cast(Lanes, other)) {}
@@ -59,7 +64,9 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
     for (unsigned i = 0; i < N && i < values.size(); ++i) lane[i] = T(values.begin()[i]);
   }
   template <class A, detail::If<std::is_integral_v<A> && sizeof(A) == sizeof(T) * N> = 0>
-  TILESIM_INLINE constexpr explicit operator A() const { return __builtin_bit_cast(A, *this); }
+  TILESIM_INLINE constexpr explicit operator A() const {
+    return __builtin_bit_cast(A, *this);
+  }
 
   TILESIM_INLINE constexpr T &operator[](std::size_t i) { return lane[i]; }
   TILESIM_INLINE constexpr const T &operator[](std::size_t i) const { return lane[i]; }
@@ -71,10 +78,14 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
 namespace detail {
 
 // The type in which operands meet: the first vector; else the widest float; else `half`.
-template <class A, class... Rest> struct Meet { using type = A; };
+template <class A, class... Rest> struct Meet {
+  using type = A;
+};
 template <class A, class B, class... Rest> struct Meet<A, B, Rest...> {
-  template <class T> static constexpr unsigned rank =
-      is_vector<T> ? 99 : is_half<T> || std::is_floating_point_v<T> ? sizeof(T) : 0;
+  template <class T> static constexpr unsigned rank = is_vector<T> ? 99
+                                                      : is_half<T> || std::is_floating_point_v<T>
+                                                          ? sizeof(T)
+                                                          : 0;
   using type = typename Meet<std::conditional_t<(rank<B> > rank<A>), B, A>, Rest...>::type;
 };
 template <class... T> using Common = typename Meet<Value<T>...>::type;
@@ -161,28 +172,35 @@ template <class R, class V> TILESIM_INLINE constexpr R convert(V vector) {
 
 template <class V, class... I> TILESIM_INLINE constexpr auto shuffle(V a, V b, I... index) {
   constexpr int n = Shape<V>::lanes;
-  return Lanes<Lane<V>, sizeof...(I)>{(int(index) < 0 ? a[0] : int(index) < n ? a[index] : b[index - n])...};
+  return Lanes<Lane<V>, sizeof...(I)>{(int(index) < 0   ? a[0]
+                                       : int(index) < n ? a[index]
+                                                        : b[index - n])...};
 }
 
 // The type of `c ? a : b`, which C++ cannot find when `half` converts both to and from the other.
-template <class A, class B, bool = is_ours<A, B>> struct Choice { using type = Common<A, B>; };
-template <class A, class B> struct Choice<A, B, false> { using type = std::common_type_t<A, B>; };
+template <class A, class B, bool = is_ours<A, B>> struct Choice {
+  using type = Common<A, B>;
+};
+template <class A, class B> struct Choice<A, B, false> {
+  using type = std::common_type_t<A, B>;
+};
 template <class A, class B> using Arm = typename Choice<A, B>::type;
 
 }  // namespace detail
 
-#define TILESIM_BINARY(op, apply)                                             \
-  template <class A, class B, detail::If<detail::is_ours<A, B>> = 0>          \
-  TILESIM_INLINE constexpr auto operator op(A a, B b) {                       \
+#define TILESIM_BINARY(op, apply)                                                     \
+  template <class A, class B, detail::If<detail::is_ours<A, B>> = 0>                  \
+  TILESIM_INLINE constexpr auto operator op(A a, B b) {                               \
     return detail::apply([](auto x, auto y) TILESIM_LAMBDA { return x op y; }, a, b); \
   }
-#define TILESIM_ASSIGNING(op, apply)                                          \
-  TILESIM_BINARY(op, apply)                                                   \
-  template <class A, class B,                                                 \
-            detail::If<detail::is_ours<A, B> && std::is_same_v<detail::Value<A>, std::remove_cv_t<A>>> = 0> \
-  TILESIM_INLINE constexpr A &operator op##=(A &a, B b) {                     \
-    a = detail::Value<A>(detail::Value<A>(a) op b);                           \
-    return a;                                                                 \
+#define TILESIM_ASSIGNING(op, apply)                                               \
+  TILESIM_BINARY(op, apply)                                                        \
+  template <class A, class B,                                                      \
+            detail::If<detail::is_ours<A, B> &&                                    \
+                       std::is_same_v<detail::Value<A>, std::remove_cv_t<A>>> = 0> \
+  TILESIM_INLINE constexpr A &operator op## = (A & a, B b) {                       \
+    a = detail::Value<A>(detail::Value<A>(a) op b);                                \
+    return a;                                                                      \
   }
 TILESIM_ASSIGNING(+, arithmetic<false>)
 TILESIM_ASSIGNING(-, arithmetic<false>)
@@ -203,22 +221,35 @@ TILESIM_BINARY(>=, test)
 #undef TILESIM_ASSIGNING
 #undef TILESIM_BINARY
 
-template <class A, detail::If<detail::is_ours<A>> = 0> TILESIM_INLINE constexpr auto operator+(A a) {
+template <class A, detail::If<detail::is_ours<A>> = 0>
+TILESIM_INLINE constexpr auto operator+(A a) {
   return detail::value(a);
 }
 
-template <class A, detail::If<detail::is_ours<A>> = 0> TILESIM_INLINE constexpr auto operator-(A a) {
-  return detail::map([](auto x) TILESIM_LAMBDA {
-    if constexpr (detail::is_half<decltype(x)>) return half(detail::Bits{uint16_t(x.bits ^ detail::half_sign)});
-    else return -x;
-  }, a);
+template <class A, detail::If<detail::is_ours<A>> = 0>
+TILESIM_INLINE constexpr auto operator-(A a) {
+  return detail::map(
+      [](auto x) TILESIM_LAMBDA {
+        if constexpr (detail::is_half<decltype(x)>)
+          return half(detail::Bits{uint16_t(x.bits ^ detail::half_sign)});
+        else return -x;
+      },
+      a);
 }
 
-template <class T, unsigned N> TILESIM_INLINE constexpr auto operator~(Lanes<T, N> a) { return a ^ T(-1); }
-template <class T, unsigned N> TILESIM_INLINE constexpr auto operator!(Lanes<T, N> a) { return a == 0; }
+template <class T, unsigned N> TILESIM_INLINE constexpr auto operator~(Lanes<T, N> a) {
+  return a ^ T(-1);
+}
+template <class T, unsigned N> TILESIM_INLINE constexpr auto operator!(Lanes<T, N> a) {
+  return a == 0;
+}
 
-template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A &operator++(A &a) { return a += 1; }
-template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A &operator--(A &a) { return a -= 1; }
+template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A &operator++(A &a) {
+  return a += 1;
+}
+template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A &operator--(A &a) {
+  return a -= 1;
+}
 template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A operator++(A &a, int) {
   return std::exchange(a, a + 1);
 }
@@ -229,8 +260,11 @@ template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A ope
 }  // namespace tilesim
 
 namespace std {
-template <class T, unsigned N> struct tuple_size<tilesim::Lanes<T, N>> : integral_constant<size_t, N> {};
-template <size_t I, class T, unsigned N> struct tuple_element<I, tilesim::Lanes<T, N>> { using type = T; };
+template <class T, unsigned N> struct tuple_size<tilesim::Lanes<T, N>>
+    : integral_constant<size_t, N> {};
+template <size_t I, class T, unsigned N> struct tuple_element<I, tilesim::Lanes<T, N>> {
+  using type = T;
+};
 }  // namespace std
 
 // Code for the host model declares vector types of its own.

@@ -20,7 +20,8 @@ static void send_findings() {
 
 static Record access_record(Event event, const Span *span, u64 address, u64 size) {
   Record record = record_of(event);
-  if (job && span >= job->spans && span < job->spans + job->span_count) record.span = span - job->spans;
+  if (job && span >= job->spans && span < job->spans + job->span_count)
+    record.span = span - job->spans;
   record.address = address;
   record.size = size;
   return record;
@@ -71,7 +72,9 @@ struct History {
   Clock *released;
 
   void cover(u64 from, u64 bytes) {
-    if (size) munmap(stores, (size / 4 + 2) * sizeof(Store)), munmap(released, (size / 4 + 2) * sizeof(Clock));
+    if (size)
+      munmap(stores, (size / 4 + 2) * sizeof(Store)),
+          munmap(released, (size / 4 + 2) * sizeof(Clock));
     begin = from / 4 * 4;
     size = bytes;
     stores = (Store *)reserve((size / 4 + 2) * sizeof(Store));
@@ -107,7 +110,8 @@ static Recent recent_reads[recent_count], recent_writes[recent_count];
 
 static void forget_spans() {
   if (!(request.mode & check)) return;
-  for (unsigned i = 0; i < recent_count; ++i) recent_reads[i].span.size = recent_writes[i].span.size = 0;
+  for (unsigned i = 0; i < recent_count; ++i)
+    recent_reads[i].span.size = recent_writes[i].span.size = 0;
 }
 
 // The job's span that holds `address`. An output goes before an input that is the same memory.
@@ -168,7 +172,8 @@ static size_t dispute_count, dispute_capacity;
 
 NEVER_INLINE void dispute(u64 code, Store earlier, u64 word, unsigned bytes) {
   if (dispute_count == dispute_capacity) {
-    disputes = (Dispute *)allocated(realloc(disputes, (dispute_capacity += dispute_capacity + 4) * sizeof(Dispute)));
+    disputes = (Dispute *)allocated(
+        realloc(disputes, (dispute_capacity += dispute_capacity + 4) * sizeof(Dispute)));
   }
   disputes[dispute_count++] = {code, word, bytes, *(u64 *)(word / 8 * 8), earlier};
 }
@@ -177,7 +182,8 @@ static void settle_disputes() {
   for (const Dispute *d = disputes; d < disputes + dispute_count; ++d) {
     const u64 value = *(u64 *)(d->word / 8 * 8);
     unsigned differing = 0;
-    for (unsigned i = 0; i < 4; ++i) differing |= (u8((value ^ d->old) >> 8 * (d->word % 8 + i)) != 0) << i;
+    for (unsigned i = 0; i < 4; ++i)
+      differing |= (u8((value ^ d->old) >> 8 * (d->word % 8 + i)) != 0) << i;
     differing &= d->earlier.bytes;
     const unsigned at_fault = differing ? differing : d->bytes & ~d->earlier.bytes;
     if (!at_fault) continue;
@@ -211,7 +217,8 @@ NEVER_INLINE void remember_store(u64 code, History &history, u64 address, u64 si
 ALWAYS_INLINE void note_write(u64 code, const Recent &in, u64 address, u64 size) {
   if (Content *written = in.span.written) {
     const u64 offset = address - in.span.begin;
-    for (u64 i = offset >> in.span.shift; i <= (offset + size - 1) >> in.span.shift; ++i) written[i] = fresh;
+    for (u64 i = offset >> in.span.shift; i <= (offset + size - 1) >> in.span.shift; ++i)
+      written[i] = fresh;
   }
   if (in.history) remember_store(code, *in.history, address, size);
 }
@@ -268,14 +275,18 @@ ALWAYS_INLINE bool holds(const Span &span, u64 address, u64 size) {
 
 ALWAYS_INLINE void on_read(u64 code, u64 address, u64 size, u64 alignment) {
   const Span &span = recent_reads[code / 4 % recent_count].span;
-  if (__builtin_expect(holds(span, address, size) && address % alignment == 0 && !unwritten(span, address, size), 1)) return;
+  if (__builtin_expect(
+          holds(span, address, size) && address % alignment == 0 && !unwritten(span, address, size),
+          1))
+    return;
   judge(code, false, address, size, alignment);
 }
 
 ALWAYS_INLINE void on_write(u64 code, u64 address, u64 size, u64 alignment) {
   if (__builtin_expect(dispute_count, 0)) settle_disputes();
   const Recent &in = recent_writes[code / 4 % recent_count];
-  if (__builtin_expect(holds(in.span, address, size) && address % alignment == 0, 1)) note_write(code, in, address, size);
+  if (__builtin_expect(holds(in.span, address, size) && address % alignment == 0, 1))
+    note_write(code, in, address, size);
   else judge(code, true, address, size, alignment);
 }
 

@@ -19,42 +19,58 @@ void __tsan_atomic_thread_fence(int) { on_fence(); }
 void __tsan_atomic_signal_fence(int) { on_fence(); }
 void tilesim_yield() { on_fence(); }
 
-#define ACCESSES(N, alignment)                                                          \
-  void __tsan_read##N(u64 at) { on_read(CALLER, at, N, alignment); }                    \
-  void __tsan_write##N(u64 at) { on_write(CALLER, at, N, alignment); }                  \
-  void __tsan_unaligned_read##N(u64 at) { on_bytes_read(CALLER, at, N); }                  \
-  void __tsan_unaligned_write##N(u64 at) { on_bytes_written(CALLER, at, N); }                \
-  void __tsan_volatile_read##N(u64 at) { on_signal(CALLER, at, N, true, false); }       \
-  void __tsan_volatile_write##N(u64 at) { on_signal(CALLER, at, N, false, true); }      \
+#define ACCESSES(N, alignment)                                                              \
+  void __tsan_read##N(u64 at) { on_read(CALLER, at, N, alignment); }                        \
+  void __tsan_write##N(u64 at) { on_write(CALLER, at, N, alignment); }                      \
+  void __tsan_unaligned_read##N(u64 at) { on_bytes_read(CALLER, at, N); }                   \
+  void __tsan_unaligned_write##N(u64 at) { on_bytes_written(CALLER, at, N); }               \
+  void __tsan_volatile_read##N(u64 at) { on_signal(CALLER, at, N, true, false); }           \
+  void __tsan_volatile_write##N(u64 at) { on_signal(CALLER, at, N, false, true); }          \
   void __tsan_unaligned_volatile_read##N(u64 at) { on_signal(CALLER, at, N, true, false); } \
   void __tsan_unaligned_volatile_write##N(u64 at) { on_signal(CALLER, at, N, false, true); }
-ACCESSES(1, 1) ACCESSES(2, 2) ACCESSES(4, 4) ACCESSES(8, 8) ACCESSES(16, 8)
+ACCESSES(1, 1)
+ACCESSES(2, 2)
+ACCESSES(4, 4)
+ACCESSES(8, 8)
+ACCESSES(16, 8)
 
-#define UPDATE(bits, name, result)                                                      \
+#define UPDATE(bits, name, result)                                                         \
   uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *at, uint##bits##_t x, int) { \
-    on_signal(CALLER, u64(at), bits / 8, true, true);                                   \
-    const uint##bits##_t old = *at;                                                     \
-    *at = result;                                                                       \
-    return old;                                                                         \
+    on_signal(CALLER, u64(at), bits / 8, true, true);                                      \
+    const uint##bits##_t old = *at;                                                        \
+    *at = result;                                                                          \
+    return old;                                                                            \
   }
-#define ATOMICS(bits, T)                                                                \
-  UPDATE(bits, exchange, x) UPDATE(bits, fetch_add, old + x) UPDATE(bits, fetch_sub, old - x) \
-  UPDATE(bits, fetch_and, old & x) UPDATE(bits, fetch_or, old | x) UPDATE(bits, fetch_xor, old ^ x) \
-  T __tsan_atomic##bits##_load(T *at, int) { return on_signal(CALLER, u64(at), bits / 8, true, false), *at; } \
-  void __tsan_atomic##bits##_store(T *at, T x, int) { on_signal(CALLER, u64(at), bits / 8, false, true), *at = x; } \
-  T __tsan_atomic##bits##_compare_exchange_val(T *at, T expected, T x, int, int) {      \
-    on_signal(CALLER, u64(at), bits / 8, true, true);                                   \
-    const T old = *at;                                                                  \
-    if (old == expected) *at = x;                                                       \
-    return old;                                                                         \
-  }                                                                                     \
-  bool __tsan_atomic##bits##_compare_exchange_strong(T *at, T *expected, T x, int, int) { \
-    const T wanted = *expected;                                                         \
-    return (*expected = __tsan_atomic##bits##_compare_exchange_val(at, wanted, x, 0, 0)) == wanted; \
-  }                                                                                     \
-  bool __tsan_atomic##bits##_compare_exchange_weak(T *, T *, T, int, int)               \
+#define ATOMICS(bits, T)                                                                    \
+  UPDATE(bits, exchange, x)                                                                 \
+  UPDATE(bits, fetch_add, old + x)                                                          \
+  UPDATE(bits, fetch_sub, old - x)                                                          \
+  UPDATE(bits, fetch_and, old &x)                                                           \
+  UPDATE(bits, fetch_or, old | x)                                                           \
+  UPDATE(bits, fetch_xor, old ^ x)                                                          \
+  T __tsan_atomic##bits##_load(T *at, int) {                                                \
+    return on_signal(CALLER, u64(at), bits / 8, true, false), *at;                          \
+  }                                                                                         \
+  void __tsan_atomic##bits##_store(T *at, T x, int) {                                       \
+    on_signal(CALLER, u64(at), bits / 8, false, true), *at = x;                             \
+  }                                                                                         \
+  T __tsan_atomic##bits##_compare_exchange_val(T *at, T expected, T x, int, int) {          \
+    on_signal(CALLER, u64(at), bits / 8, true, true);                                       \
+    const T old = *at;                                                                      \
+    if (old == expected) *at = x;                                                           \
+    return old;                                                                             \
+  }                                                                                         \
+  bool __tsan_atomic##bits##_compare_exchange_strong(T *at, T *expected, T x, int, int) {   \
+    const T wanted = *expected;                                                             \
+    return (*expected = __tsan_atomic##bits##_compare_exchange_val(at, wanted, x, 0, 0)) == \
+           wanted;                                                                          \
+  }                                                                                         \
+  bool __tsan_atomic##bits##_compare_exchange_weak(T *, T *, T, int, int)                   \
       __attribute__((alias("__tsan_atomic" #bits "_compare_exchange_strong")));
-ATOMICS(8, uint8_t) ATOMICS(16, uint16_t) ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
+ATOMICS(8, uint8_t)
+ATOMICS(16, uint16_t)
+ATOMICS(32, uint32_t)
+ATOMICS(64, uint64_t)
 
 // The start of the compilers' `TypeMismatchData`.
 struct Mismatch {
@@ -71,15 +87,15 @@ void __ubsan_handle_type_mismatch_v1(const Mismatch *mismatch, u64 at) {
 }
 
 // The compilers' own names are for block copies that they instrument themselves.
-#define BLOCK_FUNCTIONS(prefix)                                      \
-  void *prefix##memmove(void *to, const void *from, size_t size) {   \
-    on_bytes_read(CALLER, u64(from), size), on_bytes_written(CALLER, u64(to), size); \
-    return memmove(to, from, size);                                  \
-  }                                                                  \
+#define BLOCK_FUNCTIONS(prefix)                                                                 \
+  void *prefix##memmove(void *to, const void *from, size_t size) {                              \
+    on_bytes_read(CALLER, u64(from), size), on_bytes_written(CALLER, u64(to), size);            \
+    return memmove(to, from, size);                                                             \
+  }                                                                                             \
   void *prefix##memcpy(void *, const void *, size_t) __attribute__((alias(#prefix "memmove"))); \
-  void *prefix##memset(void *to, int byte, size_t size) {            \
-    on_bytes_written(CALLER, u64(to), size);                    \
-    return memset(to, byte, size);                                   \
+  void *prefix##memset(void *to, int byte, size_t size) {                                       \
+    on_bytes_written(CALLER, u64(to), size);                                                    \
+    return memset(to, byte, size);                                                              \
   }
 BLOCK_FUNCTIONS(__tsan_)
 BLOCK_FUNCTIONS(__wrap_)
@@ -90,7 +106,8 @@ int __wrap_memcmp(const void *a, const void *b, size_t size) {
 }
 
 char *__wrap_strcpy(char *to, const char *from) {
-  on_bytes_read(CALLER, u64(from), strlen(from) + 1), on_bytes_written(CALLER, u64(to), strlen(from) + 1);
+  on_bytes_read(CALLER, u64(from), strlen(from) + 1),
+      on_bytes_written(CALLER, u64(to), strlen(from) + 1);
   return strcpy(to, from);
 }
 

@@ -40,13 +40,15 @@ static Library *loading;
 
 extern "C" void tilesim_register(unsigned index, tilesim::detail::Compute compute) {
   // The candidates of a file register in rising order.
-  loading->entries = (tilesim::detail::Compute *)realloc(loading->entries, (index + 1) * sizeof compute);
+  loading->entries =
+      (tilesim::detail::Compute *)realloc(loading->entries, (index + 1) * sizeof compute);
   loading->entries[index] = compute;
 }
 
 static int note_image(dl_phdr_info *image, size_t, void *) {
   u64 end = 0, writable = 0, read_only_end = 0;
-  for (const ElfW(Phdr) *part = image->dlpi_phdr; part < image->dlpi_phdr + image->dlpi_phnum; ++part) {
+  for (const ElfW(Phdr) *part = image->dlpi_phdr; part < image->dlpi_phdr + image->dlpi_phnum;
+       ++part) {
     const u64 from = image->dlpi_addr + part->p_vaddr;
     if (part->p_type == PT_GNU_RELRO) read_only_end = from + part->p_memsz;
     if (part->p_type != PT_LOAD) continue;
@@ -80,7 +82,8 @@ static void load_libraries(unsigned count, char **paths) {
   }
   dl_iterate_phdr(note_image, nullptr);
   globals_history = (History *)calloc(count, sizeof(History));
-  for (unsigned i = 0; i < count; ++i) globals_history[i].cover(libraries[i].globals, libraries[i].globals_size);
+  for (unsigned i = 0; i < count; ++i)
+    globals_history[i].cover(libraries[i].globals, libraries[i].globals_size);
 }
 
 // Each tile has a cycle count and its own copy of every file's globals. The running tile's copy
@@ -121,8 +124,8 @@ static const Job *run_together(const Job *first, const Job *end) {
     for (unsigned i = 0; i < workers; ++i) assign(i, first);
   } else {
     assign(first->first_worker, first);
-    while (first->kind == one_worker && next < end && next->tile == first->tile && next->kind == one_worker &&
-           !tasks[next->first_worker].job) {
+    while (first->kind == one_worker && next < end && next->tile == first->tile &&
+           next->kind == one_worker && !tasks[next->first_worker].job) {
       assign(next->first_worker, next);
       ++next;
     }
@@ -144,7 +147,8 @@ static void map_arena() {
   if (request.arena_size == mapped) return;
   const int flags = MAP_SHARED | MAP_FIXED_NOREPLACE | MAP_NORESERVE;
   void *at = (void *)(arena_base + mapped);
-  if (mmap(at, request.arena_size - mapped, PROT_READ | PROT_WRITE, flags, arena_descriptor, mapped) != at) {
+  if (mmap(at, request.arena_size - mapped, PROT_READ | PROT_WRITE, flags, arena_descriptor,
+           mapped) != at) {
     stop(record_of(cannot_load), "cannot map the tensors");
   }
   mapped = request.arena_size;
@@ -165,10 +169,16 @@ static void on_fault(int number, siginfo_t *info, void *context) {
   if (number == SIGALRM && (interrupt_waits = sending)) return;
   const u64 at = instruction(context), address = u64(info->si_addr);
   if (number == SIGFPE && info->si_code != FPE_INTDIV && info->si_code != FPE_INTOVF) {
-    trap(info->si_code == FPE_FLTDIV ? division_by_zero : info->si_code == FPE_FLTOVF ? overflow : invalid_operation, at);
+    trap(info->si_code == FPE_FLTDIV   ? division_by_zero
+         : info->si_code == FPE_FLTOVF ? overflow
+                                       : invalid_operation,
+         at);
   }
-  const bool below_stack = number == SIGSEGV && stack_of(worker) - address <= stack_stride - stack_size;
-  Record record = record_of(number == SIGALRM ? interrupted : below_stack ? stack_overflow : signalled);
+  const bool below_stack =
+      number == SIGSEGV && stack_of(worker) - address <= stack_stride - stack_size;
+  Record record = record_of(number == SIGALRM ? interrupted
+                            : below_stack     ? stack_overflow
+                                              : signalled);
   record.detail = number;
   record.address = address;
   stop(record, "", at);
@@ -196,10 +206,14 @@ static void exit_with_parent() {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t watcher;
-  pthread_create(&watcher, nullptr, [](void *) -> void * {
-    for (pollfd socket{channel_descriptor, POLLRDHUP, 0}; poll(&socket, 1, -1) <= 0;) {}
-    _exit(0);
-  }, nullptr);
+  pthread_create(
+      &watcher, nullptr,
+      [](void *) -> void * {
+        for (pollfd socket{channel_descriptor, POLLRDHUP, 0}; poll(&socket, 1, -1) <= 0;) {
+        }
+        _exit(0);
+      },
+      nullptr);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 

@@ -23,7 +23,7 @@ struct Span {
   u64 begin, size;
   u64 reach;  // The greatest end of this span and those before it.
   u64 access;
-  u64 shift;    // Of the element size.
+  u64 shift;         // Of the element size.
   Content *written;  // One for each element; null if all are fresh.
 };
 
@@ -51,10 +51,23 @@ struct Request {
 };
 
 enum Event : u64 {
-  done, text,
-  race, subword_race, uninitialised, stale_output, misaligned, input_written,
+  done,
+  text,
+  race,
+  subword_race,
+  uninitialised,
+  stale_output,
+  misaligned,
+  input_written,
   // After one of these the runner exits.
-  out_of_bounds, signalled, stack_overflow, failed, float_trap, refused, interrupted, cannot_load,
+  out_of_bounds,
+  signalled,
+  stack_overflow,
+  failed,
+  float_trap,
+  refused,
+  interrupted,
+  cannot_load,
 };
 
 constexpr unsigned frame_count = 16;

@@ -23,7 +23,8 @@ static unsigned worker;
 static u64 code_address(u64 address) {
   for (u64 i = 0; i < library_count; ++i) {
     const Library &library = libraries[i];
-    if (address >= library.base && address < library.end) return (i + 1) << 48 | (address - library.base);
+    if (address >= library.base && address < library.end)
+      return (i + 1) << 48 | (address - library.base);
   }
   return 0;
 }

@@ -6,7 +6,9 @@
 
 // Far more than a tile has, since a host's frames are larger. Unmapped gaps lie between the stacks.
 constexpr u64 stack_size = 2 << 20, stack_stride = 16 << 20, stacks_base = 0x8000000;
-constexpr u64 stack_of(unsigned worker) { return stacks_base + (worker + 1) * stack_stride - stack_size; }
+constexpr u64 stack_of(unsigned worker) {
+  return stacks_base + (worker + 1) * stack_stride - stack_size;
+}
 static_assert(stack_of(workers) + stack_size <= arena_base);
 
 struct Task {
@@ -106,7 +108,8 @@ static void set_float_mode() {
   asm volatile("msr fpcr, %0" : : "r"(u64(1) << 24));
 #endif
   const u64 mode = request.mode;
-  feenableexcept((mode & inv ? FE_INVALID : 0) | (mode & div0 ? FE_DIVBYZERO : 0) | (mode & oflo ? FE_OVERFLOW : 0));
+  feenableexcept((mode & inv ? FE_INVALID : 0) | (mode & div0 ? FE_DIVBYZERO : 0) |
+                 (mode & oflo ? FE_OVERFLOW : 0));
 }
 
 extern "C" {
@@ -124,7 +127,8 @@ uint16_t tilesim_round(double exact, int random) {
   if (__builtin_isfinite(exact)) {
     const u32 magnitude = half_magnitude(exact, random);
     if (magnitude > half_largest && request.mode & oflo) trap(overflow);
-    if (magnitude <= half_largest || !(request.mode & nanoo)) return half_with_sign(magnitude, exact);
+    if (magnitude <= half_largest || !(request.mode & nanoo))
+      return half_with_sign(magnitude, exact);
   }
   if (request.mode & inv) trap(invalid_operation);
   return half_nan;
