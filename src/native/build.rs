@@ -207,6 +207,7 @@ impl Job<'_> {
             flags += " -DTILESIM_WATCH_COPIES";
         }
         if self.variant.check {
+            flags += " -DTILESIM_CHECK";
             flags.extend(WRAPPED[..3].iter().map(|name| format!(" -D__builtin_{name}={name}")));
         }
         let mut arguments = words(&(flags + " -o plain.ii -E -x c++"));

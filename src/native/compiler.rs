@@ -121,7 +121,7 @@ impl Compiler {
         for (name, text) in RUNNER {
             workshop.write(name, text)?;
         }
-        let flags = "-std=gnu++17 -O1 -fno-exceptions -fno-strict-aliasing -U_FORTIFY_SOURCE \
+        let flags = "-std=gnu++17 -O2 -fno-exceptions -fno-strict-aliasing -U_FORTIFY_SOURCE \
             -fPIE -pie -rdynamic -pthread -Iinclude main.cpp -o runner -ldl";
         if let Err(log) = workshop.run(flags.split_whitespace().map(OsString::from))? {
             let program = self.program.display();

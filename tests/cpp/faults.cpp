@@ -79,6 +79,16 @@ template <bool Faulty> struct Wrapped : Floats {
 };
 TWINS(Wrapped)
 
+template <bool Faulty> struct Rows : Vertex {
+  Vector<Input<Vector<float>>> in;
+  Output<Vector<float>> out;
+
+  void compute() {
+    for (float &x : out) x = in[Faulty][0];  // Rows out-of-bounds
+  }
+};
+TWINS(Rows)
+
 template <bool Faulty> struct Pairs : Floats {
   void compute() {
     const float2 pair = *reinterpret_cast<const float2 *>(&in[Faulty ? 1 : 2]);  // Pairs misaligned

@@ -47,6 +47,7 @@ fn the_check_finds_each_fault_at_its_line() {
             ("Overrun", "out-of-bounds", "a write at index 12 is outside field `out`"),
             ("Underrun", "out-of-bounds", "a read at index -1 is outside field `in`"),
             ("Wrapped", "out-of-bounds", "a read at index -1 is outside field `in`"),
+            ("Rows", "out-of-bounds", "a read at index 1 is outside field `in`"),
             ("Pairs", "misaligned", "`x[1]` needs 8-byte alignment"),
         ] {
             assert_twins(&project, case, &["--check"], |_| {});

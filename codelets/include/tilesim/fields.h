@@ -36,6 +36,22 @@ using VectorList = VectorListLayout;
 
 namespace tilesim {
 
+namespace detail {
+
+// Loads a field's own pointer or count. The checker is spared these loads, which are half of all
+// and always sound: a sanitiser does not look inside assembly.
+template <class T> TILESIM_INLINE T unwatched(const T &stored) {
+#if defined(TILESIM_CHECK) && defined(__x86_64__)
+  T loaded;
+  asm("mov %1, %0" : "=r"(loaded) : "m"(stored));
+  return loaded;
+#else
+  return stored;
+#endif
+}
+
+}  // namespace detail
+
 enum Direction : unsigned { state, input, output, in_out };
 
 template <class Item, unsigned Way, bool Single, unsigned Align, unsigned Longest> struct Span {
@@ -79,24 +95,30 @@ template <class T, unsigned Way, poplar::VectorLayout Layout, unsigned Align> st
   static constexpr bool sized =
       Layout == poplar::VectorLayout::SPAN || Layout == poplar::VectorLayout::SHORT_SPAN;
 
-  TILESIM_INLINE Stored &operator[](std::size_t i) const { return this->tilesim_data[i]; }
-  TILESIM_INLINE Stored *data() const { return this->tilesim_data; }
-  TILESIM_INLINE Stored *begin() const { return this->tilesim_data; }
+  TILESIM_INLINE Stored &operator[](std::size_t i) const {
+#ifdef TILESIM_CHECK
+    // A row is nothing but a pointer and a count, so no other access would show a bad index.
+    if constexpr (sizeof(T) > sizeof(double)) tilesim_watch(data() + i);
+#endif
+    return data()[i];
+  }
+  TILESIM_INLINE Stored *data() const { return detail::unwatched(this->tilesim_data); }
+  TILESIM_INLINE Stored *begin() const { return detail::unwatched(this->tilesim_data); }
   TILESIM_INLINE bool empty() const { return size() == 0; }
 
   template <bool Sized = sized, detail::If<Sized> = 0> TILESIM_INLINE unsigned size() const {
-    return this->tilesim_count;
+    return detail::unwatched(this->tilesim_count);
   }
   template <bool Sized = sized, detail::If<Sized> = 0> TILESIM_INLINE Stored *end() const {
-    return begin() + this->tilesim_count;
+    return begin() + detail::unwatched(this->tilesim_count);
   }
 
   template <bool Sized = sized, detail::If<!Sized> = 0>
   TILESIM_WARN("this layout stores no length, so `size()` does not compile for the chip")
-  TILESIM_INLINE unsigned size() const { return this->tilesim_count; }
+  TILESIM_INLINE unsigned size() const { return detail::unwatched(this->tilesim_count); }
   template <bool Sized = sized, detail::If<!Sized> = 0>
   TILESIM_WARN("this layout stores no length, so `end()` does not compile for the chip")
-  TILESIM_INLINE Stored *end() const { return begin() + this->tilesim_count; }
+  TILESIM_INLINE Stored *end() const { return begin() + detail::unwatched(this->tilesim_count); }
 };
 
 // Lets an `Input<half>` initialise a `float`, which would otherwise take two conversions.
@@ -115,9 +137,9 @@ template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0
 
   Field() = default;
   Field(const Field &) = default;
-  TILESIM_INLINE Stored &operator*() const { return *this->tilesim_data; }
-  TILESIM_INLINE Stored *operator->() const { return this->tilesim_data; }
-  TILESIM_INLINE Stored *operator&() const { return this->tilesim_data; }
+  TILESIM_INLINE Stored &operator*() const { return *detail::unwatched(this->tilesim_data); }
+  TILESIM_INLINE Stored *operator->() const { return detail::unwatched(this->tilesim_data); }
+  TILESIM_INLINE Stored *operator&() const { return detail::unwatched(this->tilesim_data); }
   TILESIM_INLINE operator Stored &() const { return **this; }
 
   template <class U> TILESIM_INLINE Stored &operator=(U x) const {

@@ -67,6 +67,8 @@ unsigned tilesim_tile();
 unsigned tilesim_worker();
 bool tilesim_is_worker();
 uint64_t tilesim_cycles();
+// Shows the checker a read of one byte.
+void tilesim_watch(const void *address);
 // Lets the tile's other workers run.
 void tilesim_yield();
 // Stops at something that cannot run here. `site` holds its number in the file.

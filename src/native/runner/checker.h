@@ -101,7 +101,7 @@ static void release(Clock &to) {
 }
 
 // The span that an instruction touched last, which is nearly always the one it touches next.
-struct Recent {
+struct alignas(64) Recent {
   Span span;
   History *history;  // Null unless several workers may write here.
 };

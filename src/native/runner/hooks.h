@@ -17,6 +17,7 @@ void __tsan_read_range(u64 at, u64 size) { on_bytes_read(CALLER, at, size); }
 void __tsan_write_range(u64 at, u64 size) { on_bytes_written(CALLER, at, size); }
 void __tsan_atomic_thread_fence(int) { on_fence(); }
 void __tsan_atomic_signal_fence(int) { on_fence(); }
+void tilesim_watch(const void *at) { on_read(CALLER, u64(at), 1, 1); }
 void tilesim_yield() { on_fence(); }
 
 #define ACCESSES(N, alignment)                                                              \
