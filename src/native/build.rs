@@ -92,13 +92,7 @@ impl Allowances {
                 wider.reused_names = true;
             } else if says(&["loses precision", "loses information"]) {
                 wider.narrow_pointers.get_or_insert(place);
-            } else if says(&[
-                "const ",
-                "const-qual",
-                "read-only",
-                "qualifier",
-                "no matching function",
-            ]) {
+            } else if says(&["const ", "const-qual", "read-only", "qualifier", "no matching "]) {
                 wider.writable_inputs.get_or_insert(place);
             }
         }

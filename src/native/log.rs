@@ -8,7 +8,8 @@ use crate::Error;
 const SHOWN_LINES: usize = 40;
 
 /// Phrases of the compiler, and the way out that each suggests.
-const HINTS: [(&[&str], &str); 4] = [
+const HINTS: [(&[&str], &str); 5] = [
+    (&["designator order"], "the chip's compiler is clang, which allows this; set CXX=clang++"),
     (
         &[
             "poplar/Engine.hpp",

@@ -58,8 +58,11 @@ struct Random : Vertex {
   }
 };
 
+template <class T> using Sum = decltype(T() + 1.f);
+
 // Each line is a fact about the types and functions.
 struct Facts : Vertex {
+  using Sum = Sum<half>;
   Input<half> two;
   float tiny;
 
@@ -71,7 +74,7 @@ struct Facts : Vertex {
     static_assert(1.5_h + half(0.25) == 1.75f && half(1e9f) == 65504 && -half(6e-8f) == -0x1p-24f);
     static_assert(std::min(sizeof(half), 3u) == 2);
 
-    const float widened = two;
+    const Sum widened = two;
     assert(widened == 2 && half(2048) + 1 + 1 == 2048 && two * 60000 == 65504);
     assert(tiny * 1e-10f == 0);  // Subnormals flush.
     assert(std::sqrt(two) == half(1.414) && std::pow(two, 3) == 8 && std::abs(-two) == 2 && exp(half(0)) == 1);

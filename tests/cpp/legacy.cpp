@@ -6,13 +6,18 @@ using namespace poplar;
 inline void never_called() { asm volatile("uput $FP_CLR, $a0" ::: "$a0"); }
 float written_in_assembly(float x);
 
+struct Cursor {
+  float *at;
+  Cursor(float *start) : at(start) {}
+};
+
 struct Old : Vertex {
   Input<Vector<float, VectorLayout::ONE_PTR>> in;
   Output<float> out;
 
   bool compute() {
-    float *writable = &in[0];
-    const unsigned address = (unsigned)writable;
+    Cursor writable(&in[0]);
+    const unsigned address = (unsigned)writable.at;
     *out = *(float *)(uintptr_t)address + in.size();
     return true;
   }

@@ -36,10 +36,7 @@ impl Folder {
     }
 
     pub fn run_arguments(&self, arguments: &[&str]) -> Ran {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { status: output.status.code().expect("no signal ends the command"), stdout, stderr }
+        Ran::of(&mut self.command(arguments))
     }
 
     /// Runs arguments that are separated by spaces.
@@ -49,6 +46,13 @@ impl Folder {
 }
 
 impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code().expect("no signal ends the command"), stdout, stderr }
+    }
+
     #[track_caller]
     pub fn ok(self) -> Self {
         assert_eq!(self.status, 0, "{self:?}");

@@ -1,39 +1,23 @@
 //! C++ codelets: the ways vertices are declared, and what lasts on a tile.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
 use tilesim::{Array, CodeletFile, Codelets, ComputeSet, Element, Engine, Graph, Mapping};
 use tilesim::{Chip, Target};
 
+use crate::command::{Folder, Ran, repository};
 use crate::support;
 
 /// A scratch folder in which the command runs with one compiler.
 pub struct Project {
-    folder: tempfile::TempDir,
+    folder: Folder,
     pub compiler: &'static str,
 }
 
-pub struct Ran {
-    pub status: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Ran {
-    #[track_caller]
-    pub fn expect(self, status: i32, phrases: &[&str]) -> Self {
-        assert_eq!(self.status, status, "{}", self.stderr);
-        for phrase in phrases {
-            assert!(self.stderr.contains(phrase), "no `{phrase}` in:\n{}", self.stderr);
-        }
-        self
-    }
-}
-
 pub fn source(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cpp").join(name)
+    repository(&format!("tests/cpp/{name}")).into()
 }
 
 /// `name:line` of the first line of a test codelet that has `marker`.
@@ -53,6 +37,14 @@ pub fn execute(vertex: &str, fields: Value) -> Value {
     json!({"op": "execute", "vertices": [{"vertex": vertex, "tile": 0, "fields": fields}]})
 }
 
+impl std::ops::Deref for Project {
+    type Target = Folder;
+
+    fn deref(&self) -> &Folder {
+        &self.folder
+    }
+}
+
 impl Project {
     fn with_any(compilers: &[&'static str]) -> Option<Self> {
         let found =
@@ -60,7 +52,7 @@ impl Project {
         if found.is_none() {
             support::missing(compilers[0]);
         }
-        Some(Self { compiler: found?, folder: tempfile::tempdir().unwrap() })
+        Some(Self { compiler: found?, folder: Folder::new() })
     }
 
     pub fn new() -> Option<Self> {
@@ -72,36 +64,19 @@ impl Project {
         [&["g++"][..], &["clang++", "clang++-16"]].into_iter().filter_map(Self::with_any)
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        std::fs::write(self.path(name), text).unwrap();
-    }
-
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tilesim"));
-        command.args(arguments).current_dir(self.folder.path()).env("CXX", self.compiler);
-        command.env("TILESIM_CACHE", env!("CARGO_TARGET_TMPDIR"));
+        let mut command = self.folder.command(arguments);
+        command.env("CXX", self.compiler).env("TILESIM_CACHE", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 
-    pub fn finish(command: &mut Command) -> Ran {
-        let output = command.output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { status: output.status.code().expect("no signal ends tilesim"), stdout, stderr }
-    }
-
     pub fn tilesim(&self, arguments: &[&str]) -> Ran {
-        Self::finish(&mut self.command(arguments))
+        Ran::of(&mut self.command(arguments))
     }
 
     /// Runs a program, and writes its tensor `out`.
     pub fn run(&self, program: &Value, options: &[&str]) -> Ran {
-        self.write("program.json", program.to_string());
+        self.write("program.json", program);
         let _ = std::fs::remove_file(self.path("out.npy"));
         self.tilesim(&[&["run", "program.json", "--output", "out=out.npy"], options].concat())
     }
@@ -109,7 +84,7 @@ impl Project {
     /// The tensor `out` of a program that must succeed.
     #[track_caller]
     pub fn out<T: Element>(&self, program: &Value, options: &[&str]) -> Vec<T> {
-        self.run(program, options).expect(0, &[]);
+        self.run(program, options).ok();
         Array::load(self.path("out.npy")).unwrap().values().unwrap().to_vec()
     }
 }
@@ -117,8 +92,7 @@ impl Project {
 #[test]
 fn both_compilers_list_the_same_vertices_and_fields() {
     for project in Project::both() {
-        let listed =
-            project.tilesim(&["codelets", source("shapes.cpp").to_str().unwrap()]).expect(0, &[]);
+        let listed = project.tilesim(&["codelets", source("shapes.cpp").to_str().unwrap()]).ok();
         let listed = listed.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
         for expected in [
             "Scale (Vertex) in Input<Vector<float>> out Output<Vector<float>> by float",
@@ -140,11 +114,10 @@ fn a_skeleton_runs_and_passes_the_check() {
     let Some(project) = Project::new() else { return };
     let file = source("shapes.cpp");
     for vertex in ["Scale", "Lists", "outer::inner::Apply<half, Op::Add, 2u>"] {
-        let skeleton = project
-            .tilesim(&["codelets", file.to_str().unwrap(), "--skeleton", vertex])
-            .expect(0, &[]);
+        let skeleton =
+            project.tilesim(&["codelets", file.to_str().unwrap(), "--skeleton", vertex]).ok();
         project.write("start.json", skeleton.stdout);
-        assert_eq!(project.tilesim(&["run", "start.json", "--check"]).expect(0, &[]).stderr, "");
+        assert_eq!(project.tilesim(&["run", "start.json", "--check"]).ok().stderr, "");
     }
 }
 
@@ -246,7 +219,7 @@ fn printed_lines_are_tagged_and_in_tile_order() {
     let expected = format!("{}[tile 2 supervisor] supervisor 0\n{}", said(1), said(3));
     for threads in ["1", "3"] {
         let ran = project.run(&program, &["--threads", threads]);
-        assert_eq!(ran.expect(0, &["its C++ body runs here"]).stdout, expected);
+        assert_eq!(ran.tells(0, &["its C++ body runs here"]).stdout, expected);
     }
 }
 
@@ -269,7 +242,7 @@ fn mistakes_in_a_vertex_name_the_way_out() {
     ] {
         project
             .run(&program("shapes.cpp", tensors.clone(), json!([execute(vertex, fields)])), &[])
-            .expect(2, &[phrase]);
+            .tells(2, &[phrase]);
     }
 }
 
@@ -309,11 +282,11 @@ fn a_recorded_run_is_replayed_from_another_folder() {
     let tensors = json!({"out": {"dtype": "f32", "shape": [2]}});
     let scale = execute("Scale", json!({"in": [1, 2], "out": "out", "by": 1.5}));
     project.write("in/scale.json", program("shapes.cpp", tensors, json!([scale])).to_string());
-    project.tilesim(&["record", "in/scale.json", "-o", "scale.jsonl"]).expect(0, &[]);
-    project.tilesim(&["verify", "scale.jsonl"]).expect(0, &[]);
+    project.tilesim(&["record", "in/scale.json", "-o", "scale.jsonl"]).ok();
+    project.tilesim(&["verify", "scale.jsonl"]).ok();
 
     let case = std::fs::read_to_string(project.path("scale.jsonl")).unwrap();
     assert!(case.contains("3fc00000 40400000"), "{case}");
     project.write("scale.jsonl", case.replace("1.5", "2.5"));
-    project.tilesim(&["verify", "scale.jsonl"]).expect(1, &[]);
+    project.tilesim(&["verify", "scale.jsonl"]).tells(1, &[]);
 }

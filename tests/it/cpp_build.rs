@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::command::Ran;
 use crate::cpp::{Project, execute, line_of, program, source};
 
 const FILL: &str = "#include <poplar/Vertex.hpp>\n#include \"value.h\"\n\
@@ -32,7 +33,7 @@ fn a_compile_error_points_at_the_users_line() {
         );
         project
             .tilesim(&["codelets", "bad.cpp"])
-            .expect(2, &["\nbad.cpp:3:", "__builtin_ipu_nothing", "\"ipu\": false"]);
+            .tells(2, &["\nbad.cpp:3:", "__builtin_ipu_nothing", "\"ipu\": false"]);
     }
 }
 
@@ -41,14 +42,12 @@ fn without_a_compiler_the_message_says_what_to_install() {
     let Some(project) = Project::new() else { return };
     let file = source("shapes.cpp");
     let without = |arguments: &[&str]| {
-        Project::finish(project.command(arguments).env_remove("CXX").env("PATH", project.path("")))
+        Ran::of(project.command(arguments).env_remove("CXX").env("PATH", project.path("")))
     };
-    without(&["codelets", file.to_str().unwrap()]).expect(2, &["install g++"]);
-    without(&["codelets"]).expect(0, &[]);
-    Project::finish(
-        project.command(&["codelets", file.to_str().unwrap()]).env("CXX", "no-such-cxx"),
-    )
-    .expect(2, &["`no-such-cxx`", "install g++"]);
+    without(&["codelets", file.to_str().unwrap()]).tells(2, &["install g++"]);
+    without(&["codelets"]).ok();
+    Ran::of(project.command(&["codelets", file.to_str().unwrap()]).env("CXX", "no-such-cxx"))
+        .tells(2, &["`no-such-cxx`", "install g++"]);
 }
 
 #[test]
@@ -60,23 +59,21 @@ fn old_code_runs_with_warnings_and_assembly_is_refused_where_it_is_reached() {
     let mut double = with("Double", json!({"x": "out"}));
     for project in Project::both() {
         let old = with("Old", json!({"in": "x", "out": "out"}));
-        project.run(&old, &[]).expect(
+        project.run(&old, &[]).tells(
             0,
-            &[&at("float *writable"), &at("(unsigned)writable"), "`size()` does not compile"],
+            &[&at("Cursor writable"), &at("(unsigned)writable"), "`size()` does not compile"],
         );
         assert_eq!(project.out::<f32>(&old, &[]), [7.0]);
         let assembly = format!("{}: inline assembly cannot run here", at("asm volatile(R"));
-        project
-            .run(&double, &[])
-            .expect(2, &[&assembly, "vertex Double, tile 0", "\"ipu\": false"]);
+        project.run(&double, &[]).tells(2, &[&assembly, "vertex Double, tile 0", "\"ipu\": false"]);
         project
             .tilesim(&["codelets", source("legacy.cpp").to_str().unwrap()])
-            .expect(2, &[&assembly]);
+            .tells(2, &[&assembly]);
         let builtin = format!("{}: `__builtin_ipu_uget` cannot run here", at("_uget"));
-        project.run(&with("Register", json!({"x": "out"})), &[]).expect(2, &[&builtin]);
+        project.run(&with("Register", json!({"x": "out"})), &[]).tells(2, &[&builtin]);
         project
             .run(&with("Calls", json!({"x": "out"})), &[])
-            .expect(2, &["`written_in_assembly` is declared", &at("float written_in")]);
+            .tells(2, &["`written_in_assembly` is declared", &at("float written_in")]);
     }
     double["codelets"] = json!([{"file": source("legacy.cpp"), "ipu": false}]);
     if let Some(project) = Project::new() {
@@ -89,10 +86,8 @@ fn old_code_runs_with_warnings_and_assembly_is_refused_where_it_is_reached() {
 fn the_cache_follows_content_and_odd_names_stay_text() {
     let Some(project) = Project::new() else { return };
     let (name, folder) = ("-o \"q'$(touch x)\\ <b>é.cpp", "=@in clude");
-    project.write(
-        name,
-        [b"\xef\xbb\xbf// caf\xe9\r\n", FILL.replace('\n', "\r\n").as_bytes()].concat(),
-    );
+    let text = [b"\xef\xbb\xbf// caf\xe9\r\n", FILL.replace('\n', "\r\n").as_bytes()].concat();
+    std::fs::write(project.path(name), text).unwrap();
     project.write("other.cpp", "int other() { return 1; }");
     project.write(&format!("{folder}/value.h"), "#define VALUE 2\nint other();");
     let files = json!([{"file": name, "include": [folder], "define": ["N=10"]}, "other.cpp"]);
@@ -104,10 +99,8 @@ fn the_cache_follows_content_and_odd_names_stay_text() {
     let run = || {
         let mut command =
             project.command(&["run", "program.json", "--dump", "out", "--format", "hex"]);
-        let ran = Project::finish(
-            command.env("CXX", &compiler).env("TILESIM_CACHE", project.path("cache")),
-        )
-        .expect(0, &[]);
+        let ran =
+            Ran::of(command.env("CXX", &compiler).env("TILESIM_CACHE", project.path("cache"))).ok();
         (i32::from_str_radix(ran.stdout.trim(), 16).unwrap(), std::fs::remove_file(&log).is_ok())
     };
     assert_eq!(run(), (21, true));
@@ -121,11 +114,11 @@ fn the_cache_follows_content_and_odd_names_stay_text() {
 
     project.write("program.json", with_files(files, "Fill>(); int x; //\"\n#error").to_string());
     let mut command = project.command(&["run", "program.json"]);
-    Project::finish(command.env("CXX", &compiler).env("TILESIM_CACHE", project.path("cache")))
-        .expect(2, &["have no vertex"]);
+    Ran::of(command.env("CXX", &compiler).env("TILESIM_CACHE", project.path("cache")))
+        .tells(2, &["have no vertex"]);
     assert!(!log.exists(), "a vertex's name never reaches the compiler");
     let define = with_files(json!([{"file": "other.cpp", "define": ["N=1\n#error"]}]), "Fill");
-    project.run(&define, &[]).expect(2, &["must be one line"]);
+    project.run(&define, &[]).tells(2, &["must be one line"]);
 }
 
 #[track_caller]

@@ -27,12 +27,11 @@ fn assert_twins(
     adjust(&mut sound);
     let line = line_of("faults.cpp", &format!("// {name} {code}")).unwrap_or_default();
     let place = format!("vertex {name}<true>, tile 1, worker");
-    let ran = project
-        .run(&faulty, options)
-        .expect(1, &[&format!("error[{code}]"), &place, detail, &line]);
+    let ran =
+        project.run(&faulty, options).tells(1, &[&format!("error[{code}]"), &place, detail, &line]);
     assert_eq!(ran.stderr.matches("error[").count(), 1, "{}", ran.stderr);
     assert!(!project.path("out.npy").exists());
-    assert_eq!(project.run(&sound, options).expect(0, &[]).stderr, "");
+    assert_eq!(project.run(&sound, options).ok().stderr, "");
 }
 
 #[test]
@@ -102,9 +101,9 @@ fn overlap_and_tile_memory_apply_to_cpp_vertices() {
             &[],
         )
     };
-    run(8, ["out[0:3]", "out[2:4]"]).expect(1, &["error[overlap]", "out[2]"]);
-    run(200_000, ["out[0:2]", "out[2:4]"]).expect(1, &["error[tile-memory]"]);
-    run(8, ["out[0:2]", "out[2:4]"]).expect(0, &[]);
+    run(8, ["out[0:3]", "out[2:4]"]).tells(1, &["error[overlap]", "out[2]"]);
+    run(200_000, ["out[0:2]", "out[2:4]"]).tells(1, &["error[tile-memory]"]);
+    run(8, ["out[0:2]", "out[2:4]"]).ok();
 }
 
 #[test]
@@ -126,12 +125,12 @@ fn workers_that_wait_make_progress_and_their_writes_are_ordered() {
 
     for project in Project::both() {
         for options in [&["--timeout", "20"][..], &["--timeout", "20", "--check"]] {
-            assert_eq!(project.run(&with("Relay"), options).expect(0, &[]).stdout, passes);
+            assert_eq!(project.run(&with("Relay"), options).ok().stdout, passes);
             assert_eq!(project.out::<u32>(&with("Relay"), options), [543210]);
             assert_eq!(project.out::<u32>(&turns, options), [12, 10, 11]);
         }
         project
             .run(&with("LateWait"), &["--check"])
-            .expect(1, &["error[race]", &line_of("workers.cpp", "// race").unwrap()]);
+            .tells(1, &["error[race]", &line_of("workers.cpp", "// race").unwrap()]);
     }
 }

@@ -258,12 +258,7 @@ fn types_and_functions_behave_alike_under_both_compilers() {
         json!([execute("Facts", json!({"two": "out", "tiny": 1e-30}))]),
     );
     for project in Project::both() {
-        assert_eq!(
-            project.run(&facts, &["--check"]).expect(0, &[]).stderr,
-            "",
-            "{}",
-            project.compiler
-        );
+        assert_eq!(project.run(&facts, &["--check"]).ok().stderr, "", "{}", project.compiler);
     }
 }
 
