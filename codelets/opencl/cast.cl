@@ -10,11 +10,6 @@ typedef struct {
     float least_normal;
 } Type;
 
-Type type_of(global const ulong *p) {
-    Type type = {p[0], p[1], p[2], as_float((uint)p[3])};
-    return type;
-}
-
 float decode_fp8(Type type, uint bits) {
     uint place = (bits & 0x7f) << (23 - type.fraction_bits);
     float lifted = as_float(as_uint(type.least_normal) + place);
@@ -90,8 +85,10 @@ ulong cast(Type from, Type to, ulong bits, int rounding, bool nanoo, bool wraps)
 void compute(const Vertex *v) {
     global const ulong *p = v->parameter;
     bool copies = p[0], nanoo = p[1], wraps = p[2];
-    Type from = type_of(p + 3), to = type_of(p + 7);
-    Share share = open_share(v, v->length[1]);
+    Type from = {p[3], p[4], p[5], parameter_f32(v, 6)};
+    Type to = {p[7], p[8], p[9], parameter_f32(v, 10)};
+    Share share;
+    open_share(v, v->length[1], &share);
     for (; share.lanes; next_grain(&share)) {
         ulong draw = rounding_draw(&share);
         for (uint lane = 0; lane < share.lanes; lane++) {

@@ -26,21 +26,24 @@ void next_grain(Share *share) {
     count_lanes(share);
 }
 
-Share open_share(const Vertex *v, uint outputs) {
-    Share share = {.first = v->item, .step = v->items, .end = outputs};
+// No function here or in the kernels returns a struct, which Oclgrind could not run.
+void open_share(const Vertex *v, uint outputs, Share *share) {
 #ifdef TILESIM_GENERATORS
     uint worker = v->item % WORKERS, segment = v->item / WORKERS;
-    share.step = WORKERS * LANES;
-    uint span = (outputs + v->items * LANES - 1) / (v->items * LANES) * share.step;
-    share.first = segment * span + worker * LANES;
-    share.end = min(outputs, (segment + 1) * span);
-    share.ends_stream = share.first < outputs && share.first + span >= outputs;
-    share.generator = v->generators[worker];
+    share->step = WORKERS * LANES;
+    uint span = (outputs + v->items * LANES - 1) / (v->items * LANES) * share->step;
+    share->first = segment * span + worker * LANES;
+    share->end = min(outputs, (segment + 1) * span);
+    share->ends_stream = share->first < outputs && share->first + span >= outputs;
+    share->generator = v->generators[worker];
     barrier(CLK_GLOBAL_MEM_FENCE);
-    if (segment > 0 && share.first < outputs) share.generator = jump(v, share.generator, segment);
+    if (segment > 0 && share->first < outputs) share->generator = jump(v, share->generator, segment);
+#else
+    share->first = v->item;
+    share->step = v->items;
+    share->end = outputs;
 #endif
-    count_lanes(&share);
-    return share;
+    count_lanes(share);
 }
 
 void close_share(const Vertex *v, const Share *share) {

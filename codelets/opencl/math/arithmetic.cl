@@ -2,9 +2,12 @@
 
 void compute(const Vertex *v) {
     uint op = v->parameter[0], roundings = v->parameter[1];
-    Operand a = operand_of(v, 0), b = operand_of(v, 1);
+    Operand a, b;
+    find_operand(v, 0, &a);
+    find_operand(v, 1, &b);
     global T *out = output_of(v);
-    Share share = open_share(v, outputs_of(v));
+    Share share;
+    open_share(v, outputs_of(v), &share);
     for (; share.lanes; next_grain(&share)) {
         ulong draws[4];
         for (uint n = 0; n < 4; n++) draws[n] = n < roundings ? rounding_draw(&share) : 0;

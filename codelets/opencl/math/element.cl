@@ -35,7 +35,7 @@ int apply(uint op, int a, int b, Chip chip) {
     uint x = a, y = b; // Only unsigned arithmetic wraps.
     switch (op) {
     case OP_NEGATE: return as_int(-x);
-    case OP_ABS: return as_int(a < 0 ? -x : x);
+    case OP_ABS: return as_int(abs(a));
     case OP_SIGN: return (a > 0) - (a < 0);
     case OP_SQUARE: return as_int(x * x);
     case OP_RECIPROCAL: return divide(OP_DIV, 1, a);

@@ -41,7 +41,10 @@ bool holds(uint op, Type type, ulong a, ulong b) {
 
 void compute(const Vertex *v) {
     uint op = v->parameter[0], outputs = outputs_of(v);
-    Operand a = operand_of(v, 0), b = operand_of(v, 1), condition = operand_of(v, 2);
+    Operand a, b, condition;
+    find_operand(v, 0, &a);
+    find_operand(v, 1, &b);
+    find_operand(v, 2, &condition);
     Type type = {v->parameter[15], v->parameter[16], v->parameter[17]};
     global void *out = output_of(v);
     for (uint i = v->item; i < outputs; i += v->items) {

@@ -8,7 +8,8 @@ void compute(const Vertex *v) {
     uint3 a_stride = (uint3)(p[4], p[5], p[6]), b_stride = (uint3)(p[7], p[8], p[9]);
     global const T *a = v->field[0], *b = v->field[1];
     global T *out = v->field[2];
-    Share share = open_share(v, v->length[2]);
+    Share share;
+    open_share(v, v->length[2], &share);
     for (; share.lanes; next_grain(&share)) {
         T sum[LANES];
         uint a_start[LANES], b_start[LANES];

@@ -19,10 +19,9 @@ uint outputs_of(const Vertex *v) {
     return FIELD(v, length, v->parameter[2]);
 }
 
-Operand operand_of(const Vertex *v, uint n) {
+void find_operand(const Vertex *v, uint n, Operand *operand) {
     global const ulong *p = v->parameter + 3 + 4 * n;
-    Operand operand = {FIELD(v, field, p[0]), FIELD(v, length, p[0]), p[1], p[2], p[3]};
-    return operand;
+    *operand = (Operand){FIELD(v, field, p[0]), FIELD(v, length, p[0]), p[1], p[2], p[3]};
 }
 
 uint index_in(Operand x, uint output) {

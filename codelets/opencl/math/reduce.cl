@@ -6,7 +6,8 @@ void compute(const Vertex *v) {
     bool continues = p[2], multiplies = p[3], divides = p[5];
     global const T *x = v->field[0];
     global T *out = v->field[1];
-    Share share = open_share(v, v->length[1]);
+    Share share;
+    open_share(v, v->length[1], &share);
     for (; share.lanes; next_grain(&share)) {
         T total[LANES];
         uint start[LANES];
