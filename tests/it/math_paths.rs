@@ -2,13 +2,13 @@
 //! stochastically, under every mapping.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tilesim::DType::{self, *};
 use tilesim::math::{self, Axes, Transpose};
 use tilesim::math::{CastOptions, Overflow, Rounding};
 use tilesim::{Array, Backend, Destination, Fp8, Graph, Options, Result, Tensor};
 
 use crate::math_support::{Job, awkward, moderate, words};
+use crate::support::seeded;
 
 const NUMBERS: &[DType] = &[F16, F32, F64, I32];
 const FLOATS: &[DType] = &[F16, F32, F64];
@@ -230,17 +230,8 @@ impl Case {
     }
 }
 
-pub fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(3),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
-
 proptest! {
-    #![proptest_config(config(600))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn results_depend_on_neither_path_nor_mapping(case in cases()) {
@@ -274,6 +265,6 @@ fn every_elementwise_op_and_cast_agrees_on_opencl() {
 #[test]
 fn arbitrary_jobs_agree_on_opencl() {
     if crate::opencl::device().is_some() {
-        proptest!(config(200), |(case in cases())| assert_opencl_agrees(&case.job()));
+        proptest!(seeded(200), |(case in cases())| assert_opencl_agrees(&case.job()));
     }
 }

@@ -5,8 +5,8 @@ use rand_core::SeedableRng;
 use serde_json::{Value, json};
 use tilesim::{Backend, Code, Engine, Generator, Options, Program, Result};
 
-use crate::math_paths::config;
 use crate::math_support::{scattered, words};
+use crate::support::seeded;
 
 /// Runs a program, and gives the bits of its tensor `out`.
 fn run(program: &Value, backend: Backend) -> Result<(Vec<u64>, Engine)> {
@@ -47,7 +47,7 @@ fn the_vectors_give_the_same_bits_under_any_mapping() {
     let cases: Vec<_> =
         cases.filter(|case| case.get("expect").is_some()).map(on_one_tile).collect();
     assert!(cases.len() > 250);
-    proptest!(config(6), |(tiles in 2..12_u32, seed: u64)| {
+    proptest!(seeded(6), |(tiles in 2..12_u32, seed: u64)| {
         let mut random = Generator::seed_from_u64(seed);
         for (case, expected) in &cases {
             let program = program_of(case, tiles, &mut random);
