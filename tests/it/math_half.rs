@@ -27,7 +27,8 @@ fn soft(array: &Array) -> Vec<Half> {
 #[test]
 fn arithmetic_matches_softfloat_but_saturates() {
     let (a, b) = (awkward(F16, &[20_000], 1), awkward(F16, &[20_000], 2));
-    let ops: [(Binary, fn(Half, Half) -> Half); 5] = [
+    type Oracle = fn(Half, Half) -> Half;
+    let ops: [(Binary, Oracle); 5] = [
         (math::add, |a, b| (a + b).value),
         (math::sub, |a, b| (a - b).value),
         (math::mul, |a, b| (a * b).value),
