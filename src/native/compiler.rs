@@ -14,8 +14,8 @@ use super::scratch::Scratch;
 use crate::io::sha256;
 use crate::{Error, Result};
 
-const INSTALL: &str = "install g++ 11 or later, or clang++ 14 or later (on Debian and Ubuntu: \
-    `apt install g++`), or name a compiler in the environment variable CXX";
+const INSTALL: &str = "install g++ or clang++ (on Debian and Ubuntu: `apt install g++`), \
+    or name a compiler in the environment variable CXX";
 
 macro_rules! runner_sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("runner/", $name)))),*] };
@@ -170,6 +170,12 @@ impl Workshop<'_> {
         let output =
             command.stdin(Stdio::null()).output().map_err(|error| Error::io(program, error))?;
         let log = String::from_utf8_lossy(&output.stderr).into_owned();
-        Ok(if output.status.success() { Ok(log) } else { Err(log) })
+        Ok(match output.status.success() {
+            true => Ok(log),
+            false if log.is_empty() => {
+                Err(format!("{} said nothing ({})", program.display(), output.status))
+            }
+            false => Err(log),
+        })
     }
 }

@@ -6,6 +6,8 @@ use crate::Error;
 
 /// The most lines of a compiler's errors that are shown.
 const SHOWN_LINES: usize = 40;
+/// The most characters of each. The compiler quotes source lines, and a file may be anything.
+const SHOWN_WIDTH: usize = 600;
 
 /// Phrases of the compiler, and the way out that each suggests.
 const HINTS: [(&[&str], &str); 5] = [
@@ -67,7 +69,11 @@ pub fn refusal(file: &CodeletFile, log: &str) -> Error {
     let is_context = |line: &&&str| !line.starts_with(' ') || line.contains(" from ");
     let start =
         first_error - lines[..first_error].iter().rev().take_while(is_context).take(10).count();
-    let mut text = lines[start..].iter().take(SHOWN_LINES).copied().collect::<Vec<_>>().join("\n");
+    let legible = |line: &&str| -> String {
+        line.chars().filter(|c| !c.is_control() || *c == '\t').take(SHOWN_WIDTH).collect()
+    };
+    let mut text =
+        lines[start..].iter().take(SHOWN_LINES).map(legible).collect::<Vec<_>>().join("\n");
     if lines.len() > start + SHOWN_LINES {
         text += &format!("\n({} more lines)", lines.len() - start - SHOWN_LINES);
     }

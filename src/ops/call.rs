@@ -90,8 +90,12 @@ impl Scope<'_> {
 /// Reads a JSON value as a `T`. An error gives the path of the key at fault.
 pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T> {
     // JSON writers turn NaN into null, which must not pass for a default.
-    if let Some((key, _)) = value.as_object().into_iter().flatten().find(|(_, value)| value.is_null()) {
-        return Err(Error::invalid("null is not allowed; give a value, or leave the key out").at(key));
+    if let Some((key, _)) =
+        value.as_object().into_iter().flatten().find(|(_, value)| value.is_null())
+    {
+        return Err(
+            Error::invalid("null is not allowed; give a value, or leave the key out").at(key)
+        );
     }
     serde_path_to_error::deserialize(value).map_err(|error| {
         let path = error.path().to_string();
