@@ -46,15 +46,6 @@ impl Array {
         Ok(Self { dtype, shape: shape.to_vec(), data })
     }
 
-    /// An array of the given bit patterns.
-    pub(crate) fn from_words(dtype: DType, shape: &[usize], words: &[u64]) -> Result<Self> {
-        let mut data = Storage::zeroed(words.len() * dtype.size())?;
-        for (element, word) in data.chunks_exact_mut(dtype.size()).zip(words) {
-            element.copy_from_slice(&word.to_le_bytes()[..dtype.size()]);
-        }
-        Self::from_storage(dtype, shape, data)
-    }
-
     /// The same elements in another shape.
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         if element_count(shape)? != self.len() {
