@@ -109,7 +109,7 @@ pub struct Connector<'a> {
     mistake: &'a mut Option<Error>,
 }
 
-impl Connector<'_> {
+impl<'a> Connector<'a> {
     /// The tile that the vertex is on.
     pub fn tile(&self) -> u32 {
         self.tile

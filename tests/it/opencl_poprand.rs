@@ -1,7 +1,7 @@
 //! The OpenCL kernels of `poprand`, and the prelude's arithmetic, against the reference path.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use tilesim::poprand;
 use tilesim::{
     Array, ComputeSet, DType, Fault, Feature, FloatMode, Graph, Input, Kernel, Mapping, Output,
@@ -121,12 +121,7 @@ fn every_distribution_agrees_with_the_reference() {
             esr,
             nanoo,
         });
-    let config = Config {
-        cases: 600,
-        rng_seed: RngSeed::Fixed(5),
-        failure_persistence: None,
-        ..Config::default()
-    };
+    let config = crate::support::seeded(600);
     let check = |case: Case| {
         agree(&device, 3, |graph| case.build(graph));
         Ok(())

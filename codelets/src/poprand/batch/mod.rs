@@ -16,7 +16,8 @@ use crate::vertex::{Outcome, Tile, WORKERS};
 use draws::{Lanes, MOST_TILES};
 use fill::{Stream, fill};
 use samplers::{
-    Affine, Bernoulli, Dropout, Int, LogUniformAs, Normal, NormalF16, Uniform, UniformF16, WideInt,
+    Affine, Bernoulli, Dropout, FLUSHING, FUSED, Int, LogUniformAs, Normal, NormalF16, PLAIN,
+    Uniform, UniformF16, WideInt, cheapest_affine,
 };
 
 pub(super) fn sample(group: &mut [(&Sample, Tile<'_>)], level: SimdLevel) -> Outcome {
@@ -65,24 +66,34 @@ fn hardware(sample: &Sample, streams: &mut [Stream<'_>], level: SimdLevel) {
     let is_f16 = dtype == DType::F16;
     let half = |x: f32| chip_f16(x.into(), Rounding::Nearest, false).0.to_f32();
     let normal_f16 = |mean, std_dev| NormalF16 { scale: half(std_dev), offset: half(mean) };
+    macro_rules! fill_f32 {
+        ($sampler:ident, $scale:expr, $offset:expr) => {
+            match cheapest_affine($scale, $offset) {
+                FUSED => fill(&$sampler::<FUSED>(Affine::new($scale, $offset)), streams, level),
+                PLAIN => fill(&$sampler::<PLAIN>(Affine::new($scale, $offset)), streams, level),
+                _ => fill(&$sampler::<FLUSHING>(Affine::new($scale, $offset)), streams, level),
+            }
+        };
+    }
     match sample.distribution {
         Distribution::Uniform { scale, offset } if is_f16 => {
             fill(&UniformF16 { scale: half(scale), offset: half(offset) }, streams, level);
         }
-        Distribution::Uniform { scale, offset } => {
-            fill(&Uniform(Affine::new(scale, offset)), streams, level)
-        }
+        Distribution::Uniform { scale, offset } => fill_f32!(Uniform, scale, offset),
         Distribution::Normal { mean, std_dev } if is_f16 => {
             fill(&normal_f16(mean, std_dev), streams, level)
         }
-        Distribution::Normal { mean, std_dev } => {
-            fill(&Normal(Affine::new(std_dev, mean)), streams, level)
-        }
+        Distribution::Normal { mean, std_dev } => fill_f32!(Normal, std_dev, mean),
         Distribution::TruncatedNormal { mean, std_dev, alpha, iterations } => {
             let cut = truncated::Cut::new(Distribution::chip_bound(dtype, alpha), iterations);
             match is_f16 {
                 true => truncated::fill(&normal_f16(mean, std_dev), cut, streams, level),
-                false => truncated::fill(&Normal(Affine::new(std_dev, mean)), cut, streams, level),
+                false => truncated::fill(
+                    &Normal::<FLUSHING>(Affine::new(std_dev, mean)),
+                    cut,
+                    streams,
+                    level,
+                ),
             }
         }
         Distribution::UniformInt { scale: 0, .. } => fill(&samplers::Bits, streams, level),

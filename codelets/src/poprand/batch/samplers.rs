@@ -9,44 +9,46 @@ use crate::num::{DType, flush, pow2};
 use crate::poprand::LogUniform;
 use crate::simd::{narrow_f16, widen_f16};
 
-/// The chip's `x * scale + offset` in f32, by the cheapest arithmetic that gives it.
+/// The chip's `x * scale + offset` in f32. `HOW` is a constant because a branch on it in the inner
+/// loop spoils the order of the instructions.
 #[derive(Clone, Copy)]
-pub struct Affine {
+pub struct Affine<const HOW: u8> {
     scale: f32,
     offset: f32,
-    arithmetic: Arithmetic,
 }
 
-#[derive(Clone, Copy)]
-enum Arithmetic {
-    /// The product is exact, so fusing it with the sum changes nothing.
-    Fusable,
-    /// No result can be subnormal, so the host's arithmetic is the chip's.
-    Plain,
-    Flushing,
+/// The product is exact, so fusing it with the sum changes nothing.
+pub const FUSED: u8 = 0;
+/// No result can be subnormal, so the host's arithmetic is the chip's.
+pub const PLAIN: u8 = 1;
+/// Right for any operands.
+pub const FLUSHING: u8 = 2;
+
+/// The cheapest `HOW` that is right for these.
+pub fn cheapest_affine(scale: f32, offset: f32) -> u8 {
+    // Above this, every product and sum is a multiple of 2^-117.
+    let is_large = |x: f32| x == 0.0 || x.abs() >= pow2(-60) as f32;
+    let is_power_of_two = scale.to_bits() << 9 == 0 && scale.abs() < pow2(60) as f32;
+    match (is_large(scale) && is_large(offset), is_power_of_two) {
+        (true, true) => FUSED,
+        (true, false) => PLAIN,
+        (false, _) => FLUSHING,
+    }
 }
 
-impl Affine {
+impl<const HOW: u8> Affine<HOW> {
     pub fn new(scale: f32, offset: f32) -> Self {
-        // Above this, every product and sum is a multiple of 2^-117.
-        let is_large = |x: f32| x == 0.0 || x.abs() >= pow2(-60) as f32;
-        let is_power_of_two = scale.to_bits() << 9 == 0 && scale.abs() < pow2(60) as f32;
-        let arithmetic = match (is_large(scale) && is_large(offset), is_power_of_two) {
-            (true, true) => Arithmetic::Fusable,
-            (true, false) => Arithmetic::Plain,
-            (false, _) => Arithmetic::Flushing,
-        };
-        Self { scale: flush(scale), offset: flush(offset), arithmetic }
+        Self { scale: flush(scale), offset: flush(offset) }
     }
 
     #[inline(always)]
     fn of<S: Simd>(self, x: f32x16<S>) -> u8x64<S> {
-        let Self { scale, offset, arithmetic } = self;
-        match arithmetic {
+        let Self { scale, offset } = self;
+        match HOW {
             #[allow(clippy::disallowed_methods, reason = "fused or not, the result is the same")]
-            Arithmetic::Fusable => x.mul_add(scale, offset),
-            Arithmetic::Plain => x * scale + offset,
-            Arithmetic::Flushing => flushed(flushed(x * scale) + offset),
+            FUSED => x.mul_add(scale, offset),
+            PLAIN => x * scale + offset,
+            _ => flushed(flushed(x * scale) + offset),
         }
         .bitcast()
     }
@@ -77,9 +79,10 @@ fn symmetric<S: Simd>(words: u32x16<S>) -> f32x16<S> {
     high + low
 }
 
-pub struct Uniform(pub Affine);
+#[derive(Clone, Copy)]
+pub struct Uniform<const HOW: u8>(pub Affine<HOW>);
 
-impl Sampler for Uniform {
+impl<const HOW: u8> Sampler for Uniform<HOW> {
     const DRAW: Draw = Draw::Bits;
 
     #[inline(always)]
@@ -88,12 +91,13 @@ impl Sampler for Uniform {
     }
 }
 
-pub struct Normal(pub Affine);
+#[derive(Clone, Copy)]
+pub struct Normal<const HOW: u8>(pub Affine<HOW>);
 
 /// A float from 2^18 up counts in 32nds, so a sum in its low bits is already divided.
 const THIRTY_SECONDS: f32 = 262_144.0;
 
-impl Sampler for Normal {
+impl<const HOW: u8> Sampler for Normal<HOW> {
     const DRAW: Draw = Draw::TwoSums;
 
     #[inline(always)]
@@ -147,6 +151,7 @@ fn over<S: Simd>(halves: fearless_simd::u16x8<S>, base: f32) -> f32x8<S> {
     (low.combine(high) | base.to_bits()).bitcast()
 }
 
+#[derive(Clone, Copy)]
 pub struct UniformF16 {
     pub scale: f32,
     pub offset: f32,
@@ -166,6 +171,7 @@ impl Sampler for UniformF16 {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct NormalF16 {
     pub scale: f32,
     pub offset: f32,
@@ -188,6 +194,7 @@ impl Sampler for NormalF16 {
 }
 
 /// The full range of i32.
+#[derive(Clone, Copy)]
 pub struct Bits;
 
 impl Sampler for Bits {
@@ -199,6 +206,7 @@ impl Sampler for Bits {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Int {
     pub scale: u32,
     pub offset: i32,
@@ -217,6 +225,7 @@ impl Sampler for Int {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct WideInt {
     pub scale: u32,
     pub offset: i32,
@@ -249,6 +258,7 @@ fn masked<S: Simd>(bits: u32x16<S>, p: u32, is_f16: bool, x: u32x16<S>) -> u32x1
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Bernoulli {
     p: u32,
     is_f16: bool,
@@ -276,6 +286,7 @@ impl Sampler for Bernoulli {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Dropout<const F16: bool> {
     pub p: u32,
     pub scale: f32,
@@ -302,6 +313,7 @@ impl<const F16: bool> Sampler for Dropout<F16> {
 }
 
 /// Log-uniform samples, two to a grain of `GRAIN` bytes.
+#[derive(Clone, Copy)]
 pub struct LogUniformAs<const GRAIN: usize> {
     pub fields: LogUniform,
     pub dtype: DType,
