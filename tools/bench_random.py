@@ -65,16 +65,18 @@ CASES = [
 ]
 
 
-def load_mkl() -> ctypes.CDLL:
+def load_mkl(library: str | None) -> ctypes.CDLL:
     os.environ["MKL_THREADING_LAYER"] = "SEQUENTIAL"
+    if library:
+        return ctypes.CDLL(library)
     files = metadata.files("mkl") or []
     return ctypes.CDLL(next(str(f.locate()) for f in files if f.name.startswith("libmkl_rt.so")))
 
 
-def peers(size: int) -> dict[str, Callable[[], object]]:
+def peers(size: int, mkl: ctypes.CDLL) -> dict[str, Callable[[], object]]:
     """Functions that each fill `size` elements of four bytes."""
     out = np.ones(size, np.float32)
-    mkl, stream = load_mkl(), ctypes.c_void_p()
+    stream = ctypes.c_void_p()
     if mkl.vslNewStream(ctypes.byref(stream), SFMT19937, 1) != 0:
         raise RuntimeError("MKL has no SFMT19937 stream")
 
@@ -130,6 +132,7 @@ def main() -> None:
     parser.add_argument("--tilesim", default=str(ROOT / "target/release/tilesim"))
     parser.add_argument("--size", type=int, default=72_351_744)
     parser.add_argument("--simd", help="a SIMD level other than the widest")
+    parser.add_argument("--mkl", metavar="LIBRARY", help="an MKL other than that of the package")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="CASE", help="such as uniform normal")
     options = parser.parse_args()
@@ -138,7 +141,7 @@ def main() -> None:
     wanted = ("memset", *(case.peer for case in cases if case.peer))
     timers: dict[str, Callable[[], float]] = {
         name: partial(peer_rate, fill, options.size)
-        for name, fill in peers(options.size).items()
+        for name, fill in peers(options.size, load_mkl(options.mkl)).items()
         if not options.only or name.startswith(wanted)
     }
     peer_names = list(timers)
@@ -148,7 +151,7 @@ def main() -> None:
         for name, timer in timers.items():
             rates[name] = max(rates[name], timer())
 
-    versions = f"MKL {metadata.version('mkl')}, NumPy {np.__version__}"
+    versions = f"MKL {options.mkl or metadata.version('mkl')}, NumPy {np.__version__}"
     print(f"{options.size:,} elements, {options.simd}, {versions}\n")
     print("| | G elements/s | against |\n| --- | --- | --- |")
     for name in peer_names:
