@@ -50,6 +50,7 @@ def main() -> None:
         ("dump uniform", 0),
         (f"bench uniform --size {ONE_IPU} --seed 1", 0),
         *((f"dump uniform --ipus {n} --size {n * ONE_IPU} --seed 1 -o x.npy", 0) for n in (1, 10)),
+        *((f"dump uniform --ipus {n} --size {n * ONE_IPU} --seed 1 -o 0.npy", 0) for n in (1, 10)),
         (f"dump uniform --ipus 256 --size {256 * ONE_IPU} --seed 1 --tile 300000", 0),
         *((f"run ipus-{n}.json", 0) for n in (1, 10)),
         ("dump uniform --ipus 1025", 2),
@@ -61,6 +62,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for ipus in (1, 10):
             Path(folder, f"ipus-{ipus}.json").write_text(program(ipus))
+        Path(folder, "0.npy").symlink_to(os.devnull)
         Path(folder, "deep.json").write_text("[" * 1_000_000)
         with Path(folder, "huge.json").open("wb") as huge:
             huge.truncate(1 << 30)

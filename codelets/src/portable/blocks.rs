@@ -2,7 +2,7 @@
 //! compiler vectorises for each level. All that runs under `dispatch!` must be inlined into it.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::{f32x8, prelude::*, u8x64};
 
 use super::F16_NAN;
 use crate::simd::{Streaming, narrow_f16, widen_f16};
@@ -56,6 +56,34 @@ impl<'a> Writer<'a> {
             if let Some(streaming) = &mut self.streaming {
                 streaming.copy(simd, to, staged);
             }
+        }
+    }
+
+    /// As `fill`, for 4-byte elements that `make` gives 32 at a time, from an index on. These go
+    /// from registers to the output, so the stores overlap the arithmetic.
+    #[inline(always)]
+    pub fn fill_words<S: Simd>(
+        &mut self,
+        simd: S,
+        mut out: &'a mut [u8],
+        make: impl Fn(usize) -> [u8x64<S>; 2],
+    ) {
+        let to_line = out.as_ptr().align_offset(Streaming::LINE);
+        let head = take(&mut out, to_line);
+        head.copy_from_slice(&make(0)[0].as_slice()[..head.len()]);
+        let mut at = head.len() / 4;
+        let (pairs, tail) = out.as_chunks_mut::<{ 2 * Streaming::LINE }>();
+        for pair in pairs {
+            for (to, line) in pair.as_chunks_mut().0.iter_mut().zip(make(at)) {
+                match &mut self.streaming {
+                    Some(streaming) => streaming.line(simd, to, line),
+                    None => line.store_array(to),
+                }
+            }
+            at += 32;
+        }
+        for (to, line) in tail.chunks_mut(Streaming::LINE).zip(make(at)) {
+            to.copy_from_slice(&line.as_slice()[..to.len()]);
         }
     }
 }

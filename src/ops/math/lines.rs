@@ -11,6 +11,8 @@ use crate::{Connector, Graph, Region, Result, Tensor};
 
 /// Fewer elements than this are not worth a tile of their own.
 const LEAST_RUN: usize = 64;
+/// A piece takes this many rows if they fit, since its row of results has to travel in and out.
+const LEAST_ROWS: usize = 8;
 
 /// A block `[outer, terms, inner]` of consecutive elements, which one vertex reduces.
 struct Piece {
@@ -106,6 +108,7 @@ impl Cut {
                 while term < terms {
                     let start = line * slab + term * inner + columns.start;
                     let (tile, count) = home(start, inner);
+                    let count = count.max(LEAST_ROWS.min(most_terms / inner));
                     // Only whole rows lie one after another.
                     let count = if width == inner { count.min(terms - term) } else { 1 };
                     self.pieces.push(Piece {

@@ -10,23 +10,6 @@ pub const MOST_TILES: usize = 4;
 const VECTORS: usize = 3;
 const MOST_LANES: usize = MOST_TILES * WORKERS;
 
-/// A loop over the vectors that is written out, so that their states stay in registers.
-macro_rules! for_each_vector {
-    (|$vector:ident| $body:block) => {{
-        let $vector = 0;
-        $body
-    }
-    {
-        let $vector = 1;
-        $body
-    }
-    {
-        let $vector = 2;
-        $body
-    }};
-}
-pub(super) use for_each_vector;
-
 /// The generators of the tiles that share lanes.
 pub type Pack = [[Generator; WORKERS]; MOST_TILES];
 
@@ -82,11 +65,29 @@ impl<S: Simd> Lanes<S> {
         }
     }
 
-    /// The workers of one vector draw for a grain each.
+    /// Every worker draws for one grain, and each tile's six go to its row from `6 * round` on.
     #[inline(always)]
-    pub fn draw(&mut self, vector: usize, draw: Draw) -> S::u64s {
-        let state = &mut self.0[vector];
-        match draw {
+    pub fn round<const N: usize>(
+        &mut self,
+        draw: Draw,
+        rows: &mut [[u64; N]; MOST_TILES],
+        round: usize,
+    ) {
+        // Written out, so that the states stay in registers.
+        self.one_vector::<0, N>(draw, rows, round);
+        self.one_vector::<1, N>(draw, rows, round);
+        self.one_vector::<2, N>(draw, rows, round);
+    }
+
+    #[inline(always)]
+    fn one_vector<const VECTOR: usize, const N: usize>(
+        &mut self,
+        draw: Draw,
+        rows: &mut [[u64; N]; MOST_TILES],
+        round: usize,
+    ) {
+        let state = &mut self.0[VECTOR];
+        let drawn = match draw {
             Draw::Bits => {
                 let bits = output::<S>(*state);
                 *state = advance(advance(*state));
@@ -98,33 +99,12 @@ impl<S: Simd> Lanes<S> {
                 let (first, second): (S::u64s, S::u64s) = (first.bitcast(), second.bitcast());
                 (first | first >> 16) & 0xffff_ffff | (second | second >> 16) << 32
             }
+        };
+        for pair in 0..S::u64s::LEN / 2 {
+            let lane = VECTOR * S::u64s::LEN + 2 * pair;
+            let at = round * WORKERS + lane % WORKERS;
+            rows[lane / WORKERS][at..at + 2].copy_from_slice(&drawn.as_slice()[2 * pair..][..2]);
         }
-    }
-
-    /// Every worker draws for one grain, and each tile's six go to its row from `6 * round` on.
-    #[inline(always)]
-    pub fn round<const N: usize>(
-        &mut self,
-        draw: Draw,
-        rows: &mut [[u64; N]; MOST_TILES],
-        round: usize,
-    ) {
-        for_each_vector!(|vector| {
-            let drawn = self.draw(vector, draw);
-            for (pair, tile, worker) in Self::pairs(vector) {
-                rows[tile][round * WORKERS + worker..][..2]
-                    .copy_from_slice(&drawn.as_slice()[2 * pair..][..2]);
-            }
-        });
-    }
-
-    /// Each pair of a vector's lanes, with its tile and its first worker.
-    #[inline(always)]
-    pub fn pairs(vector: usize) -> impl Iterator<Item = (usize, usize, usize)> {
-        (0..S::u64s::LEN / 2).map(move |pair| {
-            let lane = vector * S::u64s::LEN + 2 * pair;
-            (pair, lane / WORKERS, lane % WORKERS)
-        })
     }
 }
 

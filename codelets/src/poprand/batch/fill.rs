@@ -1,10 +1,10 @@
-//! Fills tiles from their workers' draws. In general all workers draw a block into a small buffer, in
-//! the order of the grains, and a [`Sampler`] turns each tile's draws into cache lines of output.
+//! Fills tiles a block at a time: all workers draw into a small buffer, in the order of the grains,
+//! and a [`Sampler`] then turns each tile's draws into cache lines of output.
 
 use bytemuck::Zeroable;
 use fearless_simd::{dispatch, prelude::*, u8x64};
 
-use super::draws::{Draw, Lanes, MOST_TILES, Pack, for_each_vector, tiles_in};
+use super::draws::{Draw, Lanes, MOST_TILES, Pack, tiles_in};
 use crate::poprand::Sample;
 use crate::rng::Generator;
 use crate::simd::{SimdLevel, Streaming};
@@ -64,9 +64,6 @@ pub fn fill<K: Sampler>(sampler: &K, streams: &mut [Stream<'_>], level: SimdLeve
         is_large && streams.iter().all(|stream| stream.out.as_ptr().align_offset(K::GRAIN) == 0);
     dispatch!(level.raw(), simd => {
         for pack in streams.chunks_mut(tiles_in(simd)) {
-            if is_direct::<_, K>(simd) && pack.len() == tiles_in(simd) {
-                simd.vectorize(#[inline(always)] || direct(simd, *sampler, pack));
-            }
             if streaming {
                 ragged(simd, sampler, pack, Edge::Head);
             }
@@ -77,39 +74,6 @@ pub fn fill<K: Sampler>(sampler: &K, streams: &mut [Stream<'_>], level: SimdLeve
             ragged(simd, sampler, pack, Edge::Tail);
         }
     });
-}
-
-/// Narrower vectors than AVX-512 are limited by arithmetic, not by memory, so the buffer and the
-/// streaming stores that it allows only cost them time.
-#[inline(always)]
-fn is_direct<S: Simd, K: Sampler>(simd: S) -> bool {
-    tiles_in(simd) < MOST_TILES && K::GRAIN == 8 && !K::READS_INPUT
-}
-
-/// The rounds that all of a full pack's tiles have, from registers straight to the output.
-#[inline(always)]
-fn direct<S: Simd, K: Sampler>(simd: S, sampler: K, streams: &mut [Stream<'_>]) {
-    const ROUND_BYTES: usize = WORKERS * 8;
-    let rounds = streams.iter().map(|stream| stream.out.len() / ROUND_BYTES).min().unwrap_or(0);
-    let mut lanes = Lanes::load(simd, &pack_of(streams));
-    let mut outs: [&mut [[u8; ROUND_BYTES]]; MOST_TILES] = Default::default();
-    for (tile, out) in outs.iter_mut().enumerate().take(tiles_in(simd)) {
-        *out = &mut streams[tile].take(rounds * ROUND_BYTES).0.as_chunks_mut().0[..rounds];
-    }
-    #[allow(clippy::needless_range_loop, reason = "it indexes every tile's output")]
-    for round in 0..rounds {
-        for_each_vector!(|vector| {
-            // The compiler drops the work for the part of the line that is not stored.
-            let mut draws = [0; LINE / 8];
-            lanes.draw(vector, K::DRAW).store_slice(&mut draws[..S::u64s::LEN]);
-            let line = sampler.line(simd, &draws, &[0; LINE]);
-            for (pair, tile, worker) in Lanes::<S>::pairs(vector) {
-                outs[tile][round][8 * worker..][..16]
-                    .copy_from_slice(&line.as_slice()[16 * pair..][..16]);
-            }
-        });
-    }
-    streams.iter_mut().zip(lanes.generators()).for_each(|(stream, own)| *stream.generators = own);
 }
 
 /// Whole blocks. A tile that has none left idles in its lanes.

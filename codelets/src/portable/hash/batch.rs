@@ -1,26 +1,31 @@
 //! The SIMD path of `hash`: a block of hashes is made, and then spread over the range.
 
 use bytemuck::cast_slice_mut;
-use fearless_simd::{prelude::*, u32x16};
+use fearless_simd::{f32x16, prelude::*, u32x16};
 
 use super::{HashUniform, LAST_SHIFT, ROUNDS, Spread, false_remainder, hash64, scaled};
 use crate::num::DType;
 use crate::portable::blocks::{Block, Writer, map, store_f16, take};
 use crate::portable::divisor::{Divisor, Modulus};
 
+/// The hashes of 32 words. One vector at a time would leave the CPU waiting for each multiplication.
+#[inline(always)]
+fn hash_pair<S: Simd>(simd: S, first: u32) -> [u32x16<S>; 2] {
+    let mut a = u32x16::from_fn(simd, |lane| lane as u32) + first;
+    let mut b = a + 16;
+    for (shift, factor) in ROUNDS {
+        (a, b) = ((a ^ a >> shift) * factor, (b ^ b >> shift) * factor);
+    }
+    [a ^ a >> LAST_SHIFT, b ^ b >> LAST_SHIFT]
+}
+
 /// The 32-bit hashes of `count` words from `first` on.
 #[inline(always)]
 fn hashes<S: Simd>(simd: S, block: &mut Block<u32>, first: u32, count: usize) -> &[u32] {
-    // One vector at a time would leave the CPU waiting for each multiplication.
-    let mut words = u32x16::from_fn(simd, |lane| lane as u32) + first;
-    for pair in block.0.as_chunks_mut::<32>().0.iter_mut().take(count.div_ceil(32)) {
-        let (mut a, mut b) = (words, words + 16);
-        for (shift, factor) in ROUNDS {
-            (a, b) = ((a ^ a >> shift) * factor, (b ^ b >> shift) * factor);
-        }
-        (a ^ a >> LAST_SHIFT).store_slice(&mut pair[..16]);
-        (b ^ b >> LAST_SHIFT).store_slice(&mut pair[16..]);
-        words += 32;
+    for (at, pair) in (0..count as u32).step_by(32).zip(block.0.as_chunks_mut::<32>().0) {
+        let [a, b] = hash_pair(simd, first.wrapping_add(at));
+        a.store_slice(&mut pair[..16]);
+        b.store_slice(&mut pair[16..]);
     }
     &block.0[..count]
 }
@@ -38,6 +43,24 @@ pub fn uniform<'a, S: Simd>(
         let out = (take(&mut out, stretch.len * size), size);
         let word = |at: usize| vertex.seed.wrapping_add(stretch.position + at as u64);
         match vertex.spread {
+            // Unless it underflows, the division can be done once, on the span.
+            Spread::Float { low, span }
+                if dtype == DType::F32 && scaled(1, 0.0, span).abs() > f32::MIN_POSITIVE =>
+            {
+                let step = scaled(1, 0.0, span);
+                writer.fill_words(
+                    simd,
+                    out.0,
+                    #[inline(always)]
+                    |at| {
+                        let [a, b] = hash_pair(simd, word(at) as u32);
+                        [
+                            (a.to_float::<f32x16<S>>() * step + low).bitcast(),
+                            (b.to_float::<f32x16<S>>() * step + low).bitcast(),
+                        ]
+                    },
+                );
+            }
             Spread::Float { low, span } => writer.fill(
                 simd,
                 out,
@@ -46,13 +69,7 @@ pub fn uniform<'a, S: Simd>(
                     let hashes = hashes(simd, &mut narrow, word(at) as u32, count);
                     let is_f16 = dtype == DType::F16;
                     let values = if is_f16 { cast_slice_mut(&mut floats.0) } else { &mut *block };
-                    // Unless it underflows, the division can be done once, on the span.
-                    match scaled(1, 0.0, span) {
-                        step if step.abs() > f32::MIN_POSITIVE => {
-                            map(values, hashes, |hash| hash as f32 * step + low)
-                        }
-                        _ => map(values, hashes, |hash| scaled(hash, low, span)),
-                    }
+                    map(values, hashes, |hash| scaled(hash, low, span));
                     if is_f16 {
                         store_f16(simd, block, &floats);
                     }
