@@ -86,7 +86,13 @@ fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
     let mut out = stdout();
     let start = Instant::now();
     let wanted = outputs.iter().chain(&expects).map(|bound| &bound.tensor).chain(&dumps);
-    let values = simulation.run(wanted, &mut out)?;
+    // What the program prints would keep JSON or CSV from being parsed.
+    let values = match args.show.format {
+        Some(listing::Format::Json | listing::Format::Csv) if !dumps.is_empty() => {
+            simulation.run(wanted, &mut std::io::stderr())?
+        }
+        _ => simulation.run(wanted, &mut out)?,
+    };
     if args.time {
         let (seconds, paths) = (start.elapsed().as_secs_f64(), simulation.engine.paths());
         tell(format_args!(

@@ -42,6 +42,8 @@ pub struct Machine {
     /// By step id.
     pub records: Vec<StepRecord>,
     pub printed: String,
+    /// When the `while` loop that is running must have ended.
+    deadline: Option<Instant>,
 }
 
 impl Machine {
@@ -71,6 +73,7 @@ impl Machine {
             findings,
             records: vec![StepRecord::default(); graph.step_count],
             printed: String::new(),
+            deadline: None,
             options,
         })
     }
@@ -125,8 +128,9 @@ impl Machine {
         self.opencl.as_mut().map_or(Ok(()), Session::finish)
     }
 
-    /// `progress` is called after each step that is not control flow.
+    /// `progress` is called after each step.
     fn run(&mut self, graph: &Graph, steps: &[Step], progress: &mut dyn FnMut()) -> Result<()> {
+        self.check_deadline()?;
         for step in steps {
             self.records[step.id].runs += 1;
             for action in &step.actions {
@@ -180,28 +184,32 @@ impl Machine {
                 self.run(graph, branch, progress)?;
             }
             Action::While { before, condition, body } => {
-                let start = Instant::now();
-                loop {
+                // The outermost loop's time runs out first, and bounds all that is inside it.
+                let outer = self.deadline;
+                self.deadline = outer.or_else(|| Instant::now().checked_add(self.options.timeout?));
+                let mut iterate = || loop {
                     self.run(graph, before, progress)?;
                     if !self.holds(step, condition)? {
-                        break;
-                    }
-                    if let Some(limit) =
-                        self.options.timeout.filter(|limit| start.elapsed() > *limit)
-                    {
-                        let message = format!("the loop was still running after {limit:?}");
-                        let help =
-                            "make a step of the loop set its condition to zero, or allow more time";
-                        let element = condition.layout.element(0);
-                        return Err(Diagnostic::new(Code::Timeout, message, help)
-                            .at(Place { element, ..Place::default() })
-                            .into());
+                        return Ok(());
                     }
                     self.run(graph, body, progress)?;
-                }
+                };
+                let ended: Result<()> = iterate();
+                self.deadline = outer;
+                ended?;
             }
         }
         Ok(())
+    }
+
+    fn check_deadline(&self) -> Result<()> {
+        if self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            return Ok(());
+        }
+        let limit = self.options.timeout.unwrap_or_default();
+        let message = format!("a `while` loop was still running after {limit:?}");
+        let help = "make a step of the loop set its condition to zero, or allow more time";
+        Err(Diagnostic::new(Code::Timeout, message, help).into())
     }
 
     /// Keeps printed text, up to the limit.

@@ -35,7 +35,10 @@ const GCC_HOOKS: &str = "-fsanitize=thread --param=tsan-distinguish-volatile=1 \
 const CLANG_HOOKS: &str = "-fsanitize=thread -mllvm -tsan-distinguish-volatile \
     -mllvm -tsan-instrument-read-before-write -mllvm -tsan-instrument-func-entry-exit=0";
 /// Library functions that touch a codelet's memory, and that the runner stands in front of.
-const WRAPPED: [&str; 6] = ["memcpy", "memmove", "memset", "memcmp", "strcpy", "strncpy"];
+const WRAPPED: [&str; 14] = [
+    "memcpy", "memmove", "memset", "memcmp", "strcpy", "strncpy", "modf", "modff", "frexp",
+    "frexpf", "remquo", "remquof", "sincos", "sincosf",
+];
 /// A file calls its own functions first, and an undefined one is an error only if it is called.
 const LINKING: &str = "-shared -Wl,-Bsymbolic,-z,lazy,-z,relro codelet.o -o codelet.so";
 

@@ -2,6 +2,7 @@
 // that its line must get.
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <poplar/Vertex.hpp>
 
 using namespace poplar;
@@ -166,3 +167,11 @@ template <bool Faulty> struct WideOverflow : Floats {
   }
 };
 TWINS(WideOverflow)
+
+// The C library does the stores.
+template <bool Faulty> struct Whole : Floats {
+  void compute() {
+    for (unsigned i = 0; i < in.size(); ++i) std::modf(in[i], &out[i + Faulty]);
+  }
+};
+TWINS(Whole)

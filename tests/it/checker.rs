@@ -278,13 +278,15 @@ fn crash() {
 
 #[test]
 fn timeout() -> Result<()> {
-    let run = |start: u8| {
+    let run = |start: u8, repeats: u64| {
         let (mut graph, ..) = tensors::<u8>();
         let go = graph.tensor_from("go", &Array::new(&[], &[start])?, &Mapping::default())?;
-        graph.repeat_while(|_| Ok(()), &go, |_| Ok(())).map(|()| findings(graph, None))
+        let body = |graph: &mut Graph| graph.repeat(repeats, |graph| graph.copy(&go, &go));
+        graph.repeat_while(|_| Ok(()), &go, body).map(|()| findings(graph, None))
     };
-    only(run(1)?, Code::Timeout);
-    assert_eq!(run(0)?, []);
+    only(run(1, 0)?, Code::Timeout);
+    only(run(1, u64::MAX)?, Code::Timeout);
+    assert_eq!(run(0, u64::MAX)?, []);
     Ok(())
 }
 

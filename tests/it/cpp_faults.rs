@@ -44,6 +44,7 @@ fn the_check_finds_each_fault_at_its_line() {
             ("Halves", "subword-race", "`out[0]` and `out[1]`"),
             ("Accumulate", "uninitialised", "found 24 times"),
             ("Overrun", "out-of-bounds", "a write at index 12 is outside field `out`"),
+            ("Whole", "out-of-bounds", "a write at index 12 is outside field `out`"),
             ("Underrun", "out-of-bounds", "a read at index -1 is outside field `in`"),
             ("Wrapped", "out-of-bounds", "a read at index -1 is outside field `in`"),
             ("Rows", "out-of-bounds", "a read at index 1 is outside field `in`"),

@@ -59,6 +59,13 @@ fn the_f16_sum_stalls_only_under_nearest_rounding() {
 }
 
 #[test]
+fn printed_text_stays_out_of_json() {
+    let ran =
+        example("f16-sum", &["--dump", "nearest", "--format", "json"]).tells(0, &["nearest: f16"]);
+    assert_eq!(values(&ran), [2048.0]);
+}
+
+#[test]
 fn the_stencil_settles_on_a_straight_line() {
     let rod = values(&example("stencil", &["--dump", "rod", "--format", "json"]).ok());
     assert!(
