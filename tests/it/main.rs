@@ -25,6 +25,7 @@ mod poprand;
 mod portable;
 mod portable_steps;
 mod programs;
+mod released;
 mod statistics;
 mod support;
 mod vectors;

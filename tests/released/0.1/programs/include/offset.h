@@ -1,0 +1,1 @@
+constexpr unsigned offset = 100;
