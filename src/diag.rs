@@ -80,10 +80,10 @@ impl From<Diagnostic> for Error {
 /// Returns [`Error::Invalid`]: `refuse!("…")`, or `refuse!(at "min", "…")` to name a parameter.
 macro_rules! refuse {
     (at $key:expr, $($message:tt)+) => {
-        return Err($crate::Error::invalid(format!($($message)+)).at($key))
+        return Err($crate::diag::Error::invalid(format!($($message)+)).at($key))
     };
     ($($message:tt)+) => {
-        return Err($crate::Error::invalid(format!($($message)+)))
+        return Err($crate::diag::Error::invalid(format!($($message)+)))
     };
 }
 pub(crate) use refuse;

@@ -70,34 +70,38 @@
 //! *grade*, it says how a rule is known: from a **chip**'s output, from the vendor's **source**,
 //! **inferred** from its manuals and patents, or a **guess**.
 
+mod backend;
+mod builder;
 mod check;
 #[doc(hidden)]
 pub mod cli;
+mod cpp;
 mod diag;
 mod engine;
 mod graph;
 mod io;
 mod limits;
-mod native;
-mod opencl;
+mod memory;
 mod ops;
+mod plan;
 mod program;
 mod report;
+mod target;
 mod tensor;
 pub mod verify;
 
+pub use backend::opencl::{Device, DeviceKind};
+pub use builder::Graph;
+pub use cpp::{CodeletFile, Codelets};
 pub use diag::{Code, Diagnostic, Error, Place, Result, Severity};
 pub use engine::{Backend, Engine, Options, Paths};
-pub use graph::{
-    Chip, ComputeSet, Connector, Graph, Linear, Mapping, Part, Region, Target, Tensor,
-};
+pub use graph::{ComputeSet, Connector, CppVertex, Linear, Mapping, Part, Region, Tensor};
 pub use half::f16;
 pub use io::Loaded;
-pub use native::{CodeletFile, Codelets, CppVertex};
-pub use opencl::{Device, DeviceKind};
 pub use ops::portable::{Bound, buffer, hash, table};
 pub use ops::{Destination, math, poprand};
 pub use program::Program;
+pub use target::{Chip, Target};
 pub use tensor::Array;
 pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8, Trap};
 pub use tilesim_codelets::poprand::Profile;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Code, Diagnostic};
+use crate::diag::{Code, Diagnostic};
 
 /// Findings are alike if they share a code, step, vertex, source line and advice. The advice names
 /// the field, but never the tile or element. Warnings about no vertex must share their notes too.

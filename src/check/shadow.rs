@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{Findings, Tracked};
-use crate::graph::{Connection, Kind, Layout, Memory, Variable};
-use crate::{Code, Diagnostic, Place, Result};
+use crate::diag::{Code, Diagnostic, Place, Result};
+use crate::graph::{Kind, Layout, Variable};
+use crate::memory::Memory;
+use crate::plan::Connection;
 
 /// A byte for each element of each variable: 1 once something has written it.
 pub struct Shadow(Memory);

@@ -7,8 +7,9 @@ use tilesim_codelets::vertex::{Buffer, Field, Memory};
 
 use super::Shadow;
 use super::wording::{Hazard, describe};
-use crate::Diagnostic;
-use crate::graph::{Connection, Launch, Placed, Role, Site};
+use crate::diag::Diagnostic;
+use crate::graph::Role;
+use crate::plan::{Connection, Launch, Placed, Site};
 
 /// The chip stores whole words of this many bytes. Grade: source.
 const WORD: usize = 4;

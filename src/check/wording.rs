@@ -2,8 +2,9 @@
 
 use tilesim_codelets::vertex::{Fault, FaultKind};
 
-use crate::graph::{Connection, Role, Site};
-use crate::{Code, Diagnostic, Error, Place};
+use crate::diag::{Code, Diagnostic, Error, Place};
+use crate::graph::Role;
+use crate::plan::{Connection, Site};
 
 /// Something that a vertex did to an element, which a chip would not forgive.
 #[derive(Clone, Copy, Debug)]

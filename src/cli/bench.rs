@@ -3,10 +3,13 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use tilesim_codelets::simd::SimdLevel;
 
 use super::dump::job::{Job, JobFlags, Purpose, findings_of};
 use super::{Result, Status, print, tell};
-use crate::{Backend, Engine, Error, SimdLevel, io};
+use crate::diag::Error;
+use crate::engine::{Backend, Engine};
+use crate::io;
 
 /// Timing goes on for this long, and for at least this many runs.
 const TIME: Duration = Duration::from_millis(700);

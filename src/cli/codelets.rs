@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use tilesim_codelets::num::DType;
 
 use super::flags::MachineFlags;
 use super::{Result, Status, stdout, tell};
-use crate::native::{Class, Direction, Shape};
-use crate::ops::OPS;
-use crate::{CodeletFile, Codelets, DType, Target};
+use crate::cpp::{Class, CodeletFile, Codelets, Direction, Shape};
+use crate::program::OPS;
+use crate::target::Target;
 
 /// The length of a skeleton's vectors: whole grains of any type for each of six workers.
 const LENGTH: usize = 48;

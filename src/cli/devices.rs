@@ -4,9 +4,11 @@ use std::io::Write;
 
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
+use tilesim_codelets::simd::SimdLevel;
+use tilesim_codelets::vertex::Feature;
 
 use super::{Result, Status, print, stdout};
-use crate::{Device, Feature, SimdLevel};
+use crate::backend::opencl::Device;
 
 const FEATURES: [Feature; 3] = [Feature::Denormals, Feature::ExactDivision, Feature::F64];
 

@@ -4,14 +4,17 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use tilesim_codelets::num::DType;
+use tilesim_codelets::poprand::Profile;
+
 use super::flags::{MachineFlags, one_of};
 use super::{Result, Status, stdout, tell};
 use crate::diag::refuse;
+use crate::graph::{Mapping, Part};
 use crate::io::{self, Detail, Loaded, Wanted};
 use crate::report::compare::{Comparison, Deal};
 use crate::report::differences;
 use crate::report::page::Page;
-use crate::{DType, Mapping, Part, Profile};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -98,7 +101,7 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 /// Reads two files as one type and shape. The first says at least as much about them as the second.
-fn read_alike(paths: [&Path; 2], wanted: Wanted) -> crate::Result<[Loaded; 2]> {
+fn read_alike(paths: [&Path; 2], wanted: Wanted) -> crate::diag::Result<[Loaded; 2]> {
     let details = [Detail::of(paths[0])?, Detail::of(paths[1])?];
     let mut first = io::read(paths[0], &wanted)?;
     let (dtype, shape) = (first.array.dtype(), first.array.shape());

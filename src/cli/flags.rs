@@ -3,11 +3,15 @@
 use std::ops::Range;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tilesim_codelets::rng::Seed;
+use tilesim_codelets::simd::SimdLevel;
 
-use crate::diag::refuse;
-use crate::ops::Integer;
+use crate::backend::opencl::Device;
+use crate::diag::{Error, Result, refuse};
+use crate::engine::{Backend, Options};
+use crate::program::Integer;
 use crate::report::listing::Format;
-use crate::{Backend, Chip, Device, Error, Options, Result, Seed, SimdLevel, Target};
+use crate::target::{Chip, Target};
 
 /// A parser of one of `values`, by its name in any letter case.
 pub fn one_of<T: ToString + Copy + Send + Sync + 'static>(
@@ -122,9 +126,9 @@ impl SeedFlags {
             let (a, b) = text.split_once(',').unwrap_or((text, "0"));
             let word =
                 |word: &str| word.parse().map_err(|cause| Error::invalid(cause).at("--seed"));
-            Ok::<_, Error>(crate::poprand::SeedWords::Two([word(a)?, word(b)?]))
+            Ok::<_, Error>(crate::program::calls::poprand::SeedWords::Two([word(a)?, word(b)?]))
         });
-        crate::poprand::OwnSeed(words.transpose()?, self.modifier, self.warmup)
+        crate::program::calls::poprand::OwnSeed(words.transpose()?, self.modifier, self.warmup)
             .seed()
             .map_err(as_flag)
     }

@@ -19,7 +19,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::{Error, Program};
+use crate::diag::Error;
+use crate::program::Program;
 
 const EXAMPLES: &str = "\
 Examples:

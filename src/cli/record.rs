@@ -7,13 +7,12 @@ use serde_json::{Map, Value, json};
 
 use super::simulation::{Simulation, SimulationFlags};
 use super::{Result, Status, print};
-use crate::diag::refuse;
-use crate::graph::Kind;
+use crate::diag::{Error, refuse};
+use crate::graph::{Kind, Tensor};
 use crate::io::{self, AtomicFile};
-use crate::program::folder_of;
+use crate::program::{Program, folder_of};
 use crate::verify::case::{expected_json, input_json, parse_cases};
 use crate::verify::results::generator_state;
-use crate::{Error, Program, Tensor};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -96,7 +95,7 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 /// The text of a vector file, ready for one more line.
-fn earlier_cases(path: &Path, id: &str) -> crate::Result<String> {
+fn earlier_cases(path: &Path, id: &str) -> crate::diag::Result<String> {
     let text = io::read_text(path)?;
     if text.trim().is_empty() {
         return Ok(String::new());
@@ -110,7 +109,7 @@ fn pinned_tensors(
     names: &[String],
     json: &Value,
     program: &Program,
-) -> crate::Result<Vec<(String, Tensor)>> {
+) -> crate::diag::Result<Vec<(String, Tensor)>> {
     let named = |name: &String| {
         Ok((name.clone(), program.tensor(name).map_err(|error| error.at("--tensor"))?))
     };
@@ -118,7 +117,7 @@ fn pinned_tensors(
         return names.iter().map(named).collect();
     }
     let declared = json["tensors"].as_object().into_iter().flat_map(Map::keys);
-    let mut all = declared.map(named).collect::<crate::Result<Vec<_>>>()?;
+    let mut all = declared.map(named).collect::<crate::diag::Result<Vec<_>>>()?;
     all.retain(|(_, tensor)| {
         tensor.layout.whole_variable().is_none_or(|variable| variable.kind != Kind::Constant)
     });
@@ -142,8 +141,8 @@ fn embed_tensor_files(json: &mut Value, program: &mut Program) {
 
 /// C++ files stay outside the case, so that `verify` tests them as they are then. Their paths
 /// become relative to the vector file.
-fn rebase_codelets(json: &mut Value, from: &Path, to: &Path) -> crate::Result<()> {
-    let rebase = |value: &mut Value| -> crate::Result<()> {
+fn rebase_codelets(json: &mut Value, from: &Path, to: &Path) -> crate::diag::Result<()> {
+    let rebase = |value: &mut Value| -> crate::diag::Result<()> {
         let Value::String(path) = value else { return Ok(()) };
         let [from, to] = [from, to]
             .map(|folder| folder.canonicalize().map_err(|error| Error::io(folder, error)));

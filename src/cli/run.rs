@@ -7,12 +7,13 @@ use std::time::Instant;
 use super::flags::ShowFlags;
 use super::simulation::{Binding, Bound, Simulation, SimulationFlags};
 use super::{Result, Status, Stop, stdout, tell};
-use crate::diag::refuse;
+use crate::diag::{Error, refuse};
 use crate::io::{self, Pending};
+use crate::program::Program;
 use crate::report::compare::{Comparison, Deal};
 use crate::report::page::Page;
 use crate::report::{differences, listing};
-use crate::{Array, Error, Program};
+use crate::tensor::Array;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -68,10 +69,10 @@ fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
     let outputs = Binding::resolve_all(&args.output, &program, "--output")?;
     check_outputs(&outputs)?;
     let expects = Binding::resolve_all(&args.expect, &program, "--expect")?;
-    let expected = expects.iter().map(Bound::read).collect::<crate::Result<Vec<_>>>()?;
+    let expected = expects.iter().map(Bound::read).collect::<crate::diag::Result<Vec<_>>>()?;
     let dumps =
         args.dump.iter().map(|name| program.tensor(name).map_err(|error| error.at("--dump")));
-    let dumps = dumps.collect::<crate::Result<Vec<_>>>()?;
+    let dumps = dumps.collect::<crate::diag::Result<Vec<_>>>()?;
     let names = program.names.clone();
     if let (Some(page), Some(report)) = (&mut page, report) {
         let inputs = Binding::resolve_all(&args.simulation.input, &program, "--input")?;
@@ -139,7 +140,7 @@ fn is_archive(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"))
 }
 
-fn check_outputs(outputs: &[Bound]) -> crate::Result<()> {
+fn check_outputs(outputs: &[Bound]) -> crate::diag::Result<()> {
     for (position, output) in outputs.iter().enumerate() {
         io::check_tensor_path(&output.path)?;
         let clashes = |other: &Bound| {
@@ -153,7 +154,7 @@ fn check_outputs(outputs: &[Bound]) -> crate::Result<()> {
 }
 
 /// Finishes every file before any appears.
-fn write_outputs(outputs: &[Bound], values: &[Array]) -> crate::Result<Vec<Pending>> {
+fn write_outputs(outputs: &[Bound], values: &[Array]) -> crate::diag::Result<Vec<Pending>> {
     let mut files: Vec<(&Path, Vec<(&str, &Array)>)> = Vec::new();
     for (output, values) in outputs.iter().zip(values) {
         match files.iter_mut().find(|(path, _)| *path == output.path) {

@@ -8,8 +8,12 @@ use std::time::Duration;
 use super::flags::EngineFlags;
 use super::progress::Progress;
 use super::{Result, tell};
+use crate::diag::Error;
+use crate::engine::Engine;
+use crate::graph::Tensor;
 use crate::io::{self, Wanted};
-use crate::{Array, Engine, Error, Program, Tensor};
+use crate::program::Program;
+use crate::tensor::Array;
 
 /// `NAME=FILE`.
 #[derive(Clone)]
@@ -35,19 +39,25 @@ pub struct Bound {
 }
 
 impl Binding {
-    pub fn resolve_all(all: &[Self], program: &Program, flag: &str) -> crate::Result<Vec<Bound>> {
+    pub fn resolve_all(
+        all: &[Self],
+        program: &Program,
+        flag: &str,
+    ) -> crate::diag::Result<Vec<Bound>> {
         all.iter().map(|binding| binding.resolve(program, flag)).collect()
     }
 
     /// Either side may hold `=` itself, so the split is the first that names a tensor.
-    fn resolve(&self, program: &Program, flag: &str) -> crate::Result<Bound> {
+    fn resolve(&self, program: &Program, flag: &str) -> crate::diag::Result<Bound> {
         let split = |(at, _)| {
             let (name, path) = (&self.0[..at], &self.0[at + 1..]);
             Ok(Bound { name: name.to_owned(), tensor: program.tensor(name)?, path: path.into() })
         };
         let splits = self.0.match_indices('=').map(split);
         splits
-            .reduce(|first: crate::Result<_>, next| first.or_else(|error| next.or(Err(error))))
+            .reduce(|first: crate::diag::Result<_>, next| {
+                first.or_else(|error| next.or(Err(error)))
+            })
             .expect("there is an =")
             .map_err(|error| error.at(flag))
     }
@@ -55,7 +65,7 @@ impl Binding {
 
 impl Bound {
     /// Reads the file as the tensor's type and shape, printing any warnings.
-    pub fn read(&self) -> crate::Result<Array> {
+    pub fn read(&self) -> crate::diag::Result<Array> {
         let loaded = io::read(&self.path, &Wanted::for_tensor(&self.name, &self.tensor))?;
         loaded.warnings.iter().for_each(tell);
         Ok(loaded.array)

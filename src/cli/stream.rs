@@ -2,11 +2,15 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use tilesim_codelets::rng::Generator;
+use tilesim_codelets::vertex::WORKERS;
+
 use super::flags::{MachineFlags, SeedFlags, one_of};
 use super::{Result, Status};
-use crate::graph::{check_tile, check_worker};
-use crate::ops::Integer;
-use crate::{Error, Generator, WORKERS};
+use crate::builder::check_worker;
+use crate::diag::Error;
+use crate::graph::check_tile;
+use crate::program::Integer;
 
 /// Draws written at a time.
 const BATCH: usize = 1 << 13;

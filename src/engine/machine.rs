@@ -2,17 +2,23 @@
 
 use std::time::Instant;
 
+use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::simd::SimdLevel;
 use tilesim_codelets::vertex::WORKERS;
 
-use super::cpu::{Cpu, Generators, Path};
 use super::{Backend, Options, Paths};
+use crate::backend::cpp::{self, Executor, Workbench};
+use crate::backend::cpu::{Cpu, Generators, Path};
+use crate::backend::opencl::{Access, Device, Forecast, HostState, Launched, Session};
+use crate::builder::Graph;
 use crate::check::{Findings, Shadow, fault_error};
-use crate::graph::{Action, Host, Launch, Memory, Plan, Step};
-use crate::native::{self, Executor, Workbench};
-use crate::opencl::{Access, Device, Forecast, HostState, Launched, Session};
-use crate::{Array, Code, Diagnostic, FloatMode, Graph, Place, Result, Tensor, limits};
+use crate::diag::{Code, Diagnostic, Place, Result};
+use crate::graph::{Action, Host, Step, Tensor};
+use crate::limits;
+use crate::memory::Memory;
+use crate::plan::{Launch, Plan};
+use crate::tensor::Array;
 
 /// What one step has done so far.
 #[derive(Clone, Copy, Debug, Default)]
@@ -249,8 +255,8 @@ impl Machine {
 
     /// `recurs` says that the plan lives as long as the graph.
     fn compute(&mut self, step: &Step, plan: &Plan, recurs: bool) -> Result<()> {
-        for launches in native::stretches(&plan.launches) {
-            if native::is_native(&launches[0]) {
+        for launches in cpp::stretches(&plan.launches) {
+            if cpp::is_native(&launches[0]) {
                 self.launch_native(step, launches)?;
                 continue;
             }

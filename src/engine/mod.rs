@@ -1,19 +1,21 @@
 //! Runs a graph's steps, and holds its memory and generators between runs.
 
-mod cpu;
 mod machine;
 mod options;
-
-use tilesim_codelets::rng::Generator;
-use tilesim_codelets::vertex::WORKERS;
 
 use machine::Machine;
 pub(crate) use machine::StepRecord;
 pub use options::{Backend, Options, Paths};
 
-use crate::diag::refuse;
-use crate::graph::{Role, Step, check_worker};
-use crate::{Array, Code, Diagnostic, Error, FloatMode, Graph, Result, Tensor, limits};
+use tilesim_codelets::num::FloatMode;
+use tilesim_codelets::rng::Generator;
+use tilesim_codelets::vertex::WORKERS;
+
+use crate::builder::{Graph, check_worker};
+use crate::diag::{Code, Diagnostic, Error, Result, refuse};
+use crate::graph::{Role, Step, Tensor};
+use crate::limits;
+use crate::tensor::Array;
 
 /// A loaded program. Tensors and generators keep their state from one run to the next.
 pub struct Engine {

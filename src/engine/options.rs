@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tilesim_codelets::simd::SimdLevel;
 
-use crate::Device;
+use crate::backend::opencl::Device;
 
 /// Which form of the vertices to run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,10 +4,12 @@ use std::any::{Any, TypeId};
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use tilesim_codelets::num::Element;
 use tilesim_codelets::vertex::{Field, Handle, InOut, Input, Output, Vertex, WORKERS, Workers};
 
-use super::{Connection, Group, Launch, Part, Placed, Role, Tensor};
-use crate::{Element, Error};
+use super::{Group, Part, Role, Tensor};
+use crate::diag::Error;
+use crate::plan::{Connection, Launch, Placed};
 
 /// Vertices that run in one step. Hand it to [`Graph::execute`](crate::Graph::execute), which
 /// reports any mistake made while building it.
@@ -16,11 +18,11 @@ use crate::{Element, Error};
 /// writes.
 #[derive(Default)]
 pub struct ComputeSet {
-    pub(super) launches: Vec<Launch>,
+    pub(crate) launches: Vec<Launch>,
     /// The launch for each round and type of vertex. Round `r` holds each tile's `r`-th vertex.
     launch_of: HashMap<(usize, TypeId), usize>,
     loads: HashMap<u32, TileLoad>,
-    pub(super) mistake: Option<Error>,
+    pub(crate) mistake: Option<Error>,
 }
 
 #[derive(Default)]

@@ -2,14 +2,14 @@
 
 use std::any::Any;
 
+use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::simd::SimdLevel;
 use tilesim_codelets::vertex::{
     Fault, Kernel, Memory, Outcome, Tile, Vertex, WORKERS, run_workers,
 };
 
-use super::Placed;
-use crate::FloatMode;
+use crate::plan::Placed;
 
 /// A `Vec` of vertices. Downcast it to reach the vertices themselves.
 pub trait Group: Any + Send + Sync {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::diag::refuse;
-use crate::{DType, Result};
+use tilesim_codelets::num::DType;
+
+use crate::diag::{Result, refuse};
 
 /// A run of a tensor's elements, in row-major order, that one tile holds.
 #[derive(Clone, Debug, PartialEq, Eq)]

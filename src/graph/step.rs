@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{ComputeSet, Cost, Plan, Tensor, Transfer, Variable};
-use crate::{Diagnostic, FloatMode, Result};
+use tilesim_codelets::num::FloatMode;
+
+use super::{ComputeSet, Tensor, Variable};
+use crate::diag::{Diagnostic, Result};
+use crate::plan::{Cost, Plan, Transfer};
 
 /// One call of an op, or one piece of control flow.
 pub struct Step {

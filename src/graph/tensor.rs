@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use tilesim_codelets::num::DType;
+
 use super::layout::Dimension;
 use super::overlap::Footprint;
 use super::{Layout, Region, Variable};
-use crate::diag::refuse;
+use crate::diag::{Result, refuse};
+use crate::limits;
 use crate::tensor::element_count;
-use crate::{DType, Result, limits};
 
 /// A view of elements that live on tiles. Views are cheap, and never copy.
 #[derive(Clone, Debug)]

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use tilesim_codelets::num::DType;
+
 use super::Region;
-use crate::DType;
 use crate::tensor::element_name;
 
 /// Where a variable lives, and for how long.

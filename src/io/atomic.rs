@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use super::interrupt::unfinished;
-use crate::{Error, Result};
+use crate::diag::{Error, Result};
 
 /// Symbolic links followed from one path, as in Linux.
 const LINKS: usize = 40;

@@ -3,10 +3,12 @@
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
+use tilesim_codelets::num::DType;
+
 use super::{Wanted, source};
-use crate::diag::refuse;
-use crate::tensor::{Storage, element_count};
-use crate::{Array, DType, Error, Result, limits};
+use crate::diag::{Error, Result, refuse};
+use crate::limits;
+use crate::tensor::{Array, Storage, element_count};
 
 pub fn read(path: &Path, wanted: &Wanted) -> Result<Array> {
     let Some(dtype) = wanted.dtype else {

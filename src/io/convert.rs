@@ -1,12 +1,11 @@
 //! Brings a file's values to the type and shape that are wanted, and says what was rounded.
 
-use tilesim_codelets::num::{Fit, Number};
+use tilesim_codelets::num::{DType, Fit, Number};
 
 use super::Loaded;
 use super::literal::{EXACT_INTEGERS, Literal, short_float};
-use crate::diag::refuse;
-use crate::tensor::{element_count, element_name};
-use crate::{Array, Code, DType, Diagnostic, Error, Result};
+use crate::diag::{Code, Diagnostic, Error, Result, refuse};
+use crate::tensor::{Array, element_count, element_name};
 
 /// Takes the elements of a text, in order.
 pub type Sink<'a> = &'a mut dyn FnMut(Literal) -> Result<()>;

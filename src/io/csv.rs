@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use tilesim_codelets::num::DType;
+
 use super::convert::{Sink, fit_shape, gather};
 use super::literal::{self, Literal};
 use super::source::{excerpt, line_of};
 use super::{Loaded, Wanted};
-use crate::diag::refuse;
-use crate::{DType, Error, Result};
+use crate::diag::{Error, Result, refuse};
 
 /// What programs write in place of a value that they lack. None of it is a heading or a comment.
 const MISSING: [&str; 13] = [

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
+use tilesim_codelets::num::DType;
 
 use super::literal::hex_word;
 use super::source::excerpt;
-use crate::diag::refuse;
-use crate::tensor::{element_count, words};
-use crate::{Array, DType, Result};
+use crate::diag::{Result, refuse};
+use crate::tensor::{Array, element_count, words};
 
 /// Reads one word an element, separated by white space.
 pub fn parse(dtype: DType, shape: &[usize], text: &str) -> Result<Array> {

@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tilesim_codelets::num::Number;
+use tilesim_codelets::num::{DType, Number};
 
 use super::convert::{Sink, fit_shape, gather, retype};
 use super::literal::{self, EXACT_INTEGERS, Literal, short_float};
 use super::{Loaded, Wanted, hex};
-use crate::diag::refuse;
-use crate::tensor::{Storage, element_count};
-use crate::{Array, DType, Error, Result, limits};
+use crate::diag::{Error, Result, refuse};
+use crate::limits;
+use crate::tensor::{Array, Storage, element_count};
 
 /// Reads nested lists, one flat list, or one number that fills the tensor.
 pub fn array_from_values(values: &Value, dtype: DType, shape: &[usize]) -> Result<Loaded> {

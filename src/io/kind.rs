@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::atomic::{check_writable, is_stream};
-use crate::{Error, Result};
+use crate::diag::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
-use tilesim_codelets::num::Number;
+use tilesim_codelets::num::{DType, Number};
 
 use super::source::excerpt;
-use crate::diag::refuse;
-use crate::{DType, Result};
+use crate::diag::{Result, refuse};
 
 /// Past this, an f64 no longer holds every whole number.
 pub const EXACT_INTEGERS: i128 = 1 << 53;

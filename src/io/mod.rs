@@ -26,7 +26,10 @@ pub(crate) use reader::read;
 pub(crate) use source::read_text;
 pub(crate) use writer::{TensorWriter, write};
 
-use crate::{Array, DType, Diagnostic};
+use tilesim_codelets::num::DType;
+
+use crate::diag::Diagnostic;
+use crate::tensor::Array;
 
 /// What the caller knows of the tensor that a file should hold.
 #[derive(Clone, Debug, Default)]

@@ -3,13 +3,14 @@
 use std::io::Read;
 
 use py_literal::Value;
+use tilesim_codelets::num::DType;
 
 use super::convert::{fit_shape, retype};
 use super::source::excerpt;
 use super::{Loaded, Wanted, bin};
-use crate::diag::refuse;
-use crate::tensor::Storage;
-use crate::{Array, DType, Error, Result, limits};
+use crate::diag::{Error, Result, refuse};
+use crate::limits;
+use crate::tensor::{Array, Storage};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 

@@ -3,13 +3,15 @@
 use std::io::{self, BufReader, Write};
 use std::path::Path;
 
+use tilesim_codelets::num::DType;
 use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::source::{self, excerpt};
 use super::{AtomicFile, Loaded, Pending, Wanted, npy};
-use crate::diag::refuse;
-use crate::{Array, DType, Error, Result, limits};
+use crate::diag::{Error, Result, refuse};
+use crate::limits;
+use crate::tensor::Array;
 
 /// An archive being written. It never seeks, so it can go to a pipe.
 pub type Archive = ZipWriter<StreamWriter<AtomicFile>>;

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use tilesim_codelets::num::DType;
+
 use super::kind::Kind;
 use super::{Loaded, Wanted, bin, csv, json, npy, npz, source};
-use crate::diag::refuse;
-use crate::{Array, DType, Result, limits};
+use crate::diag::{Result, refuse};
+use crate::limits;
+use crate::tensor::Array;
 
 /// Reads the tensor in `path`, by its extension.
 pub fn read(path: &Path, wanted: &Wanted) -> Result<Loaded> {

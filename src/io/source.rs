@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::diag::refuse;
-use crate::{Error, Result, limits};
+use crate::diag::{Error, Result, refuse};
+use crate::limits;
 
 /// Opens a file of at most `limit` bytes, and gives its length unless it is a pipe or device.
 pub fn open(path: &Path, limit: u64) -> Result<(File, Option<u64>)> {

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use tilesim_codelets::num::DType;
+
 use super::kind::Kind;
 use super::{AtomicFile, Pending, csv, hex, json, npy, npz};
-use crate::diag::refuse;
-use crate::tensor::{element_count, words};
-use crate::{Array, DType, Error, Result};
+use crate::diag::{Error, Result, refuse};
+use crate::tensor::{Array, element_count, words};
 
 /// Elements turned into text at a time.
 const BATCH: usize = 1 << 12;

@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tilesim_codelets::cast::Cast;
+use tilesim_codelets::num::DType;
 
+use super::Destination;
 use super::staging::where_it_lives;
-use super::{Call, Op, Scope, TensorRef, Text};
-use crate::diag::refuse;
-use crate::graph::Role;
-use crate::{Code, DType, Destination, Diagnostic, Graph, Result, Tensor};
+use crate::builder::Graph;
+use crate::diag::{Code, Diagnostic, Result, refuse};
+use crate::graph::{Role, Tensor};
 
 /// How a cast to f16 or FP8 rounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -35,8 +36,8 @@ pub enum Overflow {
 /// The settings of a [`cast`]. Those left open follow the [`FloatMode`](crate::FloatMode).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CastOptions {
-    rounding: Option<Rounding>,
-    overflow: Option<Overflow>,
+    pub(crate) rounding: Option<Rounding>,
+    pub(crate) overflow: Option<Overflow>,
 }
 
 impl CastOptions {
@@ -113,34 +114,4 @@ fn convert(graph: &mut Graph, x: &Tensor, out: &Tensor, options: CastOptions) ->
         stochastic: options.rounding.map(|rounding| rounding == Rounding::Stochastic),
         saturate: options.overflow.map(|overflow| overflow == Overflow::Saturate),
     })
-}
-
-pub(super) fn ops() -> Vec<Op> {
-    vec![Op::new::<CastCall>("cast", "`x` converted to the type of `out`")]
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct CastCall {
-    x: TensorRef,
-    /// The type to convert to; that of `out` by default.
-    dtype: Option<Text<DType>>,
-    /// By default f16 follows the mode `esr`, and FP8 rounds to nearest.
-    rounding: Option<Rounding>,
-    /// By default f16 and FP8 follow the mode `nanoo`.
-    overflow: Option<Overflow>,
-    out: TensorRef,
-}
-
-impl Call for CastCall {
-    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        let x = scope.tensor("x", &self.x)?;
-        let options = CastOptions { rounding: self.rounding, overflow: self.overflow };
-        let out = scope.out(&self.out)?;
-        let Some(dtype) = self.dtype.map(|dtype| dtype.0).or(out.existing().map(Tensor::dtype))
-        else {
-            refuse!(at "dtype", "`out` is not declared, so its type is unknown; give `dtype`");
-        };
-        cast(scope.graph, &x, dtype, options, out).map(drop)
-    }
 }

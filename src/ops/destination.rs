@@ -1,7 +1,10 @@
 //! Where an operation puts its result.
 
-use crate::diag::refuse;
-use crate::{DType, Graph, Mapping, Result, Tensor};
+use tilesim_codelets::num::DType;
+
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::graph::{Mapping, Tensor};
 
 /// An operation's output: a `&Tensor` that exists, or a `&str` that names a new one.
 #[derive(Clone, Debug)]

@@ -1,14 +1,15 @@
 //! Dropout with a mask that is smaller than its input.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use tilesim_codelets::math::Op as Arithmetic;
-use tilesim_codelets::num::{Rounding, chip_f16};
-use tilesim_codelets::poprand::Distribution;
+use tilesim_codelets::num::{DType, Rounding, chip_f16};
+use tilesim_codelets::poprand::{Distribution, Profile};
 
-use super::poprand::{OwnSeed, SeedWords, bernoulli, unbiased_scale};
-use super::{Call, Integer, Op, Scope, TensorRef, math};
-use crate::{Array, DType, Destination, Graph, Mapping, Profile, Result, Tensor};
+use super::poprand::bernoulli;
+use super::{Destination, math};
+use crate::builder::Graph;
+use crate::diag::Result;
+use crate::graph::{Mapping, Tensor};
+use crate::tensor::Array;
 
 /// Gives `x * (mask * scale)`, where the mask is 1 with probability `keep` and otherwise 0. It has
 /// the shape `mask_shape`, is mapped linearly, and broadcasts to `x`. With `keep` 1, this copies `x`.
@@ -44,41 +45,4 @@ pub fn shaped_dropout(
         math::apply(graph, mul, &[("mask", &mask), ("scale", &scale)], &mask)?;
         math::apply(graph, mul, &[("x", x), ("mask", &mask)], out)
     })
-}
-
-pub(super) fn ops() -> Vec<Op> {
-    vec![Op::new::<ShapedDropout>(
-        "poprand.shaped_dropout",
-        "dropout with a smaller mask, which is broadcast",
-    )]
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ShapedDropout {
-    x: TensorRef,
-    /// The shape of the mask, which must broadcast to that of `x`.
-    mask_shape: Vec<usize>,
-    /// The probability of keeping an element; 0.5 by default.
-    keep: Option<f64>,
-    /// What the kept elements are multiplied by; 1 / keep by default.
-    scale: Option<f64>,
-    out: TensorRef,
-    /// This step's own seed; the streams are restored after it.
-    seed: Option<SeedWords>,
-    /// Tells apart steps that share a seed; 0 by default.
-    modifier: Option<Integer<u32>>,
-    /// Draws discarded after seeding; 15 by default.
-    warmup: Option<Integer<u32>>,
-}
-
-impl Call for ShapedDropout {
-    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        let (x, keep) = (scope.tensor("x", &self.x)?, self.keep.unwrap_or(0.5));
-        let scale = self.scale.unwrap_or(unbiased_scale(keep));
-        let out = scope.out(&self.out)?.resolve(scope.graph, x.dtype(), x.shape())?;
-        let add =
-            |graph: &mut Graph| shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale);
-        OwnSeed(self.seed, self.modifier, self.warmup).around(scope.graph, add)
-    }
 }

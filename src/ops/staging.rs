@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use tilesim_codelets::vertex::Vertex;
 
-use crate::{ComputeSet, Connector, Graph, Mapping, Part, Result, Tensor};
+use crate::builder::Graph;
+use crate::diag::Result;
+use crate::graph::{ComputeSet, Connector, Mapping, Part, Tensor};
 
 /// The bytes of copies that an operation allows itself on a tile. It is a fixed share while that
 /// much is free, so that the cut, and with it the draws, do not change with unrelated tensors.

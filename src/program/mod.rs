@@ -1,7 +1,11 @@
 //! JSON program files, and their schema.
 
+pub(crate) mod calls;
 pub(crate) mod document;
+mod names;
+mod registry;
 mod tensors;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,15 +13,25 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use tilesim_codelets::num::FloatMode;
+use tilesim_codelets::poprand::Profile;
 
+pub(crate) use calls::OPS;
+pub(crate) use calls::control::AnyStep;
+pub(crate) use names::{Names, TensorRef};
+pub(crate) use registry::{Call, Op, Scope, Shared, decode, nearest};
 pub(crate) use tensors::RegionTriple;
 use tensors::{Declaration, View};
+pub(crate) use values::{Integer, Text};
 
-use crate::diag::refuse;
-use crate::native::Variant;
-use crate::ops::execute::{CodeletEntry, load_codelets};
-use crate::ops::{AnyStep, Names, Scope, Shared, TensorRef, Text, decode};
-use crate::{Chip, Engine, Error, FloatMode, Graph, Options, Profile, Result, Target, Tensor, io};
+use crate::builder::Graph;
+use crate::cpp::Variant;
+use crate::diag::{Error, Result, refuse};
+use crate::engine::{Engine, Options};
+use crate::graph::Tensor;
+use crate::io;
+use crate::target::{Chip, Target};
+use calls::execute::{CodeletEntry, load_codelets};
 
 /// The version of the format that this release writes, and the newest that it reads.
 const FORMAT: u64 = 1;

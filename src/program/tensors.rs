@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use tilesim_codelets::num::DType;
 
-use crate::diag::refuse;
+use super::{Names, TensorRef, Text};
+use crate::builder::Graph;
+use crate::diag::{Error, Result, refuse};
+use crate::graph::{Linear, Mapping, Region, Tensor};
 use crate::io::{self, Loaded, Wanted};
-use crate::ops::{Names, TensorRef, Text};
-use crate::{DType, Error, Graph, Linear, Mapping, Region, Result, Tensor};
 
 /// A tensor. It is mapped linearly unless it has `regions` or `tile`.
 #[derive(Deserialize, JsonSchema)]

@@ -1,9 +1,11 @@
 //! Where two tensors differ: by tile, by worker, and by how much.
 
+use tilesim_codelets::num::DType;
+use tilesim_codelets::poprand::Profile;
 use tilesim_codelets::vertex::WORKERS;
 
-use crate::tensor::{element_name, read_word};
-use crate::{Array, DType, Part, Profile};
+use crate::graph::Part;
+use crate::tensor::{Array, element_name, read_word};
 
 /// Differences kept as examples, for the tensor and for each tile.
 const EXAMPLES: usize = 10;

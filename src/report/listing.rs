@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use serde_json::json;
+use tilesim_codelets::num::DType;
 
 use super::summary::Summary;
+use crate::graph::Tensor;
 use crate::io::{hex, json};
-use crate::tensor::words;
-use crate::{Array, DType, Tensor};
+use crate::tensor::{Array, words};
 
 /// A table lists up to this many elements, and summarises more.
 const MOST_LISTED: usize = 1024;

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::tensor::words;
-use crate::{Array, DType};
+use tilesim_codelets::num::DType;
+
+use crate::tensor::{Array, words};
 
 const BINS: usize = 16;
 const BAR_WIDTH: u64 = 40;

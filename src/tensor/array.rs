@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use tilesim_codelets::num::{DType, Element};
+
 use super::{Storage, element_count};
-use crate::diag::refuse;
-use crate::{DType, Element, Result};
+use crate::diag::{Result, refuse};
 
 #[cfg(target_endian = "big")]
 compile_error!("tile memory is little-endian, and tilesim reads it in place");

@@ -1,7 +1,7 @@
 //! Sizes and indices of row-major shapes.
 
-use crate::diag::refuse;
-use crate::{Result, limits};
+use crate::diag::{Result, refuse};
+use crate::limits;
 
 /// The elements in `shape`. Refuses a shape past the limits, so later arithmetic cannot overflow.
 pub fn element_count(shape: &[usize]) -> Result<usize> {

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
 
-use crate::{Error, Result};
+use crate::diag::{Error, Result};
 
 /// From this size, memory is mapped: that can fail without aborting, and can use huge pages.
 const MAP_FROM: usize = 1 << 20;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tilesim_codelets::num::DType;
 
-use crate::diag::refuse;
-use crate::ops::{Text, decode};
-use crate::program::document;
-use crate::tensor::element_count;
-use crate::{Array, DType, Error, Result, io};
+use crate::diag::{Error, Result, refuse};
+use crate::io;
+use crate::program::{Text, decode, document};
+use crate::tensor::{Array, element_count};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a case: an object with `id`, `op` and `expect`")]

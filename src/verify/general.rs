@@ -2,12 +2,18 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use tilesim_codelets::num::DType;
 
 use super::Setting;
 use super::case::Case;
 use super::results::{Origin, Results};
-use crate::ops::{Op, Scope, Shared, Text};
-use crate::{Array, DType, Engine, Error, Graph, Linear, Mapping, Program, Result, Target, Tensor};
+use crate::builder::Graph;
+use crate::diag::{Error, Result};
+use crate::engine::Engine;
+use crate::graph::{Linear, Mapping, Tensor};
+use crate::program::{Op, Program, Scope, Shared, Text};
+use crate::target::Target;
+use crate::tensor::Array;
 
 pub fn map_linear(case: &Case, _: &Setting<'_>) -> Result<Results> {
     #[derive(Deserialize)]

@@ -14,9 +14,10 @@ use serde::Serialize;
 use case::{Case, parse_cases};
 use results::Results;
 
-use crate::ops::{OPS, Op, nearest};
-use crate::program::folder_of;
-use crate::{Backend, Code, Diagnostic, Error, Options, Result, io};
+use crate::diag::{Code, Diagnostic, Error, Result};
+use crate::engine::{Backend, Options};
+use crate::io;
+use crate::program::{OPS, Op, folder_of, nearest};
 
 /// What a runner of cases needs besides the case.
 struct Setting<'a> {

@@ -2,14 +2,20 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use tilesim_codelets::num::DType;
+use tilesim_codelets::poprand::Profile;
 
 use super::Setting;
 use super::case::Case;
 use super::results::{Origin, Results};
-use crate::ops::poprand::{OwnSeed, SeedWords, set_seed};
-use crate::ops::{Integer, Op, Scope, Shared, Text, decode};
-use crate::program::RegionTriple;
-use crate::{Chip, DType, Engine, Error, Graph, Mapping, Profile, Result, Target};
+use crate::builder::Graph;
+use crate::diag::{Error, Result};
+use crate::engine::Engine;
+use crate::graph::Mapping;
+use crate::ops::poprand::set_seed;
+use crate::program::calls::poprand::{OwnSeed, SeedWords};
+use crate::program::{Integer, Op, RegionTriple, Scope, Shared, Text, decode};
+use crate::target::{Chip, Target};
 
 const CASE_KEYS: [&str; 9] =
     ["profile", "dtype", "size", "tiles", "regions", "seed", "modifier", "warmup", "calls"];

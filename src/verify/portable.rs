@@ -2,13 +2,18 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tilesim_codelets::num::DType;
 
 use super::Setting;
 use super::case::Case;
 use super::results::Results;
+use crate::builder::Graph;
+use crate::diag::{Error, Result};
+use crate::engine::Engine;
+use crate::graph::Tensor;
 use crate::ops::portable::buffer::Method;
-use crate::ops::{Integer, Op, Scope, Shared, Text, decode};
-use crate::{DType, Engine, Error, Graph, Result, Target, Tensor};
+use crate::program::{Integer, Op, Scope, Shared, Text, decode};
+use crate::target::Target;
 
 type Keys = Map<String, Value>;
 

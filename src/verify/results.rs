@@ -6,8 +6,11 @@ use tilesim_codelets::vertex::WORKERS;
 
 use super::Failure;
 use super::case::{Content, Expected};
-use crate::tensor::element_name;
-use crate::{Array, Diagnostic, Engine, Paths, Result, Tensor, io};
+use crate::diag::{Diagnostic, Result};
+use crate::engine::{Engine, Paths};
+use crate::graph::Tensor;
+use crate::io;
+use crate::tensor::{Array, element_name};
 
 /// Which tile and worker made each element.
 pub enum Origin {

@@ -2,18 +2,22 @@
 
 use half::f16;
 use serde::Deserialize;
-use tilesim_codelets::rng::{f32fromui32, f32sufromui};
+use tilesim_codelets::num::{DType, FloatMode};
+use tilesim_codelets::rng::{Generator, Seed, f32fromui32, f32sufromui};
+use tilesim_codelets::vertex::{
+    Fault, Feature, InOut, Input, Kernel, Output, Vertex, Worker, Workers,
+};
 
 use super::Setting;
 use super::case::Case;
 use super::results::{Origin, Results};
-use crate::diag::refuse;
-use crate::graph::Role;
-use crate::ops::Integer;
-use crate::{
-    Array, ComputeSet, DType, Engine, Fault, Feature, FloatMode, Generator, Graph, InOut, Input,
-    Kernel, Mapping, Output, Result, Seed, Target, Vertex, Worker, Workers,
-};
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::engine::Engine;
+use crate::graph::{ComputeSet, Mapping, Role};
+use crate::program::Integer;
+use crate::target::Target;
+use crate::tensor::Array;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -2,18 +2,19 @@
 
 use std::ops::Range;
 
+use tilesim_codelets::num::DType;
+
 use super::{poprand, portable};
+use crate::builder::{Graph, does_not_fit, spread_over_more};
 use crate::cli::flags::{EngineFlags, MachineFlags, SeedFlags, as_flag};
 use crate::cli::tell;
-use crate::diag::refuse;
-use crate::graph::{LinearSplit, does_not_fit, spread_over_more};
+use crate::diag::{Diagnostic, Result, refuse};
+use crate::engine::{Engine, Options};
+use crate::graph::{Linear, LinearSplit, Mapping, Region, Tensor};
 use crate::io::{self, Wanted};
-use crate::ops::nearest;
-use crate::tensor::element_count;
-use crate::{
-    Array, DType, Diagnostic, Engine, Graph, Linear, Mapping, Options, Region, Result, Target,
-    Tensor,
-};
+use crate::program::nearest;
+use crate::target::Target;
+use crate::tensor::{Array, element_count};
 
 /// The generators of one family, and what makes one of them from the flags.
 pub struct Family {
@@ -145,7 +146,7 @@ impl Job {
             return Err(if poprand::limits_work_split(op, flags) {
                 finding.note(format!(
                     "the chip's library also fills at most 98,303 elements a tile: {}",
-                    crate::poprand::enough_tiles(target, len)
+                    crate::ops::poprand::enough_tiles(target, len)
                 ))
             } else {
                 finding

@@ -13,9 +13,9 @@ use super::flags::ShowFlags;
 use super::progress::Progress;
 use super::{Result, Status, stdout, tell};
 use crate::check::Findings;
+use crate::engine::{Backend, Engine};
 use crate::io::TensorWriter;
 use crate::report::listing::{Heading, Listing};
-use crate::{Backend, Engine};
 
 /// A batch holds about this much. A GPU needs more to be worth its transfers.
 const BATCH_BYTES: usize = 16 << 20;

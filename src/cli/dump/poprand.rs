@@ -1,10 +1,16 @@
 //! The chip's generators in `dump` and `bench`.
 
+use tilesim_codelets::poprand::Profile;
+use tilesim_codelets::rng::Seed;
+
 use super::job::{Batch, Family, Generate, JobFlags, Purpose, Request};
+use crate::builder::Graph;
 use crate::cli::flags::one_of;
-use crate::diag::refuse;
+use crate::diag::{Result, refuse};
+use crate::graph::{Mapping, Tensor};
 use crate::io::json::array_from_values;
-use crate::{Array, Graph, Mapping, Profile, Result, Seed, Tensor, poprand};
+use crate::ops::poprand;
+use crate::tensor::Array;
 
 pub const FAMILY: Family = Family {
     names: &["uniform", "normal", "truncated-normal", "bernoulli", "dropout", "log-uniform"],

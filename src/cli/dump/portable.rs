@@ -2,18 +2,19 @@
 
 use std::cell::{Cell, RefCell};
 
-use tilesim_codelets::num::Number;
+use tilesim_codelets::num::{DType, Number};
 use tilesim_codelets::rng::Mt19937;
 
 use super::job::{Batch, Family, Generate, JobFlags, Request};
-use crate::buffer::{Bookmark, Buffer, Draw, Method};
+use crate::builder::Graph;
 use crate::cli::flags::one_of;
-use crate::diag::refuse;
-use crate::hash::{self, Seeds};
-use crate::ops::Integer;
-use crate::ops::portable::Written;
-use crate::table::Table;
-use crate::{Bound, DType, Error, Graph, Result, limits};
+use crate::diag::{Error, Result, refuse};
+use crate::limits;
+use crate::ops::portable::buffer::{Bookmark, Buffer, Draw, Method};
+use crate::ops::portable::hash::{self, Seeds};
+use crate::ops::portable::table::Table;
+use crate::ops::portable::{Bound, Written};
+use crate::program::Integer;
 
 pub const FAMILY: Family = Family { names: &["table", "buffer", "hash"], make };
 

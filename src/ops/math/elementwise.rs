@@ -1,17 +1,19 @@
 //! Operations that make each element from one element of each input.
 
 use tilesim_codelets::math::{Elementwise, NUMBERS, Op, Operand};
+use tilesim_codelets::num::DType;
 
 use super::common_dtype;
-use crate::diag::refuse;
-use crate::graph::Role;
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::graph::{Connector, Role, Tensor};
+use crate::ops::Destination;
 use crate::ops::staging::{Outputs, apart_from, where_it_lives};
-use crate::{Connector, DType, Destination, Graph, Result, Tensor};
 
 /// Declares a function for each op, and a table of the ops' names and summaries.
 macro_rules! family {
     ($table:ident $inputs:tt { $($name:ident $op:ident $summary:literal,)* }) => {
-        pub(super) const $table: &[(&str, Op, &str)] = &[$((unraw(stringify!($name)), Op::$op, $summary)),*];
+        pub(crate) const $table: &[(&str, Op, &str)] = &[$((unraw(stringify!($name)), Op::$op, $summary)),*];
         $(family!(@function $name $op $summary $inputs);)*
     };
     (@function $name:ident $op:ident $summary:literal ($($input:ident),+)) => {
@@ -132,7 +134,7 @@ pub fn add_n(graph: &mut Graph, inputs: &[Tensor], out: impl Into<Destination>) 
 }
 
 /// Checks the inputs, each named by its key, and adds the vertices.
-pub(super) fn elementwise(
+pub(crate) fn elementwise(
     graph: &mut Graph,
     op: Op,
     inputs: &[(&'static str, &Tensor)],
@@ -234,7 +236,7 @@ impl<'a> Stretched<'a> {
         }
         let wrapped = (first + count).saturating_sub(len);
         let ranges = vec![first..first + count - wrapped, 0..wrapped];
-        let read = crate::Part { tile: 0, ranges }.of(self.input);
+        let read = crate::graph::Part { tile: 0, ranges }.of(self.input);
         Operand { field: field(&read), repeat, phase: range.start % repeat }
     }
 }

@@ -5,9 +5,10 @@ use std::ops::Range;
 use tilesim_codelets::math::Lines;
 use tilesim_codelets::vertex::Vertex;
 
-use crate::graph::Role;
+use crate::builder::Graph;
+use crate::diag::Result;
+use crate::graph::{Connector, Region, Role, Tensor};
 use crate::ops::staging::{Stages, chunks, even_piece, room};
-use crate::{Connector, Graph, Region, Result, Tensor};
 
 /// Fewer elements than this are not worth a tile of their own.
 const LEAST_RUN: usize = 64;

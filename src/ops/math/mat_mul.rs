@@ -5,10 +5,11 @@ use std::ops::Range;
 use tilesim_codelets::math::{Factor, MatMul, NUMBERS};
 
 use super::common_dtype;
-use crate::diag::refuse;
-use crate::graph::Role;
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::graph::{Connector, Role, Tensor};
+use crate::ops::Destination;
 use crate::ops::staging::{Stages, apart_from, chunks, even_piece};
-use crate::{Connector, Destination, Graph, Result, Tensor};
 
 /// Which factors of a [`mat_mul`] have their last two dimensions swapped first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -7,20 +7,20 @@
 //! operation as the chip's [`FloatMode`](crate::FloatMode) says. Unless that rounding is
 //! stochastic, results do not depend on the mapping.
 
-mod calls;
-mod elementwise;
+pub(crate) mod elementwise;
 mod lines;
 mod mat_mul;
 mod reduce;
 
 pub use super::cast::{CastOptions, Overflow, Rounding, cast};
-pub(crate) use calls::ops;
 pub use elementwise::*;
 pub use mat_mul::{Transpose, mat_mul};
 pub use reduce::{Axes, argmax, argmin, bias_add_grad, mean, prod, sum};
 
-use crate::diag::refuse;
-use crate::{DType, Result, Tensor};
+use tilesim_codelets::num::DType;
+
+use crate::diag::{Result, refuse};
+use crate::graph::Tensor;
 
 /// The one type of an op's inputs, which must be among `allowed`, if that is given.
 fn common_dtype(inputs: &[(&str, &Tensor)], allowed: Option<&[DType]>) -> Result<DType> {

@@ -1,19 +1,21 @@
 //! Operations that remove axes.
 
 use tilesim_codelets::math::{ArgExtreme, NUMBERS, Op, Reduce};
-use tilesim_codelets::num::{Element, Rounding, chip_f16};
+use tilesim_codelets::num::{DType, Element, Rounding, chip_f16};
 
 use super::common_dtype;
 use super::lines::Cut;
-use crate::diag::refuse;
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::graph::{Mapping, Tensor};
+use crate::ops::Destination;
 use crate::ops::staging::apart_from;
-use crate::{DType, Destination, Graph, Mapping, Result, Tensor};
 
 /// The axes that a reduction removes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Axes {
-    pub(super) list: Option<Vec<isize>>,
-    pub(super) keep: bool,
+    pub(crate) list: Option<Vec<isize>>,
+    pub(crate) keep: bool,
 }
 
 impl Axes {

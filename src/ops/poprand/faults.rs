@@ -1,10 +1,12 @@
 //! Warnings for the faults of the vendor's library, which the codelets reproduce.
 
 use half::f16;
-use tilesim_codelets::num::{Rounding, chip_f16};
-use tilesim_codelets::poprand::Distribution;
+use tilesim_codelets::num::{DType, Rounding, chip_f16};
+use tilesim_codelets::poprand::{Distribution, Profile};
 
-use crate::{Code, DType, Diagnostic, Graph, Part, Profile};
+use crate::builder::Graph;
+use crate::diag::{Code, Diagnostic};
+use crate::graph::Part;
 
 fn warn(graph: &mut Graph, message: String, help: &str) {
     graph.warn(Diagnostic::new(Code::LibraryFault, message, help));

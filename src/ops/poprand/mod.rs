@@ -4,20 +4,21 @@
 //! mapping, as on a chip. Each continues the workers' current streams; [`with_seed`] gives one a
 //! seed of its own. The graph's [`Profile`] says whose generator is reproduced.
 
-mod calls;
 mod faults;
 mod seeding;
 
-use tilesim_codelets::poprand::{BadParameter, Distribution, MOST_ELEMENTS_ON_A_TILE, Sample};
-
 pub use super::shaped_dropout::shaped_dropout;
-pub(crate) use calls::{OwnSeed, SeedWords, ops};
 pub(crate) use seeding::reset_to_program_load;
 pub use seeding::{get_state, set_seed, set_state, with_seed};
 
-use crate::diag::refuse;
-use crate::graph::Role;
-use crate::{ComputeSet, Error, Graph, Mapping, Profile, Result, Target, Tensor};
+use tilesim_codelets::poprand::{
+    BadParameter, Distribution, MOST_ELEMENTS_ON_A_TILE, Profile, Sample,
+};
+
+use crate::builder::Graph;
+use crate::diag::{Error, Result, refuse};
+use crate::graph::{ComputeSet, Mapping, Role, Tensor};
+use crate::target::Target;
 
 /// What files and flags mean when they leave a parameter out.
 pub(crate) mod defaults {
@@ -82,7 +83,7 @@ pub fn bernoulli(graph: &mut Graph, out: &Tensor, prob: f64) -> Result<()> {
 pub fn dropout(graph: &mut Graph, x: &Tensor, out: &Tensor, keep: f64, scale: f64) -> Result<()> {
     graph.step("poprand.dropout", |graph| {
         let distribution = Distribution::dropout(x.dtype(), keep, scale)?;
-        crate::Destination::from(out).resolve(graph, x.dtype(), x.shape())?;
+        crate::ops::Destination::from(out).resolve(graph, x.dtype(), x.shape())?;
         // Another tile may write an element before this one reads it.
         let shifted = x.overlaps(out) && !x.layout.is_same_span(&out.layout);
         if shifted {
@@ -121,7 +122,7 @@ pub(crate) fn sample(
     let profile = graph.profile();
     let parts = out.parts();
     if profile == Profile::Hardware && !distribution.copies() {
-        let most = parts.iter().map(crate::Part::len).max().unwrap_or(0);
+        let most = parts.iter().map(crate::graph::Part::len).max().unwrap_or(0);
         check_work_split(graph.target(), most, out.len())?;
     }
     faults::of_distribution(graph, distribution, out.dtype(), &parts);

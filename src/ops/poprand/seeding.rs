@@ -1,13 +1,14 @@
 //! Steps that seed, save and restore the workers' generators.
 
-use tilesim_codelets::poprand::{LoadGenerators, SaveGenerators, SetSeed};
+use tilesim_codelets::num::DType;
+use tilesim_codelets::poprand::{LoadGenerators, Profile, SaveGenerators, SetSeed};
+use tilesim_codelets::rng::{Generator, Seed};
 use tilesim_codelets::vertex::{Vertex, WORKERS};
 
-use crate::diag::refuse;
-use crate::{
-    Array, Code, ComputeSet, Connector, DType, Diagnostic, Generator, Graph, Mapping, Profile,
-    Region, Result, Seed, Tensor,
-};
+use crate::builder::Graph;
+use crate::diag::{Code, Diagnostic, Result, refuse};
+use crate::graph::{ComputeSet, Connector, Mapping, Region, Tensor};
+use crate::tensor::Array;
 
 const WORDS_A_TILE: usize = WORKERS * 4;
 

@@ -8,11 +8,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use tilesim_codelets::num::Number;
+use tilesim_codelets::num::{DType, Number};
 
-use crate::diag::refuse;
-use crate::ops::Integer;
-use crate::{DType, Result};
+use crate::diag::{Result, refuse};
+use crate::program::Integer;
 
 /// An end of a range: any integer of up to 64 bits, held exactly, or a float.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,8 +1,9 @@
 //! Warnings that more than one of these generators gives.
 
+use tilesim_codelets::num::DType;
 use tilesim_codelets::portable::round_to;
 
-use crate::{Code, DType, Diagnostic};
+use crate::diag::{Code, Diagnostic};
 
 /// A bias below one part in this many would take billions of samples to show.
 const NOTABLE_BIAS: u128 = 1 << 16;

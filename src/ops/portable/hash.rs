@@ -12,16 +12,18 @@
 //! # Ok::<(), tilesim::Error>(())
 //! ```
 
-use tilesim_codelets::num::Number;
+use tilesim_codelets::num::{DType, Number};
 use tilesim_codelets::portable::hash::{HashUniform, HashWords, Spread, hash};
 use tilesim_codelets::rng::Mt19937;
 
 use super::faults::{FloatRange, fault, modulo_bias, slip, wraps};
 use super::shares::Shares;
 use super::{Bound, call_on_host, host_variable};
-use crate::diag::refuse;
-use crate::graph::Role;
-use crate::{Array, ComputeSet, DType, Destination, Diagnostic, Graph, Result, Tensor};
+use crate::builder::Graph;
+use crate::diag::{Diagnostic, Result, refuse};
+use crate::graph::{ComputeSet, Role, Tensor};
+use crate::ops::Destination;
+use crate::tensor::Array;
 
 /// The two seeds of a call. i64 and u64 tensors use the wide one, and all others the narrow one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,6 @@
 
 mod bound;
 pub mod buffer;
-mod calls;
 mod faults;
 pub mod hash;
 mod shares;
@@ -10,12 +9,13 @@ pub mod table;
 
 pub use bound::Bound;
 pub(crate) use bound::Written;
-pub(crate) use calls::ops;
 
 use bytemuck::Pod;
 
-use crate::graph::{Host, HostAction, Role};
-use crate::{Array, ComputeSet, Graph, Result, Tensor};
+use crate::builder::Graph;
+use crate::diag::Result;
+use crate::graph::{ComputeSet, Host, HostAction, Role, Tensor};
+use crate::tensor::Array;
 
 /// Adds a variable on the host that starts with these values.
 fn host_variable(graph: &mut Graph, name: &str, values: Array) -> Result<Tensor> {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use tilesim_codelets::portable::Stretch;
 use tilesim_codelets::vertex::{Field, Vertex};
 
-use crate::diag::refuse;
-use crate::graph::Role;
-use crate::{ComputeSet, Connector, Graph, Part, Result, Tensor};
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::graph::{ComputeSet, Connector, Part, Role, Tensor};
 
 /// A call's output, cut by tile.
 pub struct Shares {

@@ -13,16 +13,17 @@
 //! ```
 
 use bytemuck::{Pod, Zeroable};
+use tilesim_codelets::num::DType;
 use tilesim_codelets::portable::round_to;
 use tilesim_codelets::portable::table::{ENTRIES, Scaling, TableUniform, build};
 
 use super::faults::{FloatRange, fault};
 use super::shares::Shares;
 use super::{Bound, call_on_host, change_state, host_variable, state_in};
-use crate::diag::refuse;
-use crate::graph::Host;
-use crate::tensor::Storage;
-use crate::{Array, Code, ComputeSet, DType, Diagnostic, Graph, Result, Tensor};
+use crate::builder::Graph;
+use crate::diag::{Code, Diagnostic, Result, refuse};
+use crate::graph::{ComputeSet, Host, Tensor};
+use crate::tensor::{Array, Storage};
 
 /// A table of 2^20 values and its pointer. The first call that runs seeds it and fixes its type;
 /// each later one goes on where the last stopped, also in the engine's next run.

@@ -5,9 +5,11 @@ use std::cmp::Reverse;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{FINDINGS, Page, STEPS, Shown, StepRow, TENSORS, clipped, short, tiles};
+use crate::diag::Diagnostic;
 use crate::report::compare::{Comparison, Difference};
 use crate::report::summary::{Figures, Histogram, Summary, rounded};
-use crate::{Array, Diagnostic, Target};
+use crate::target::Target;
+use crate::tensor::Array;
 
 const BINS: usize = 32;
 /// Characters in one part of a finding.

@@ -7,10 +7,13 @@ use std::io::Write;
 use std::path::Path;
 
 use super::compare::{Comparison, Deal};
-use crate::diag::refuse;
-use crate::graph::Step;
+use crate::builder::Graph;
+use crate::diag::{Diagnostic, Error, Result, refuse};
+use crate::engine::{Engine, Paths};
+use crate::graph::{Part, Step, Tensor};
 use crate::io::{self, AtomicFile};
-use crate::{Array, Diagnostic, Engine, Error, Graph, Part, Paths, Result, Target, Tensor};
+use crate::target::Target;
+use crate::tensor::Array;
 
 /// Most tensors, steps and findings that a page lists. With the bounds in `tiles`, these keep it
 /// to a few megabytes whatever the program.

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use tilesim_codelets::vertex::WORKERS;
 
 use super::{FINDINGS, Page, Shown, short};
+use crate::graph::Part;
 use crate::report::compare::Deal;
+use crate::target::Target;
 use crate::tensor::read_word;
-use crate::{Part, Target};
 
 /// IPUs whose tiles are drawn one by one.
 const MAPPED_IPUS: usize = 16;

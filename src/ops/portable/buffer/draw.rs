@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use tilesim_codelets::num::pow2;
+use tilesim_codelets::num::{DType, pow2};
 use tilesim_codelets::portable::buffer::{Conversion, Fraction, Rejection};
 use tilesim_codelets::portable::round_to;
 
 use super::LARGEST;
-use crate::diag::refuse;
+use crate::diag::{Diagnostic, Result, refuse};
+use crate::graph::Tensor;
 use crate::ops::portable::Bound;
 use crate::ops::portable::faults::{FloatRange, fault, modulo_bias, slip, wraps};
-use crate::{DType, Diagnostic, Result, Tensor};
 
 /// A way to draw. The `Next` methods move the offset on; the `Relative` ones change nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

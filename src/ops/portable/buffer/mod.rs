@@ -19,6 +19,7 @@ mod draw;
 mod run;
 
 use bytemuck::{Pod, Zeroable};
+use tilesim_codelets::num::DType;
 use tilesim_codelets::portable::buffer::Reading;
 
 use draw::Recipe;
@@ -27,8 +28,12 @@ use run::DrawCall;
 
 use super::shares::Shares;
 use super::{call_on_host, change_state, host_variable};
-use crate::diag::refuse;
-use crate::{Array, DType, Destination, Graph, Result, Tensor, limits};
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::graph::Tensor;
+use crate::limits;
+use crate::ops::Destination;
+use crate::tensor::Array;
 
 /// Words are made when a call first reads them, in pages of this many, so that a large buffer costs
 /// only as much as is used of it.

@@ -6,11 +6,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use tilesim_codelets::portable::buffer::{BufferDraw, BufferRejection, Reading, filler};
 
 use super::{Buffer, Draw, PAGE_WORDS, Recipe, State};
-use crate::graph::Host;
+use crate::diag::{Diagnostic, Result};
+use crate::graph::{ComputeSet, Host};
 use crate::ops::portable::faults::fault;
 use crate::ops::portable::shares::{Shares, entries};
 use crate::ops::portable::state_in;
-use crate::{ComputeSet, Diagnostic, Result};
 
 /// The elements of a rejecting draw that one worker makes in a row.
 const SERIAL_ELEMENTS: usize = 512;

@@ -1,0 +1,13 @@
+//! Runs C++ vertices in runner processes, on memory that they share with the engine.
+
+#![allow(unsafe_code, reason = "shared memory and signals, at the border with the runner")]
+
+mod addresses;
+mod arena;
+mod executor;
+mod libraries;
+mod prepared;
+mod process;
+mod wording;
+
+pub use executor::{Executor, Workbench, is_native, stretches};

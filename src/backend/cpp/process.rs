@@ -1,0 +1,208 @@
+//! Starts runners, and waits for them.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use bytemuck::Zeroable;
+
+use super::arena::{Arena, memory_file};
+use crate::cpp::runner::protocol::{Event, Record, Request};
+
+/// How often the runners' progress is looked at.
+const TICK_MS: i32 = 20;
+/// How long a runner that ran out of time has to say where it was.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// A record, and the text that followed it.
+pub struct Message {
+    pub record: Record,
+    pub text: Vec<u8>,
+}
+
+pub struct Runner {
+    child: Child,
+    socket: UnixStream,
+    /// Where the system's loader complains.
+    stderr: File,
+    unread: Vec<u8>,
+}
+
+impl Runner {
+    pub fn start(program: &Path, libraries: &[&Path], arena: &Arena) -> io::Result<Self> {
+        let (socket, theirs) = UnixStream::pair()?;
+        let stderr = memory_file()?;
+        let child = Command::new(program)
+            .args(libraries)
+            .env_remove("LD_BIND_NOW")
+            .stdin(OwnedFd::from(theirs))
+            .stdout(arena.file().try_clone()?)
+            .stderr(stderr.try_clone()?)
+            .spawn()?;
+        Ok(Self { child, socket, stderr, unread: Vec::new() })
+    }
+
+    /// Takes in what has arrived. False if the runner has gone.
+    fn receive(&mut self, messages: &mut Vec<Message>) -> bool {
+        let mut buffer = [0; 1 << 14];
+        match self.socket.read(&mut buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return true,
+            Ok(0) | Err(_) => return false,
+            Ok(count) => self.unread.extend(&buffer[..count]),
+        }
+        let mut rest = &self.unread[..];
+        while let Some((head, tail)) = rest.split_at_checked(size_of::<Record>()) {
+            let record: Record = bytemuck::pod_read_unaligned(head);
+            let Some((text, tail)) = tail.split_at_checked(record.length as usize) else { break };
+            messages.push(Message { record, text: text.to_vec() });
+            rest = tail;
+        }
+        self.unread.drain(..self.unread.len() - rest.len());
+        true
+    }
+
+    fn interrupt(&self) {
+        // SAFETY: the child has not been waited for, so the id is still its own.
+        unsafe { libc::kill(self.child.id() as i32, libc::SIGALRM) };
+    }
+
+    /// What can be learnt of a runner that did not say why it stopped.
+    fn last_words(&mut self) -> Vec<u8> {
+        let _ = self.child.kill();
+        let status = self.child.wait().map(|status| status.to_string()).unwrap_or_default();
+        let mut words = Vec::new();
+        let _ =
+            self.stderr.rewind().and_then(|()| (&self.stderr).take(4096).read_to_end(&mut words));
+        words.extend(status.bytes());
+        words
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// One runner's part in a compute set.
+struct Shift<'a> {
+    runner: &'a mut Runner,
+    /// The address of its `Progress`.
+    progress: u64,
+    /// The job that it had reached when last seen, and since when.
+    reached: (u64, Instant),
+    interrupted: Option<Instant>,
+    stop: Option<Message>,
+    is_over: bool,
+}
+
+impl Shift<'_> {
+    fn listen(&mut self, arena: &Arena, all: &mut Vec<Message>) {
+        let mut messages = Vec::new();
+        let is_alive = self.runner.receive(&mut messages);
+        for message in messages {
+            match message.record.event() {
+                Event::Done => self.is_over = true,
+                // It comes twice, the second time with its frames.
+                event if event.is_fatal() => self.stop = Some(message),
+                _ => all.push(message),
+            }
+        }
+        if !is_alive {
+            self.abandon(arena);
+        }
+    }
+
+    fn abandon(&mut self, arena: &Arena) {
+        let event =
+            if self.interrupted.is_some() { Event::Interrupted } else { Event::Vanished } as u64;
+        let text = self.runner.last_words();
+        let [job, worker] = [8, 16].map(|offset| arena.word(self.progress + offset));
+        self.stop.get_or_insert(Message {
+            record: Record { event, job, worker, ..Record::zeroed() },
+            text,
+        });
+        self.is_over = true;
+    }
+
+    fn keep_time(&mut self, arena: &Arena, timeout: Duration) {
+        let started = arena.word(self.progress);
+        if started != self.reached.0 {
+            self.reached = (started, Instant::now());
+        }
+        match self.interrupted {
+            Some(since) if since.elapsed() > GRACE => self.abandon(arena),
+            None if self.reached.1.elapsed() > timeout => {
+                self.interrupted = Some(Instant::now());
+                self.runner.interrupt();
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Gives each runner its request and waits for them all. What they said comes back in the order of
+/// the jobs, and ends with the first that stopped, so it does not depend on who ran which.
+pub fn run(
+    work: Vec<(&mut Runner, Request)>,
+    arena: &Arena,
+    timeout: Duration,
+) -> (Vec<Message>, Option<Message>) {
+    let begin = |(runner, request): (_, Request)| {
+        let runner: &mut Runner = runner;
+        // If it has gone, listening finds that out.
+        let _ = runner.socket.write_all(bytemuck::bytes_of(&request));
+        Shift {
+            runner,
+            progress: request.progress,
+            reached: (0, Instant::now()),
+            interrupted: None,
+            stop: None,
+            is_over: false,
+        }
+    };
+    let mut shifts: Vec<_> = work.into_iter().map(begin).collect();
+    let mut messages = Vec::new();
+    // No job, as while loading, sorts first.
+    let order = |message: &Message| message.record.job.wrapping_add(1);
+    loop {
+        let first_stop = shifts.iter().filter_map(|shift| shift.stop.as_ref()).map(order).min();
+        let matters = |shift: &&mut Shift<'_>| first_stop.is_none_or(|stop| shift.reached.0 < stop);
+        let mut waiting: Vec<_> =
+            shifts.iter_mut().filter(|shift| !shift.is_over).filter(matters).collect();
+        if waiting.is_empty() {
+            break;
+        }
+        let watch = |shift: &&mut Shift<'_>| libc::pollfd {
+            fd: shift.runner.socket.as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        };
+        let mut watched: Vec<_> = waiting.iter().map(watch).collect();
+        // SAFETY: the pointer and the count describe one live array.
+        unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, TICK_MS) };
+        for (shift, watched) in waiting.iter_mut().zip(watched) {
+            if watched.revents != 0 {
+                shift.listen(arena, &mut messages);
+            }
+            if !shift.is_over {
+                shift.keep_time(arena, timeout);
+            }
+        }
+    }
+    // A runner that is past the first stop may still hold what its earlier jobs said.
+    for shift in shifts.iter_mut().filter(|shift| !shift.is_over) {
+        let _ = shift.runner.child.kill();
+        while shift.runner.receive(&mut messages) {}
+    }
+    let stop = shifts.into_iter().filter_map(|shift| shift.stop).min_by_key(order);
+    let last = stop.as_ref().map_or(u64::MAX, order);
+    messages.retain(|message| order(message) <= last && message.record.event() != Event::Done);
+    messages.sort_by_key(order);
+    (messages, stop)
+}

@@ -1,0 +1,289 @@
+//! Turns a launch or a copy into commands, once, so that running it again costs the host little.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use tilesim_codelets::num::FloatMode;
+use tilesim_codelets::vertex::Kernel;
+
+use super::batch::{self, MOST_ITEMS, Row, Shared};
+use super::mirror::{Address, Mirror};
+use super::moves::{Direction, Moves};
+use super::queue::{Buffer, Command, Queue};
+use crate::diag::Result;
+use crate::graph::Layout;
+use crate::plan::{Connection, Launch, Transfer};
+
+/// OpenCL promises room for 128 arguments of 8 bytes.
+const MOST_FIELDS: usize = 64;
+/// Bytes of scattered fields that are gathered at a time.
+const MOST_STAGED: usize = 256 << 20;
+/// Staged fields start on multiples of this, which suits the widest moves.
+const STAGED_ALIGN: usize = 16;
+
+/// Why the device cannot take a job.
+pub type Declined = String;
+
+#[derive(Default)]
+pub struct Script {
+    pub commands: Vec<Command>,
+    /// The variables that must be on the device, and those that change there.
+    pub used: BTreeSet<usize>,
+    pub written: BTreeSet<usize>,
+    pub generators: bool,
+    pub may_fail: bool,
+}
+
+impl Script {
+    fn touch(&mut self, layout: &Layout, is_written: bool) {
+        layout.runs(|run| {
+            self.used.insert(run.variable.id);
+            if is_written {
+                self.written.insert(run.variable.id);
+            }
+        });
+    }
+}
+
+/// What scripts refer to.
+pub struct Resources {
+    pub queue: Queue,
+    pub variables: Vec<Mirror>,
+    pub generators: Mirror,
+    pub first_tile: u32,
+    /// Holds the position of the first vertex that has failed, or all ones.
+    pub failure: Arc<Buffer>,
+    pub staging: Option<Arc<Buffer>>,
+}
+
+/// Where a field is while its vertex runs.
+enum Site {
+    Empty,
+    InVariable(usize, Range<usize>),
+    Staged,
+    SameAs(usize),
+}
+
+impl Resources {
+    pub fn launch(&mut self, launch: &Launch, mode: FloatMode) -> Result<Result<Script, Declined>> {
+        let vertices = match self.accept(launch, mode) {
+            Ok(vertices) => vertices,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let mut script = Script::default();
+        launch.fields.iter().for_each(|field| script.touch(&field.layout, field.is_written()));
+        script.generators = vertices.iter().any(|vertex| vertex.kernel.code.generators);
+        script.may_fail = vertices.iter().any(|vertex| vertex.kernel.code.failure.is_some());
+        let shared = Shared {
+            first_tile: self.first_tile,
+            mode: u32::from(mode.esr) | u32::from(mode.nanoo) << 1,
+            generators: match script.generators {
+                true => self.generators.address(&self.queue, 0)?.buffer,
+                false => self.failure.clone(),
+            },
+            failure: self.failure.clone(),
+        };
+
+        let staging = self.staging(vertices.iter().map(|vertex| vertex.staged).sum())?;
+        let mut rest = vertices.as_slice();
+        while !rest.is_empty() {
+            let mut room = Some(staging.room());
+            let fits = |vertex: &&Accepted| {
+                room = room.and_then(|room| room.checked_sub(vertex.staged));
+                room.is_some()
+            };
+            let (wave, later) = rest.split_at(rest.iter().take_while(fits).count());
+            match self.wave(launch, wave, staging.clone(), &shared)? {
+                Some(commands) => script.commands.extend(commands),
+                None => return Ok(Err("its work-group is too large for the device".into())),
+            }
+            rest = later;
+        }
+        Ok(Ok(script))
+    }
+
+    fn most_staged(&self) -> usize {
+        MOST_STAGED.min(self.queue.largest_buffer())
+    }
+
+    /// Room for `bytes`, or for as many as are staged at a time. Scripts share it.
+    fn staging(&mut self, bytes: usize) -> Result<Address> {
+        let len = bytes.next_power_of_two().min(self.most_staged());
+        let buffer = match self.staging.take().filter(|buffer| buffer.len >= len) {
+            Some(buffer) => buffer,
+            None => self.queue.allocate(len)?,
+        };
+        Ok(Address { buffer: self.staging.insert(buffer).clone(), offset: 0 })
+    }
+
+    /// Decides whether the device can run every vertex, before anything is allocated.
+    fn accept(&self, launch: &Launch, mode: FloatMode) -> Result<Vec<Accepted>, Declined> {
+        if mode.traps() {
+            return Err("a floating-point trap is on".into());
+        }
+        let device = &self.queue.device;
+        let mut accepted = Vec::new();
+        for (position, vertex) in launch.vertices.iter().enumerate() {
+            let (kernel, fields) = (launch.group.kernel(vertex, mode)?, launch.fields_of(vertex));
+            device.lack(&kernel.code.features).map_or(Ok(()), Err)?;
+            if fields.len() > MOST_FIELDS {
+                return Err(format!("the vertex has more than {MOST_FIELDS} fields"));
+            } else if kernel.items > MOST_ITEMS {
+                return Err(format!("its kernel has more than {MOST_ITEMS} work-items"));
+            } else if kernel
+                .code
+                .group
+                .is_some_and(|(_, words)| 8 * (u64::from(words) + 2) > device.local_memory)
+            {
+                return Err(format!("its kernel needs more local memory than {} has", device.name));
+            }
+            let site = |field| self.site(field, fields, kernel.elementwise);
+            let sites = fields.iter().map(site).collect::<Result<Vec<_>, _>>()?;
+            let staged = fields.iter().zip(&sites).filter(|(_, site)| matches!(site, Site::Staged));
+            let staged =
+                staged.map(|(field, _)| field.bytes().next_multiple_of(STAGED_ALIGN)).sum();
+            if staged > self.most_staged() {
+                return Err("its scattered fields do not fit one allocation".into());
+            }
+            accepted.push(Accepted { position, kernel, sites, staged });
+        }
+        Ok(accepted)
+    }
+
+    /// The variable and bytes of a view that is consecutive in one buffer.
+    fn span(&self, layout: &Layout) -> Option<(usize, Range<usize>)> {
+        layout.span().filter(|(variable, bytes)| self.variables[*variable].is_contiguous(bytes))
+    }
+
+    fn site(
+        &self,
+        field: &Connection,
+        fields: &[Connection],
+        elementwise: bool,
+    ) -> Result<Site, Declined> {
+        if field.bytes() == 0 {
+            return Ok(Site::Empty);
+        } else if let Some((slot, _)) = field.alias {
+            let is_whole = fields[slot as usize].bytes() == field.bytes();
+            return is_whole
+                .then_some(Site::SameAs(slot as usize))
+                .ok_or("an input is a part of an output".into());
+        }
+        let Some((variable, bytes)) = self.span(&field.layout) else { return Ok(Site::Staged) };
+        // Any other input holds what its tensor did before the vertex ran.
+        let outputs = fields.iter().filter(|other| other.is_written() && !field.is_written());
+        let is_overwritten =
+            outputs.filter_map(|output| self.span(&output.layout)).any(|(other, written)| {
+                let overlaps =
+                    other == variable && written.start < bytes.end && bytes.start < written.end;
+                overlaps && !(elementwise && written == bytes)
+            });
+        Ok(if is_overwritten { Site::Staged } else { Site::InVariable(variable, bytes) })
+    }
+
+    /// The commands for vertices whose staged fields fit from `free` on.
+    fn wave(
+        &mut self,
+        launch: &Launch,
+        vertices: &[Accepted],
+        mut free: Address,
+        shared: &Shared,
+    ) -> Result<Option<Vec<Command>>> {
+        let (mut gathers, mut scatters, mut rows) =
+            (Moves::default(), Moves::default(), Vec::new());
+        for Accepted { position, kernel, sites, .. } in vertices {
+            let mut fields = Vec::new();
+            for (field, site) in launch.fields_of(&launch.vertices[*position]).iter().zip(sites) {
+                fields.push(match site {
+                    Site::InVariable(variable, bytes) => {
+                        self.variables[*variable].address(&self.queue, bytes.start)?
+                    }
+                    Site::Empty | Site::SameAs(_) => {
+                        Address { buffer: self.failure.clone(), offset: 0 }
+                    }
+                    Site::Staged => {
+                        // Outputs are gathered too, so that an element which is not written stays.
+                        self.add_moves(&mut gathers, Direction::Gather, &field.layout, &free)?;
+                        if field.is_written() {
+                            self.add_moves(
+                                &mut scatters,
+                                Direction::Scatter,
+                                &field.layout,
+                                &free,
+                            )?;
+                        }
+                        let next = free.plus(field.bytes().next_multiple_of(STAGED_ALIGN));
+                        std::mem::replace(&mut free, next)
+                    }
+                });
+            }
+            for (slot, site) in sites.iter().enumerate() {
+                if let Site::SameAs(output) = site {
+                    fields[slot] = fields[*output].clone();
+                }
+            }
+            rows.push(Row { position: *position, kernel, fields });
+        }
+        let mut commands = gathers.commands(&self.queue)?;
+        for rows in batch::batches(rows) {
+            let Some(command) = batch::command(&self.queue, launch, &rows, shared)? else {
+                return Ok(None);
+            };
+            commands.push(command);
+        }
+        commands.extend(scatters.commands(&self.queue)?);
+        Ok(Some(commands))
+    }
+
+    fn add_moves(
+        &mut self,
+        moves: &mut Moves,
+        direction: Direction,
+        layout: &Layout,
+        packed: &Address,
+    ) -> Result<()> {
+        moves.add((&self.queue, &mut self.variables), direction, layout, packed)
+    }
+
+    pub fn copy(&mut self, transfer: &Transfer) -> Result<Result<Script, Declined>> {
+        let (from, to) = (&transfer.from.layout, &transfer.to.layout);
+        let (len, size) = (from.len(), transfer.from.dtype().size());
+        let mut script = Script::default();
+        script.touch(from, false);
+        script.touch(to, true);
+
+        let mut steps = Vec::new();
+        if let Some((variable, bytes)) = self.span(to).filter(|_| !transfer.overlapping) {
+            let target = self.variables[variable].address(&self.queue, bytes.start)?;
+            steps.push((Direction::Gather, from.clone(), target));
+        } else if transfer.overlapping && len * size > self.most_staged() {
+            return Ok(Err(
+                "the copy overwrites its source, and does not fit one allocation".into()
+            ));
+        } else {
+            let staging = self.staging(len * size)?;
+            let piece = (staging.room() / size).max(1);
+            for start in (0..len).step_by(piece) {
+                let elements = start..len.min(start + piece);
+                steps.push((Direction::Gather, from.window(elements.clone()), staging.clone()));
+                steps.push((Direction::Scatter, to.window(elements), staging.clone()));
+            }
+        }
+        for (direction, layout, packed) in steps {
+            let mut moves = Moves::default();
+            self.add_moves(&mut moves, direction, &layout, &packed)?;
+            script.commands.extend(moves.commands(&self.queue)?);
+        }
+        Ok(Ok(script))
+    }
+}
+
+/// A vertex that the device can run.
+struct Accepted {
+    position: usize,
+    kernel: Kernel,
+    sites: Vec<Site>,
+    /// The bytes of its staged fields.
+    staged: usize,
+}

@@ -1,0 +1,97 @@
+//! A C++ vertex class and its fields, as the compiler laid them out.
+
+use serde::{Deserialize, Serialize};
+use tilesim_codelets::num::{DType, Fp8};
+
+/// The base class. The values are those of `Kind` in the headers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Base {
+    Vertex = 1,
+    MultiVertex = 2,
+    SupervisorVertex = 3,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Class {
+    pub name: String,
+    /// The number under which it registers with the runner.
+    pub entry: u64,
+    pub base: Base,
+    /// Whether the chip runs assembly in place of its `compute`.
+    pub is_external: bool,
+    pub size: usize,
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Member {
+    pub name: String,
+    pub offset: usize,
+    /// None for a type that Poplar refuses as a field.
+    pub shape: Option<Shape>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Direction {
+    State,
+    Input,
+    Output,
+    InOut,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    pub direction: Direction,
+    pub element: Scalar,
+    /// Whether it is one element, or each of its rows is.
+    pub is_single: bool,
+    /// Whether it is a list whose items are connected separately.
+    pub has_rows: bool,
+    pub align: usize,
+    /// The most elements that its layout can count.
+    pub longest: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scalar {
+    /// The C++ name.
+    pub name: String,
+    /// The name of the tensor type.
+    pub dtype: String,
+}
+
+impl Scalar {
+    pub fn dtype(&self) -> DType {
+        self.dtype.parse().unwrap_or(DType::F8 { format: Fp8::F143, scale: 0 })
+    }
+
+    /// Whether a tensor of this type can be connected. Plain `char` also stands for raw bytes.
+    pub fn takes(&self, dtype: DType) -> bool {
+        let both_fp8 = matches!((self.dtype(), dtype), (DType::F8 { .. }, DType::F8 { .. }));
+        self.dtype() == dtype || both_fp8 || self.name == "char" && dtype == DType::U8
+    }
+}
+
+impl Shape {
+    /// The bytes in an item of a list.
+    pub fn item_size(&self) -> usize {
+        if self.has_rows {
+            size_of::<crate::cpp::runner::protocol::Pointer>()
+        } else {
+            self.element.dtype().size()
+        }
+    }
+}
+
+/// Writes the type much as the user did, without the layouts.
+impl std::fmt::Display for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let wrappers = [
+            self.has_rows.then(|| "Vector".to_owned()),
+            (self.direction != Direction::State).then(|| format!("{:?}", self.direction)),
+            (!self.is_single).then(|| "Vector".to_owned()),
+        ];
+        let wrap = |inner, outer| format!("{outer}<{inner}>");
+        f.write_str(&wrappers.into_iter().flatten().rev().fold(self.element.name.clone(), wrap))
+    }
+}

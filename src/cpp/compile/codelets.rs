@@ -1,0 +1,230 @@
+//! Compiled C++ files, and the vertices in them.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::build::{Built, Variant, build};
+use super::class::Class;
+use super::compiler::Compiler;
+use super::file::{CodeletFile, shown};
+use super::names::{loosened, normalised};
+use super::rewrite::Site;
+use crate::diag::{Code, Diagnostic, Error, Place, Result, refuse};
+use crate::target::{Chip, Target};
+
+/// Vertices that were compiled from Poplar C++.
+///
+/// A codelet is native code. It runs in a child process, so that its faults are reported, but it
+/// has all the rights of the user.
+#[derive(Clone)]
+pub struct Codelets(pub(crate) Arc<Compiled>);
+
+pub(crate) struct Compiled {
+    compiler: Compiler,
+    chip: Chip,
+    files: Vec<CodeletFile>,
+    variant: Variant,
+    built: Arc<[Built]>,
+    /// Each vertex's file, and its position among that file's classes.
+    by_name: HashMap<String, (usize, usize)>,
+}
+
+impl Site {
+    pub(crate) fn source(&self) -> String {
+        format!("{}:{}", shown(&self.file), self.line)
+    }
+
+    fn warning(&self, message: String, help: &str) -> Diagnostic {
+        Diagnostic::new(Code::Codelet, message, help)
+            .at(Place { source: Some(self.source()), ..Place::default() })
+    }
+}
+
+/// The way out of assembly and of builtins that tilesim lacks.
+pub(crate) fn portable_branch(file: &CodeletFile) -> &'static str {
+    if file.ipu {
+        "if the file has a portable branch, choose it with \"ipu\": false (--no-ipu on the command line); \
+         if not, add one in C++ under `#ifndef __IPU__`"
+    } else {
+        "put it under `#ifdef __IPU__`, with a branch in C++ that \"ipu\": false then chooses"
+    }
+}
+
+fn build_all(
+    compiler: &Compiler,
+    files: &[CodeletFile],
+    chip: Chip,
+    variant: Variant,
+) -> Result<Arc<[Built]>> {
+    let built: Vec<_> = files.par_iter().map(|file| build(compiler, file, chip, variant)).collect();
+    built.into_iter().collect()
+}
+
+impl Codelets {
+    /// Compiles files for a target with the host's compiler (`CXX`), or finds them in the cache.
+    /// They may call each other's functions.
+    pub fn compile(files: &[CodeletFile], target: Target) -> Result<Self> {
+        Self::compile_for(files, target, Some(Variant::default()))
+    }
+
+    /// The same, when it is known how they will run, or that they will not. Any other use
+    /// compiles them once more.
+    pub(crate) fn compile_for(
+        files: &[CodeletFile],
+        target: Target,
+        run: Option<Variant>,
+    ) -> Result<Self> {
+        let mut resolved = Vec::new();
+        for file in files {
+            let file = file.resolved()?;
+            if !resolved.contains(&file) {
+                resolved.push(file);
+            }
+        }
+        let (compiler, chip, variant) = (Compiler::find()?, target.chip(), run.unwrap_or_default());
+        let built = std::thread::scope(|scope| {
+            // Only to have it ready: if it fails, it does so again when it is needed.
+            scope.spawn(|| run.map(|_| compiler.runner()));
+            build_all(&compiler, &resolved, chip, variant)
+        })?;
+        let mut by_name = HashMap::new();
+        for (file, built) in built.iter().enumerate() {
+            for (position, Class { name, .. }) in built.facts.classes.iter().enumerate() {
+                let (first, _) = *by_name.entry(name.clone()).or_insert((file, position));
+                if first != file && run.is_some() {
+                    let [a, b] = [first, file].map(|file| shown(&resolved[file].path));
+                    refuse!(
+                        "vertex `{name}` is defined in both {a} and {b}; rename one, or leave a file out"
+                    );
+                }
+            }
+        }
+        Ok(Self(Arc::new(Compiled { compiler, chip, files: resolved, variant, built, by_name })))
+    }
+
+    /// The vertices' names, such as `ns::Add<half,4>`.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.classes().map(|class| class.name.as_str())
+    }
+
+    pub(crate) fn classes(&self) -> impl Iterator<Item = &Class> {
+        self.0.built.iter().flat_map(|built| &built.facts.classes)
+    }
+
+    fn files(&self) -> impl Iterator<Item = (&CodeletFile, &Built)> {
+        self.0.files.iter().zip(&*self.0.built)
+    }
+
+    /// What differs here from the chip. A run reports these too.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        for (file, built) in self.files() {
+            let general = built.facts.warnings.iter();
+            warnings.extend(general.map(|site| {
+                site.warning(
+                    site.what.clone(),
+                    "see \"Differences from the chip\" in the manual's C++ page",
+                )
+            }));
+            let refusals = built.facts.refusals.iter().filter(|(_, is_built)| *is_built);
+            let count = refusals.clone().count() as u64;
+            warnings.extend(refusals.take(1).map(|(site, _)| {
+                let message = format!(
+                    "{} cannot run here, so a vertex that reaches it is refused",
+                    site.what
+                );
+                Diagnostic { count, ..site.warning(message, portable_branch(file)) }
+            }));
+        }
+        warnings
+    }
+
+    /// The refusal of the first thing in the built code that cannot run here, if there is one.
+    pub(crate) fn unsupported(&self) -> Option<Error> {
+        self.files().find_map(|(file, built)| {
+            let (site, _) = built.facts.refusals.iter().find(|(_, is_built)| *is_built)?;
+            Some(Error::invalid(format!(
+                "{}: {} cannot run here; {}",
+                site.source(),
+                site.what,
+                portable_branch(file)
+            )))
+        })
+    }
+
+    /// The file and position of the vertex that a user means by `name`.
+    pub(crate) fn find(&self, name: &str) -> Result<(usize, usize)> {
+        let wanted = normalised(name, &HashMap::new());
+        if let Some(found) = self.0.by_name.get(&wanted) {
+            return Ok(*found);
+        }
+        let loose = loosened(&wanted);
+        if let [only] =
+            self.names().filter(|known| loosened(known) == loose).collect::<Vec<_>>()[..]
+        {
+            return Ok(self.0.by_name[only]);
+        }
+        let stem = |name: &str| {
+            name.split('<').next().and_then(|stem| stem.rsplit("::").next()).map(str::to_owned)
+        };
+        let mut nearest: Vec<_> = self.names().collect();
+        nearest.sort_by_cached_key(|known| {
+            (stem(known) != stem(&wanted), strsim::levenshtein(known, &wanted))
+        });
+        let known: Vec<_> = nearest.iter().take(5).map(|name| format!("`{name}`")).collect();
+        let known = if known.is_empty() {
+            "they define none".to_owned()
+        } else {
+            format!("the nearest are {}", known.join(", "))
+        };
+        let instantiate = if wanted.contains('<') || nearest.is_empty() {
+            ". A template exists only where a line such as `template class Add<float>;` instantiates it"
+        } else {
+            ""
+        };
+        refuse!("the codelet files have no vertex `{name}`; {known}{instantiate}")
+    }
+
+    pub(crate) fn class(&self, (file, position): (usize, usize)) -> &Class {
+        &self.0.built[file].facts.classes[position]
+    }
+
+    pub(crate) fn file(&self, file: usize) -> &CodeletFile {
+        &self.0.files[file]
+    }
+
+    pub(crate) fn file_count(&self) -> usize {
+        self.0.files.len()
+    }
+
+    /// The runner, and the files as they must be built for a run.
+    pub(crate) fn for_run(&self, variant: Variant) -> Result<(PathBuf, Arc<[Built]>)> {
+        let Compiled { compiler, chip, files, .. } = &*self.0;
+        let built = if variant == self.0.variant {
+            self.0.built.clone()
+        } else {
+            build_all(compiler, files, *chip, variant)?
+        };
+        let changed = self
+            .files()
+            .zip(&*built)
+            .find(|((_, old), new)| old.facts.classes != new.facts.classes);
+        if let Some(((file, _), _)) = changed {
+            refuse!(
+                "{} has changed since it was compiled; build the graph again",
+                shown(&file.path)
+            );
+        }
+        Ok((compiler.runner()?, built))
+    }
+}
+
+impl fmt::Debug for Codelets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.names()).finish()
+    }
+}

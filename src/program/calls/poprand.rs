@@ -1,0 +1,262 @@
+//! The `poprand` steps of program files.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tilesim_codelets::rng::Seed;
+
+use crate::builder::Graph;
+use crate::diag::{Result, refuse};
+use crate::graph::Tensor;
+use crate::ops::poprand::{self, defaults};
+use crate::program::{Call, Integer, Op, Scope, TensorRef};
+
+pub fn ops() -> Vec<Op> {
+    vec![
+        Op::new::<SetSeed>("poprand.set_seed", "seeds every worker of every tile"),
+        Op::new::<Uniform>("poprand.uniform", "uniform f32, f16 or i32, both ends included"),
+        Op::new::<Normal>("poprand.normal", "roughly normal f32 or f16"),
+        Op::new::<TruncatedNormal>(
+            "poprand.truncated_normal",
+            "roughly normal, cut off at alpha deviations",
+        ),
+        Op::new::<Bernoulli>("poprand.bernoulli", "1 with probability prob, else 0"),
+        Op::new::<Dropout>("poprand.dropout", "x times scale with probability keep, else 0"),
+        Op::new::<LogUniform>("poprand.log_uniform", "values whose logarithm is uniform"),
+        Op::new::<GetState>("poprand.get_state", "reads every worker's generator"),
+        Op::new::<SetState>("poprand.set_state", "sets every worker's generator"),
+    ]
+}
+
+/// Two 32-bit words; one word A stands for [A, 0].
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a seed is [A, B] or A, each a whole number from 0 to 4294967295")]
+pub enum SeedWords {
+    Two([Integer<u32>; 2]),
+    One(Integer<u32>),
+}
+
+/// The keys `seed`, `modifier` and `warmup` of a step.
+pub struct OwnSeed(pub Option<SeedWords>, pub Option<Integer<u32>>, pub Option<Integer<u32>>);
+
+impl OwnSeed {
+    pub fn seed(&self) -> Result<Option<Seed>> {
+        let seed = match self.0 {
+            Some(SeedWords::Two([a, b])) => Seed::new(a.0, b.0),
+            Some(SeedWords::One(a)) => Seed::new(a.0, 0),
+            None if self.1.is_some_and(|modifier| modifier.0 != 0) => {
+                refuse!(at "modifier", "it has no effect without a seed; give `seed` too")
+            }
+            None if self.2.is_some_and(|warmup| warmup.0 != Seed::WARMUP) => {
+                refuse!(at "warmup", "it has no effect without a seed; give `seed` too")
+            }
+            None => return Ok(None),
+        };
+        Ok(Some(
+            seed.with_modifier(self.1.map_or(0, |m| m.0))
+                .with_warmup(self.2.map_or(Seed::WARMUP, |w| w.0)),
+        ))
+    }
+
+    /// Calls `add`, under the seed if there is one.
+    pub fn around(
+        &self,
+        graph: &mut Graph,
+        add: impl FnOnce(&mut Graph) -> Result<()>,
+    ) -> Result<()> {
+        match self.seed()? {
+            Some(seed) => poprand::with_seed(graph, seed, add),
+            None => add(graph),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SetSeed {
+    seed: SeedWords,
+    /// Tells apart uses of one seed; 0 by default.
+    modifier: Option<Integer<u32>>,
+    /// Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    warmup: Option<Integer<u32>>,
+}
+
+impl Call for SetSeed {
+    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
+        let seed = OwnSeed(Some(self.seed), self.modifier, self.warmup).seed()?;
+        seed.map_or(Ok(()), |seed| poprand::set_seed(scope.graph, seed))
+    }
+}
+
+/// Declares a step that fills `out` and may have its own seed.
+macro_rules! sampler {
+    ($name:ident { $($(#[$doc:meta])* $key:ident: $type:ty,)* } $add:expr) => {
+        #[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        struct $name {
+            $($(#[$doc])* $key: $type,)*
+            out: TensorRef,
+            /// This step's own seed; the streams are restored after it.
+            seed: Option<SeedWords>,
+            /// Tells apart steps that share a seed; 0 by default.
+            modifier: Option<Integer<u32>>,
+            /// Draws discarded after seeding; 15 by default.
+            warmup: Option<Integer<u32>>,
+        }
+
+        impl Call for $name {
+            fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
+                let add: fn(&Self, &mut Scope, &Tensor) -> Result<()> = $add;
+                let out = scope.tensor("out", &self.out)?;
+                let shared = &mut *scope.shared;
+                OwnSeed(self.seed, self.modifier, self.warmup)
+                    .around(scope.graph, |graph| add(&self, &mut Scope { graph, shared }, &out))
+            }
+        }
+    };
+}
+
+sampler! {
+    Uniform {
+        /// 0 by default.
+        min: Option<f64>,
+        /// 1 by default.
+        max: Option<f64>,
+    }
+    |call, scope, out| {
+        let [min, max] = defaults::fill([call.min, call.max], &defaults::UNIFORM);
+        poprand::uniform(scope.graph, out, min, max)
+    }
+}
+
+sampler! {
+    Normal {
+        /// 0 by default.
+        mean: Option<f64>,
+        /// 1 by default.
+        std_dev: Option<f64>,
+    }
+    |call, scope, out| {
+        let [mean, std_dev] = defaults::fill([call.mean, call.std_dev], &defaults::NORMAL);
+        poprand::normal(scope.graph, out, mean, std_dev)
+    }
+}
+
+sampler! {
+    TruncatedNormal {
+        /// 0 by default.
+        mean: Option<f64>,
+        /// 1 by default.
+        std_dev: Option<f64>,
+        /// Standard deviations at which to cut; 2 by default.
+        alpha: Option<f64>,
+    }
+    |call, scope, out| {
+        let [mean, std_dev, alpha] =
+            defaults::fill([call.mean, call.std_dev, call.alpha], &defaults::NORMAL);
+        poprand::truncated_normal(scope.graph, out, mean, std_dev, alpha)
+    }
+}
+
+sampler! {
+    Bernoulli {
+        /// The probability of 1; 0.5 by default.
+        prob: Option<f64>,
+    }
+    |call, scope, out| poprand::bernoulli(scope.graph, out, call.prob.unwrap_or(defaults::PROB))
+}
+
+sampler! {
+    Dropout {
+        x: TensorRef,
+        /// The probability that an element is kept; 0.5 by default.
+        keep: Option<f64>,
+        /// What kept elements are multiplied by; 1 / keep by default.
+        scale: Option<f64>,
+    }
+    |call, scope, out| {
+        let (x, keep) = (scope.tensor("x", &call.x)?, call.keep.unwrap_or(defaults::KEEP));
+        poprand::dropout(scope.graph, &x, out, keep, call.scale.unwrap_or(poprand::unbiased_scale(keep)))
+    }
+}
+
+sampler! {
+    LogUniform {
+        /// At least 1, and 1 by default.
+        min: Option<f64>,
+        /// 10 by default.
+        max: Option<f64>,
+        /// The base of the logarithm; e by default.
+        base: Option<f64>,
+    }
+    |call, scope, out| {
+        let [min, max, base] =
+            defaults::fill([call.min, call.max, call.base], &defaults::LOG_UNIFORM);
+        poprand::log_uniform(scope.graph, out, min, max, base)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct GetState {
+    /// A u32 tensor of shape [tiles, 6, 4].
+    out: TensorRef,
+}
+
+impl Call for GetState {
+    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
+        let out = scope.tensor("out", &self.out)?;
+        poprand::get_state(scope.graph, &out)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SetState {
+    /// A u32 tensor of shape [tiles, 6, 4].
+    state: TensorRef,
+}
+
+impl Call for SetState {
+    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
+        let state = scope.tensor("state", &self.state)?;
+        poprand::set_state(scope.graph, &state)
+    }
+}
+
+pub(super) fn shaped_ops() -> Vec<Op> {
+    vec![Op::new::<ShapedDropout>(
+        "poprand.shaped_dropout",
+        "dropout with a smaller mask, which is broadcast",
+    )]
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ShapedDropout {
+    x: TensorRef,
+    /// The shape of the mask, which must broadcast to that of `x`.
+    mask_shape: Vec<usize>,
+    /// The probability of keeping an element; 0.5 by default.
+    keep: Option<f64>,
+    /// What the kept elements are multiplied by; 1 / keep by default.
+    scale: Option<f64>,
+    out: TensorRef,
+    /// This step's own seed; the streams are restored after it.
+    seed: Option<SeedWords>,
+    /// Tells apart steps that share a seed; 0 by default.
+    modifier: Option<Integer<u32>>,
+    /// Draws discarded after seeding; 15 by default.
+    warmup: Option<Integer<u32>>,
+}
+
+impl Call for ShapedDropout {
+    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
+        let (x, keep) = (scope.tensor("x", &self.x)?, self.keep.unwrap_or(0.5));
+        let scale = self.scale.unwrap_or(poprand::unbiased_scale(keep));
+        let out = scope.out(&self.out)?.resolve(scope.graph, x.dtype(), x.shape())?;
+        let add = |graph: &mut Graph| {
+            poprand::shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale)
+        };
+        OwnSeed(self.seed, self.modifier, self.warmup).around(scope.graph, add)
+    }
+}

@@ -1,0 +1,148 @@
+//! How a step of a file becomes a call of an op.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Names, OPS, TensorRef};
+use crate::builder::Graph;
+use crate::diag::{Error, Result};
+use crate::graph::Tensor;
+use crate::ops::Destination;
+
+/// The keys of a step, other than `op`. Use `#[serde(deny_unknown_fields)]`, and write the doc
+/// comments for users: they go into the published schema.
+pub trait Call: DeserializeOwned + JsonSchema {
+    /// Adds the step. `op` is its name, for a type that serves several ops.
+    fn add(self, op: &str, scope: &mut Scope) -> Result<()>;
+}
+
+/// An entry of [`OPS`].
+pub struct Op {
+    pub name: &'static str,
+    /// One line for `tilesim codelets` and the schema.
+    pub summary: &'static str,
+    add: fn(&str, &Value, &mut Scope) -> Result<()>,
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Op {
+    pub fn new<C: Call>(name: &'static str, summary: &'static str) -> Self {
+        Self {
+            name,
+            summary,
+            add: |op, keys, scope| decode::<C>(keys)?.add(op, scope),
+            schema: C::json_schema,
+        }
+    }
+
+    pub fn find(name: &str) -> Option<&'static Self> {
+        OPS.iter().find(|op| op.name == name)
+    }
+
+    /// Adds one step with these keys.
+    pub fn add(&self, keys: &Value, scope: &mut Scope) -> Result<()> {
+        let shared = &mut *scope.shared;
+        scope
+            .graph
+            .step(self.name, |graph| (self.add)(self.name, keys, &mut Scope { graph, shared }))
+    }
+}
+
+/// What the steps of one file share.
+pub struct Scope<'a> {
+    pub graph: &'a mut Graph,
+    pub shared: &'a mut Shared,
+}
+
+/// The part of a [`Scope`] that is not the graph.
+#[derive(Default)]
+pub struct Shared {
+    pub names: Names,
+    /// Whether an `out` that is not declared is created, as in vector files, rather than refused.
+    pub creates_outputs: bool,
+    states: HashMap<TypeId, Box<dyn Any>>,
+}
+
+impl Shared {
+    /// A value that lasts from step to step, such as a family's generators.
+    pub fn state<T: Default + 'static>(&mut self) -> &mut T {
+        let state = self.states.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
+        state.downcast_mut().expect("states are keyed by type")
+    }
+}
+
+impl Scope<'_> {
+    /// The tensor that the step's `key` names.
+    pub fn tensor(&self, key: &str, reference: &TensorRef) -> Result<Tensor> {
+        self.shared.names.resolve(reference).map_err(|error| error.at(key))
+    }
+
+    /// Where the step's `out` points.
+    pub fn out(&self, reference: &TensorRef) -> Result<Destination> {
+        match self.tensor("out", reference) {
+            Err(_) if self.shared.creates_outputs => Ok(reference.0.as_str().into()),
+            found => Ok((&found?).into()),
+        }
+    }
+}
+
+/// Reads a JSON value as a `T`. An error gives the path of the key at fault.
+pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    // JSON writers turn NaN into null, which must not pass for a default.
+    if let Some((key, _)) =
+        value.as_object().into_iter().flatten().find(|(_, value)| value.is_null())
+    {
+        return Err(
+            Error::invalid("null is not allowed; give a value, or leave the key out").at(key)
+        );
+    }
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let path = error.path().to_string();
+        Error::Invalid {
+            path: if path == "." { String::new() } else { path },
+            message: reword(&error.inner().to_string()),
+        }
+    })
+}
+
+/// Puts serde's messages in the terms of JSON, and adds the nearest known name.
+fn reword(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let kind = [("unknown field", "key"), ("unknown variant", "value")]
+        .into_iter()
+        .find(|(start, _)| message.starts_with(start));
+    match (kind, quoted.next()) {
+        (Some((_, kind)), Some(unknown)) => {
+            let known: Vec<_> = quoted.collect();
+            let advice = nearest(unknown, known.iter().copied());
+            let all = if known.len() > 1 {
+                format!(" (known: {})", known.join(", "))
+            } else {
+                String::new()
+            };
+            format!("unknown {kind} `{unknown}`{advice}{all}")
+        }
+        _ => message
+            .replace("missing field", "missing key")
+            .replace("usize", "a whole number, 0 or more"),
+    }
+}
+
+/// "; did you mean `x`?" for the known name most like `unknown`, or nothing if there is none.
+pub fn nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let unknown: String = unknown.chars().take(64).collect::<String>().to_lowercase();
+    let likeness = |name: &str| {
+        // `uniform` should find `poprand.uniform`.
+        let forms = [name, name.rsplit(['.', ':']).next().unwrap_or(name)];
+        forms
+            .map(|form| strsim::jaro_winkler(&unknown, &form.to_lowercase()))
+            .into_iter()
+            .fold(0.0, f64::max)
+    };
+    let best = known.into_iter().min_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+    best.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+}

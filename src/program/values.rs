@@ -1,0 +1,114 @@
+//! Argument types whose JSON forms go beyond serde's own.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+/// A whole number, written as a JSON number or as a string in decimal or `0x…`. Hex is a bit
+/// pattern, so for a signed type it is two's complement.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Integer<T>(pub T);
+
+impl<T: TryFrom<i128>> FromStr for Integer<T> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (text, bits) = (text.trim(), 8 * size_of::<T>() as u32);
+        let digits = text.replace('_', "");
+        let value = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
+            Some(hex) => u64::from_str_radix(hex, 16).ok().map(i128::from).and_then(|pattern| {
+                let is_negative = bits <= 64 && pattern >> (bits - 1) == 1;
+                T::try_from(pattern)
+                    .ok()
+                    .or_else(|| T::try_from(is_negative.then(|| pattern - (1 << bits))?).ok())
+            }),
+            None => digits
+                .strip_suffix(".0")
+                .unwrap_or(&digits)
+                .parse::<i128>()
+                .ok()
+                .and_then(|value| T::try_from(value).ok()),
+        };
+        let name = std::any::type_name::<T>();
+        value.map(Self).ok_or(format!(
+            "`{text}` is not a whole number that fits {name}; write it in decimal or as 0x…"
+        ))
+    }
+}
+
+impl<'de, T: TryFrom<i128>> Deserialize<'de> for Integer<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => text.parse(),
+            other => other.to_string().parse(),
+        }
+        .map_err(D::Error::custom)
+    }
+}
+
+impl<T> JsonSchema for Integer<T> {
+    fn schema_name() -> Cow<'static, str> {
+        "Integer".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["integer", "string"], "description": "A whole number, or a string in decimal or 0x…"})
+    }
+}
+
+/// A value that is written as a string, such as a type or a profile.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Text<T>(pub T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Text<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// The strings that a [`Text`] takes, for the schema.
+pub trait Spellings {
+    const NAME: &'static str;
+
+    fn schema() -> Schema;
+}
+
+impl Spellings for tilesim_codelets::num::DType {
+    const NAME: &'static str = "DType";
+
+    fn schema() -> Schema {
+        let scaled = json_schema!({"type": "string", "pattern": "^f(143|152):-?[0-9]+$"});
+        json_schema!({"anyOf": [{"enum": Self::names().collect::<Vec<_>>()}, scaled]})
+    }
+}
+
+impl Spellings for crate::target::Chip {
+    const NAME: &'static str = "Chip";
+
+    fn schema() -> Schema {
+        json_schema!({"enum": Self::ALL.iter().map(Self::to_string).collect::<Vec<_>>()})
+    }
+}
+
+impl Spellings for tilesim_codelets::poprand::Profile {
+    const NAME: &'static str = "Profile";
+
+    fn schema() -> Schema {
+        json_schema!({"enum": Self::ALL.iter().map(Self::to_string).collect::<Vec<_>>()})
+    }
+}
+
+impl<T: Spellings> JsonSchema for Text<T> {
+    fn schema_name() -> Cow<'static, str> {
+        T::NAME.into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        T::schema()
+    }
+}
