@@ -7,12 +7,12 @@ use crate::diag::{Code, Diagnostic};
 /// Findings are alike if they share a code, step, vertex, source line and advice. The advice names
 /// the field, but never the tile or element. Warnings about no vertex must share their notes too.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness(Code, [Option<String>; 3], String, Vec<String>);
+struct FindingKey(Code, [Option<String>; 3], String, Vec<String>);
 
 #[derive(Default)]
 pub struct Findings {
     list: Vec<Diagnostic>,
-    positions: HashMap<Likeness, usize>,
+    positions: HashMap<FindingKey, usize>,
 }
 
 impl Findings {
@@ -23,7 +23,7 @@ impl Findings {
         let place = [&place.step, &place.vertex, &place.source].map(Clone::clone);
         let position = *self
             .positions
-            .entry(Likeness(finding.code, place, finding.help.clone(), notes))
+            .entry(FindingKey(finding.code, place, finding.help.clone(), notes))
             .or_insert(self.list.len());
         match self.list.get_mut(position) {
             Some(first) if first.is_error() => first.count += finding.count,

@@ -23,7 +23,7 @@ const EARLIER: u8 = 0x40;
 const VARIED: u8 = 0x80;
 
 /// The first of a kind of hazard on one field, and how many there were.
-struct Sighting {
+struct Occurrence {
     hazard: Hazard,
     index: usize,
     count: u64,
@@ -33,7 +33,7 @@ struct Sighting {
 pub struct Tracker<'a> {
     fields: &'a [Connection],
     states: Vec<Vec<u8>>,
-    sightings: BTreeMap<(usize, u8), Sighting>,
+    occurrences: BTreeMap<(usize, u8), Occurrence>,
 }
 
 /// What a [`Tracker`] saw, for [`Shadow::absorb`].
@@ -50,14 +50,14 @@ impl<'a> Tracker<'a> {
             (Role::Output, Site::Copy) => vec![UNWRITTEN; field.layout.len()],
             _ => shadow.get(&field.layout).into_iter().map(|written| written * EARLIER).collect(),
         };
-        Self { fields, states: fields.iter().map(start).collect(), sightings: BTreeMap::new() }
+        Self { fields, states: fields.iter().map(start).collect(), occurrences: BTreeMap::new() }
     }
 
     #[cold]
-    fn sight(&mut self, slot: usize, index: usize, hazard: Hazard) {
-        self.sightings
+    fn record(&mut self, slot: usize, index: usize, hazard: Hazard) {
+        self.occurrences
             .entry((slot, hazard.kind()))
-            .or_insert(Sighting { hazard, index, count: 0 })
+            .or_insert(Occurrence { hazard, index, count: 0 })
             .count += 1;
     }
 
@@ -72,9 +72,9 @@ impl<'a> Tracker<'a> {
             None => self.states[slot][index],
         };
         if state == UNWRITTEN {
-            self.sight(slot, index, Hazard::Uninitialised { worker });
+            self.record(slot, index, Hazard::Uninitialised { worker });
         } else if state == EARLIER && field.role == Role::Output {
-            self.sight(slot, index, Hazard::StaleOutput { worker });
+            self.record(slot, index, Hazard::StaleOutput { worker });
         }
     }
 
@@ -88,7 +88,7 @@ impl<'a> Tracker<'a> {
         let others = before & WORKER_BITS & !own;
         let raced_before = before & VARIED != 0 && (before & WORKER_BITS).count_ones() > 1;
         if varied && others != 0 && !raced_before {
-            self.sight(
+            self.record(
                 slot,
                 index,
                 Hazard::Race { workers: [others.ilog2(), worker], values: [old, new] },
@@ -102,7 +102,7 @@ impl<'a> Tracker<'a> {
         let alignment = width.next_power_of_two().min(8);
         let past = (field.address() + index * field.dtype.size()) % alignment;
         if past != 0 {
-            self.sight(slot, index, Hazard::Misaligned { worker, alignment, past });
+            self.record(slot, index, Hazard::Misaligned { worker, alignment, past });
         }
     }
 
@@ -111,10 +111,14 @@ impl<'a> Tracker<'a> {
         if vertex.worker.is_none() {
             self.find_subword_races();
         }
-        let findings = self.sightings.iter().map(|(&(slot, _), sighting)| {
-            let finding =
-                describe(sighting.hazard, &self.fields[slot], sighting.index, launch.place(vertex));
-            Diagnostic { count: sighting.count, ..finding }
+        let findings = self.occurrences.iter().map(|(&(slot, _), occurrence)| {
+            let finding = describe(
+                occurrence.hazard,
+                &self.fields[slot],
+                occurrence.index,
+                launch.place(vertex),
+            );
+            Diagnostic { count: occurrence.count, ..finding }
         });
         let findings = findings.collect();
         let outputs =
@@ -165,7 +169,7 @@ impl<'a> Tracker<'a> {
             let differing = (first ^ second).trailing_zeros();
             let other = (if first >> differing & 1 == 1 { second } else { first }).trailing_zeros();
             let neighbour = (first_slot == slot).then_some(first_index);
-            self.sight(
+            self.record(
                 slot,
                 index,
                 Hazard::SubwordRace {

@@ -12,7 +12,7 @@ use super::{Result, Status, stdout, tell};
 use crate::diag::refuse;
 use crate::graph::{Mapping, Part};
 use crate::io::{self, Detail, Loaded, Wanted};
-use crate::report::compare::{Comparison, Deal};
+use crate::report::compare::{Comparison, WorkerSplit};
 use crate::report::differences;
 use crate::report::page::Page;
 
@@ -78,10 +78,12 @@ pub fn run(args: Args) -> Result<Status> {
     let regions = Mapping::default().regions(dtype, len, target.tiles())?.into_iter();
     let parts: Vec<_> =
         regions.map(|region| Part { tile: region.tile, ranges: vec![region.elements] }).collect();
-    let deal = args.grain.map_or(Deal::of(args.profile, dtype), |grain| Deal::Grains(grain.get()));
+    let split = args
+        .grain
+        .map_or(WorkerSplit::of(args.profile, dtype), |grain| WorkerSplit::Grains(grain.get()));
     let sides =
         [(args.a.display().to_string(), &a.array), (args.b.display().to_string(), &b.array)];
-    let comparison = Comparison::new("", sides, &parts, deal, args.ulp);
+    let comparison = Comparison::new("", sides, &parts, split, args.ulp);
 
     let mut out = stdout();
     let printed = match args.json {
@@ -92,8 +94,8 @@ pub fn run(args: Args) -> Result<Status> {
     if let Some(report) = &args.report {
         let mut page = Page::new(comparison.sides.join(" against "), Some(target));
         page.add_findings(&warnings);
-        page.add_tensor(&comparison.sides[0], a.array, parts.clone(), deal);
-        page.add_tensor(&comparison.sides[1], b.array, parts, deal);
+        page.add_tensor(&comparison.sides[0], a.array, parts.clone(), split);
+        page.add_tensor(&comparison.sides[1], b.array, parts, split);
         page.add_comparison(comparison);
         page.save(report)?;
     }

@@ -10,7 +10,7 @@ use super::{Result, Status, Stop, stdout, tell};
 use crate::diag::{Error, refuse};
 use crate::io::{self, Pending};
 use crate::program::Program;
-use crate::report::compare::{Comparison, Deal};
+use crate::report::compare::{Comparison, WorkerSplit};
 use crate::report::page::Page;
 use crate::report::{differences, listing};
 use crate::tensor::Array;
@@ -111,8 +111,9 @@ fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
     let mut status = Status::Success;
     for ((bound, got), want) in expects.iter().zip(compared).zip(&expected) {
         let sides = [(bound.name.clone(), got), (bound.path.display().to_string(), want)];
-        let deal = Deal::of(simulation.engine.graph().profile(), got.dtype());
-        let comparison = Comparison::new(&bound.name, sides, &bound.tensor.parts(), deal, args.ulp);
+        let split = WorkerSplit::of(simulation.engine.graph().profile(), got.dtype());
+        let comparison =
+            Comparison::new(&bound.name, sides, &bound.tensor.parts(), split, args.ulp);
         tell(differences::text(&comparison));
         if comparison.differing() > 0 {
             status = Status::Failed;

@@ -256,8 +256,8 @@ impl Machine {
     /// `recurs` says that the plan lives as long as the graph.
     fn compute(&mut self, step: &Step, plan: &Plan, recurs: bool) -> Result<()> {
         for launches in cpp::stretches(&plan.launches) {
-            if cpp::is_native(&launches[0]) {
-                self.launch_native(step, launches)?;
+            if cpp::is_cpp(&launches[0]) {
+                self.launch_cpp(step, launches)?;
                 continue;
             }
             for launch in launches {
@@ -297,7 +297,7 @@ impl Machine {
     }
 
     /// C++ vertices have one form, which counts as the reference path.
-    fn launch_native(&mut self, step: &Step, launches: &[Launch]) -> Result<()> {
+    fn launch_cpp(&mut self, step: &Step, launches: &[Launch]) -> Result<()> {
         let native = self.native.as_mut().expect("the graph has C++ vertices");
         if let Some(session) = &mut self.opencl {
             for layout in native.reachable(launches) {

@@ -13,14 +13,14 @@ const EXAMPLES_ON_A_TILE: usize = 4;
 
 /// How the workers of a tile share its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Deal {
+pub enum WorkerSplit {
     /// In turn, this many elements at a time, as in the built-in codelets.
     Grains(usize),
     /// Worker 0 takes them all, as in the vendor's host model.
     FirstWorker,
 }
 
-impl Deal {
+impl WorkerSplit {
     /// How the generators of `profile` share out elements of this type.
     pub fn of(profile: Profile, dtype: DType) -> Self {
         if profile == Profile::Hardware { Self::Grains(dtype.grain()) } else { Self::FirstWorker }
@@ -111,7 +111,7 @@ impl Comparison {
         name: &str,
         sides: [(String, &Array); 2],
         parts: &[Part],
-        deal: Deal,
+        split: WorkerSplit,
         tolerance: Option<u64>,
     ) -> Self {
         let arrays = [sides[0].1, sides[1].1];
@@ -126,11 +126,11 @@ impl Comparison {
             first: Vec::new(),
             by_distance: [0; DISTANCES.len()],
         };
-        parts.iter().for_each(|part| comparison.compare_part(arrays, part, deal));
+        parts.iter().for_each(|part| comparison.compare_part(arrays, part, split));
         comparison
     }
 
-    fn compare_part(&mut self, arrays: [&Array; 2], part: &Part, deal: Deal) {
+    fn compare_part(&mut self, arrays: [&Array; 2], part: &Part, split: WorkerSplit) {
         let (dtype, size) = (self.dtype, self.dtype.size());
         let bytes = |range: &std::ops::Range<usize>| {
             arrays.map(|array| &array.bytes()[range.start * size..range.end * size])
@@ -146,7 +146,7 @@ impl Comparison {
             }
             let ulp = dtype.ulp_distance(a, b);
             let difference =
-                Difference { index, tile: part.tile, worker: deal.worker(offset), bits, ulp };
+                Difference { index, tile: part.tile, worker: split.worker(offset), bits, ulp };
             if self.tolerance.is_some_and(|allowed| difference.size() <= allowed.into()) {
                 continue;
             }

@@ -13,7 +13,7 @@ use crate::io::{hex, json};
 use crate::tensor::{Array, words};
 
 /// A table lists up to this many elements, and summarises more.
-const MOST_LISTED: usize = 1024;
+const MAX_LISTED: usize = 1024;
 /// A summary shows the first row of this many tiles.
 const PREVIEWED_TILES: usize = 4;
 const COLUMNS: usize = 4;
@@ -65,7 +65,7 @@ pub struct Style {
 
 impl Listing {
     pub fn new(format: Format, heading: Heading) -> Self {
-        let summary = (format == Format::Table && heading.elements > MOST_LISTED)
+        let summary = (format == Format::Table && heading.elements > MAX_LISTED)
             .then(|| Summary::new(heading.dtype));
         Self {
             style: Style { format, among_others: false, is_first: true },

@@ -151,8 +151,8 @@ pub fn input_json(values: &Array) -> Value {
 /// A result as a case holds it: its elements, or a digest if they are many. A digest would tell
 /// one NaN from another, so results with a NaN are always listed.
 pub fn expected_json(values: &Array) -> Value {
-    const MOST_LISTED: usize = 4096;
-    if values.len() <= MOST_LISTED || values.words().any(|bits| values.dtype().is_nan(bits)) {
+    const MAX_LISTED: usize = 4096;
+    if values.len() <= MAX_LISTED || values.words().any(|bits| values.dtype().is_nan(bits)) {
         return input_json(values);
     }
     json!({"dtype": values.dtype().to_string(), "shape": values.shape(), "sha256": io::sha256(values.bytes())})

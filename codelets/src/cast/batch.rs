@@ -65,15 +65,15 @@ macro_rules! map {
 
 /// Rounds to the precision of f16, and leaves overflow to the caller.
 fn round_stochastically(level: Level, x: &[f32], random: &[u16], out: &mut [f32]) {
-    const LEAST_NORMAL: f32 = pow2(-14) as f32;
+    const MIN_NORMAL: f32 = pow2(-14) as f32;
     // The last place of an f32 in the first binade of f16.
     const PLACE: f32 = pow2(-37) as f32;
     map!(level, x.iter().zip(random), out, |(&x, &random)| {
-        let subnormal = x.abs() < LEAST_NORMAL;
-        let lifted = (x.abs() * (1.0 / PLACE)).floor() * PLACE + LEAST_NORMAL;
+        let subnormal = x.abs() < MIN_NORMAL;
+        let lifted = (x.abs() * (1.0 / PLACE)).floor() * PLACE + MIN_NORMAL;
         let bits = if subnormal { lifted } else { x.abs() }.to_bits();
         let rounded = f32::from_bits((bits + u32::from(random & 0x1fff)) & !0x1fff);
-        let rounded = if subnormal { rounded - LEAST_NORMAL } else { rounded };
+        let rounded = if subnormal { rounded - MIN_NORMAL } else { rounded };
         if x.abs() < 65536.0 { rounded.copysign(x) } else { x }
     })
 }

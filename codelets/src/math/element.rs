@@ -11,7 +11,7 @@ use crate::num::{DType, Element, FloatMode, Number, Rounding, Trap, nearest_f16}
 use crate::vertex::{Fault, FaultKind, Field, Worker};
 
 /// The random bits of an operation's roundings, where they are stochastic.
-type Draws = [Option<u64>; Op::MOST_ROUNDINGS];
+type Draws = [Option<u64>; Op::MAX_ROUNDINGS];
 
 /// The bit patterns of up to eight bytes of elements: what one instruction works on.
 #[derive(Clone, Copy)]

@@ -98,7 +98,7 @@ ops! {
 
 impl Op {
     /// The most roundings that any operation has.
-    pub(crate) const MOST_ROUNDINGS: usize = 4;
+    pub(crate) const MAX_ROUNDINGS: usize = 4;
 
     /// Whether the output is `bool`, whatever the type of the inputs.
     pub const fn compares(self) -> bool {

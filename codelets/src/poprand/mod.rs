@@ -22,7 +22,7 @@ use crate::simd::SimdLevel;
 use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// The chip's work split overflows past this many elements on a tile, and leaves some unwritten.
-pub const MOST_ELEMENTS_ON_A_TILE: usize = 98_303;
+pub const MAX_ELEMENTS_PER_TILE: usize = 98_303;
 
 /// Which of the vendor's two generators the `poprand` operations reproduce.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -29,7 +29,7 @@ enum Home {
 }
 
 #[derive(Default)]
-pub struct Homes(BTreeMap<usize, (Arc<Variable>, Home)>);
+pub struct VariableAddresses(BTreeMap<usize, (Arc<Variable>, Home)>);
 
 /// Where a field that is used in place starts in the engine's buffer, if that will serve.
 fn buffer_offset(field: &Connection) -> Option<usize> {
@@ -38,7 +38,7 @@ fn buffer_offset(field: &Connection) -> Option<usize> {
     (align <= PAGE && offset % align == field.address() % align).then_some(offset)
 }
 
-impl Homes {
+impl VariableAddresses {
     /// `fields` are those of every C++ vertex of the program.
     pub fn new<'a>(
         variables: &[Arc<Variable>],

@@ -8,12 +8,12 @@ use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::vertex::WORKERS;
 
-use super::addresses::Homes;
+use super::addresses::VariableAddresses;
 use super::arena::{Arena, PAGE};
 use super::libraries::Libraries;
-use super::prepared::{Batch, Planner, instances, staging_size};
+use super::prepared::{Planner, PreparedSet, instances, staging_size};
 use super::process::{self, Message, Runner};
-use super::wording::Scene;
+use super::wording::Decoder;
 use crate::builder::Graph;
 use crate::check::{Findings, Shadow};
 use crate::cpp::Codelets;
@@ -50,9 +50,9 @@ pub struct Executor {
     libraries: Option<Libraries>,
     codelets: Vec<Codelets>,
     arena: Arena,
-    homes: Homes,
+    homes: VariableAddresses,
     /// By the id of their first launch.
-    batches: HashMap<u64, Batch>,
+    batches: HashMap<u64, PreparedSet>,
     progress: u64,
     timeout: Duration,
     /// Whether a step turns a floating-point trap on.
@@ -60,14 +60,14 @@ pub struct Executor {
 }
 
 /// Whether a launch is of C++ vertices.
-pub fn is_native(launch: &Launch) -> bool {
+pub fn is_cpp(launch: &Launch) -> bool {
     instances(launch).is_some()
 }
 
 /// A plan's launches in stretches, each all of C++ vertices or of none. The former run as one, so
 /// that a tile's vertices overlap as on the chip.
 pub fn stretches(launches: &[Launch]) -> impl Iterator<Item = &[Launch]> {
-    launches.chunk_by(|a, b| is_native(a) == is_native(b))
+    launches.chunk_by(|a, b| is_cpp(a) == is_cpp(b))
 }
 
 fn same(a: &Codelets, b: &Codelets) -> bool {
@@ -95,7 +95,7 @@ impl Executor {
                 let Action::Compute(plan) = action else { continue };
                 sets.extend(
                     stretches(&plan.launches)
-                        .filter(|stretch| is_native(&stretch[0]))
+                        .filter(|stretch| is_cpp(&stretch[0]))
                         .map(|stretch| (step, stretch)),
                 );
             }
@@ -115,8 +115,11 @@ impl Executor {
 
         let mut arena = Arena::new()?;
         let progress = arena.allocate(RUNNERS * PROGRESS, PROGRESS, 0)?;
-        let homes =
-            Homes::new(&graph.variables, launches().flat_map(|launch| &launch.fields), &mut arena)?;
+        let homes = VariableAddresses::new(
+            &graph.variables,
+            launches().flat_map(|launch| &launch.fields),
+            &mut arena,
+        )?;
         let staging = sets
             .iter()
             .map(|(_, launches)| staging_size(launches, check))
@@ -202,17 +205,17 @@ impl Executor {
         });
         let (messages, stop) = process::run(work.collect(), arena, self.timeout);
 
-        let mut scene = Scene { batch, launches, libraries, timeout: self.timeout };
-        print(&messages, &scene, bench.printed);
+        let mut decoder = Decoder { batch, launches, libraries, timeout: self.timeout };
+        print(&messages, &decoder, bench.printed);
         for message in &messages {
-            if let Some(mut finding) = scene.finding(&message.record) {
+            if let Some(mut finding) = decoder.finding(&message.record) {
                 finding.place.step = Some(step.to_owned());
                 bench.findings.add(finding);
             }
         }
         if let Some(stop) = stop {
             self.runners.clear();
-            return Err(scene.failure(&stop));
+            return Err(decoder.failure(&stop));
         }
         if let Some(shadow) = &mut bench.shadow {
             let wrote_inputs =
@@ -268,13 +271,13 @@ fn warn(step: &Step, launches: &[Launch], findings: &mut Findings) {
 }
 
 /// Appends the printed text in whole lines, each tagged with its tile and worker.
-fn print(messages: &[Message], scene: &Scene<'_>, printed: &mut String) {
+fn print(messages: &[Message], decoder: &Decoder<'_>, printed: &mut String) {
     for messages in messages.chunk_by(|a, b| a.record.job == b.record.job) {
         let mut finish = |worker: usize, line: &mut Vec<u8>| {
             let text = String::from_utf8_lossy(line);
             *printed += &format!(
                 "[{}] {}\n",
-                scene.speaker(messages[0].record.job, worker),
+                decoder.speaker(messages[0].record.job, worker),
                 text.trim_end_matches('\n')
             );
             line.clear();

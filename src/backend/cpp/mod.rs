@@ -10,4 +10,4 @@ mod prepared;
 mod process;
 mod wording;
 
-pub use executor::{Executor, Workbench, is_native, stretches};
+pub use executor::{Executor, Workbench, is_cpp, stretches};

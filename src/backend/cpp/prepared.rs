@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::vertex::WORKERS;
 
-use super::addresses::Homes;
+use super::addresses::VariableAddresses;
 use super::arena::Arena;
 use crate::check::{Shadow, Tracked};
 use crate::cpp::compile::class::{Direction, Member};
@@ -65,7 +65,7 @@ pub struct Prepared {
     spans_address: u64,
 }
 
-pub struct Batch {
+pub struct PreparedSet {
     /// By tile, and then in the order added. A job's id is its position here.
     pub vertices: Vec<Prepared>,
     /// For each runner that has any: the address and the number of its jobs.
@@ -77,7 +77,7 @@ pub struct Batch {
 /// What all the batches of a program share while they are laid out.
 pub struct Planner<'a> {
     pub arena: &'a mut Arena,
-    pub homes: &'a Homes,
+    pub homes: &'a VariableAddresses,
     pub check: bool,
     /// Where each batch keeps its copies of fields while it runs.
     pub staging: u64,
@@ -109,7 +109,7 @@ fn span(begin: u64, size: usize, access: Access, element: usize) -> Span {
 }
 
 impl Planner<'_> {
-    pub fn plan(&mut self, launches: &[Launch]) -> Result<Batch> {
+    pub fn plan(&mut self, launches: &[Launch]) -> Result<PreparedSet> {
         let mut order: Vec<_> = (0..launches.len())
             .flat_map(|launch| (0..launches[launch].vertices.len()).map(move |at| (launch, at)))
             .collect();
@@ -145,7 +145,7 @@ impl Planner<'_> {
         let store = |(runner, jobs): (usize, Vec<Job>)| {
             Ok((runner, (self.arena.store(&jobs, 64)?, jobs.len() as u64)))
         };
-        Ok(Batch {
+        Ok(PreparedSet {
             vertices,
             jobs: jobs.into_iter().map(store).collect::<Result<_>>()?,
             tiles,
@@ -299,7 +299,7 @@ impl Prepared {
     }
 }
 
-impl Batch {
+impl PreparedSet {
     /// Gives the vertices their copies and their generators. `generators` start at tile `first`.
     pub fn enter(
         &self,

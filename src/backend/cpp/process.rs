@@ -90,7 +90,7 @@ impl Drop for Runner {
 }
 
 /// One runner's part in a compute set.
-struct Shift<'a> {
+struct Assignment<'a> {
     runner: &'a mut Runner,
     /// The address of its `Progress`.
     progress: u64,
@@ -101,7 +101,7 @@ struct Shift<'a> {
     is_over: bool,
 }
 
-impl Shift<'_> {
+impl Assignment<'_> {
     fn listen(&mut self, arena: &Arena, all: &mut Vec<Message>) {
         let mut messages = Vec::new();
         let is_alive = self.runner.receive(&mut messages);
@@ -157,7 +157,7 @@ pub fn run(
         let runner: &mut Runner = runner;
         // If it has gone, listening finds that out.
         let _ = runner.socket.write_all(bytemuck::bytes_of(&request));
-        Shift {
+        Assignment {
             runner,
             progress: request.progress,
             reached: (0, Instant::now()),
@@ -166,41 +166,47 @@ pub fn run(
             is_over: false,
         }
     };
-    let mut shifts: Vec<_> = work.into_iter().map(begin).collect();
+    let mut assignments: Vec<_> = work.into_iter().map(begin).collect();
     let mut messages = Vec::new();
     // No job, as while loading, sorts first.
     let order = |message: &Message| message.record.job.wrapping_add(1);
     loop {
-        let first_stop = shifts.iter().filter_map(|shift| shift.stop.as_ref()).map(order).min();
-        let matters = |shift: &&mut Shift<'_>| first_stop.is_none_or(|stop| shift.reached.0 < stop);
-        let mut waiting: Vec<_> =
-            shifts.iter_mut().filter(|shift| !shift.is_over).filter(matters).collect();
+        let first_stop =
+            assignments.iter().filter_map(|assignment| assignment.stop.as_ref()).map(order).min();
+        let matters = |assignment: &&mut Assignment<'_>| {
+            first_stop.is_none_or(|stop| assignment.reached.0 < stop)
+        };
+        let mut waiting: Vec<_> = assignments
+            .iter_mut()
+            .filter(|assignment| !assignment.is_over)
+            .filter(matters)
+            .collect();
         if waiting.is_empty() {
             break;
         }
-        let watch = |shift: &&mut Shift<'_>| libc::pollfd {
-            fd: shift.runner.socket.as_raw_fd(),
+        let watch = |assignment: &&mut Assignment<'_>| libc::pollfd {
+            fd: assignment.runner.socket.as_raw_fd(),
             events: libc::POLLIN,
             revents: 0,
         };
         let mut watched: Vec<_> = waiting.iter().map(watch).collect();
         // SAFETY: the pointer and the count describe one live array.
         unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, TICK_MS) };
-        for (shift, watched) in waiting.iter_mut().zip(watched) {
+        for (assignment, watched) in waiting.iter_mut().zip(watched) {
             if watched.revents != 0 {
-                shift.listen(arena, &mut messages);
+                assignment.listen(arena, &mut messages);
             }
-            if !shift.is_over {
-                shift.keep_time(arena, timeout);
+            if !assignment.is_over {
+                assignment.keep_time(arena, timeout);
             }
         }
     }
     // A runner that is past the first stop may still hold what its earlier jobs said.
-    for shift in shifts.iter_mut().filter(|shift| !shift.is_over) {
-        let _ = shift.runner.child.kill();
-        while shift.runner.receive(&mut messages) {}
+    for assignment in assignments.iter_mut().filter(|assignment| !assignment.is_over) {
+        let _ = assignment.runner.child.kill();
+        while assignment.runner.receive(&mut messages) {}
     }
-    let stop = shifts.into_iter().filter_map(|shift| shift.stop).min_by_key(order);
+    let stop = assignments.into_iter().filter_map(|assignment| assignment.stop).min_by_key(order);
     let last = stop.as_ref().map_or(u64::MAX, order);
     messages.retain(|message| order(message) <= last && message.record.event() != Event::Done);
     messages.sort_by_key(order);

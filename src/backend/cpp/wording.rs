@@ -5,7 +5,7 @@ use std::time::Duration;
 use tilesim_codelets::num::Trap;
 
 use super::libraries::Libraries;
-use super::prepared::{Batch, Located, Owner, Prepared};
+use super::prepared::{Located, Owner, Prepared, PreparedSet};
 use super::process::Message;
 use crate::check::{Hazard, describe, fault_error};
 use crate::cpp::compile::class::Base;
@@ -19,14 +19,14 @@ use crate::plan::Launch;
 const NEAR: i64 = 1 << 19;
 
 /// What is needed to understand the records of one run of a batch.
-pub struct Scene<'a> {
-    pub batch: &'a Batch,
+pub struct Decoder<'a> {
+    pub batch: &'a PreparedSet,
     pub launches: &'a [Launch],
     pub libraries: &'a mut Libraries,
     pub timeout: Duration,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Decoder<'a> {
     fn vertex(&self, job: u64) -> Option<(&'a Prepared, Located<'a>)> {
         let prepared = self.batch.vertices.get(job as usize)?;
         Some((prepared, prepared.locate(self.launches)))

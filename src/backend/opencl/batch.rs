@@ -12,7 +12,7 @@ use crate::diag::Result;
 use crate::plan::{Launch, Placed};
 
 /// Work-items in one command: the entry point counts them in 32 bits.
-pub const MOST_ITEMS: usize = 1 << 30;
+pub const MAX_ITEMS: usize = 1 << 30;
 
 /// One vertex, with a place for each of its fields.
 pub struct Row<'a> {
@@ -42,7 +42,7 @@ pub fn batches(rows: Vec<Row<'_>>) -> Vec<Vec<Row<'_>>> {
         let buffers: Vec<_> = row.fields.iter().map(|field| field.buffer.id()).collect();
         let items = row.kernel.items.next_power_of_two();
         let batch = open.entry((code, buffers, items)).or_insert(batches.len());
-        if batches.get(*batch).is_none_or(|rows| (rows.len() + 1) * items > MOST_ITEMS) {
+        if batches.get(*batch).is_none_or(|rows| (rows.len() + 1) * items > MAX_ITEMS) {
             *batch = batches.len();
             batches.push(Vec::new());
         }

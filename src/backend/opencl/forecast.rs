@@ -20,7 +20,7 @@ const THREAD_RATE: f64 = 4e9;
 const UNIT_RATE: f64 = 2e9;
 const ITEM_RATE: f64 = 2e7;
 /// The instructions that the slowest elementwise operation counts as.
-const MOST_FOR_AN_ELEMENT: f64 = 32.0;
+const MAX_INSTRUCTIONS_PER_ELEMENT: f64 = 32.0;
 const BUS_BYTES_A_SECOND: f64 = 5e9;
 const LAUNCH_SECONDS: f64 = 1e-5;
 /// Starting the driver and building a few kernels.
@@ -120,7 +120,7 @@ fn instructions(launch: &Launch) -> impl Iterator<Item = f64> {
         let on_chip = launch.group.instructions(vertex).unwrap_or(0) as f64 * workers as f64;
         let elements = launch.fields_of(vertex).iter().map(|field| field.layout.len()).max();
         match elements.filter(|_| is_elementwise) {
-            Some(elements) => on_chip.min(MOST_FOR_AN_ELEMENT * elements as f64),
+            Some(elements) => on_chip.min(MAX_INSTRUCTIONS_PER_ELEMENT * elements as f64),
             None => on_chip,
         }
     })

@@ -30,7 +30,7 @@ use crate::memory::Memory;
 use crate::plan::{Launch, Transfer};
 
 /// Scripts that are kept. Past this they are all dropped, and made again as they are needed.
-const MOST_SCRIPTS: usize = 4096;
+const MAX_SCRIPTS: usize = 4096;
 const NO_FAILURE: [u8; 4] = [0xff; 4];
 
 /// The host's copy of what a device mirrors.
@@ -67,7 +67,7 @@ impl Access {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Job {
+enum ScriptKey {
     Launch(u64, FloatMode),
     /// By its address, which is fixed while the graph lives.
     Copy(usize),
@@ -75,7 +75,7 @@ enum Job {
 
 /// One engine's use of one device.
 pub struct Session {
-    scripts: HashMap<Job, Arc<Result<Script, Declined>>>,
+    scripts: HashMap<ScriptKey, Arc<Result<Script, Declined>>>,
     resources: Resources,
     is_optional: bool,
 }
@@ -115,7 +115,7 @@ impl Session {
         mode: FloatMode,
         host: HostState<'_>,
     ) -> Result<Launched> {
-        let job = recurs.then_some(Job::Launch(launch.id, mode));
+        let job = recurs.then_some(ScriptKey::Launch(launch.id, mode));
         let script = self.script(job, |resources| resources.launch(launch, mode))?;
         let script = match &*script {
             Ok(script) => script,
@@ -147,7 +147,7 @@ impl Session {
         let is_on_device = |layout| {
             variables_of(layout).any(|id| self.resources.variables[id].latest == Latest::Device)
         };
-        let job = Job::Copy(std::ptr::from_ref(transfer).addr());
+        let job = ScriptKey::Copy(std::ptr::from_ref(transfer).addr());
         if !self.scripts.contains_key(&job)
             && !is_on_device(&transfer.from.layout)
             && !is_on_device(&transfer.to.layout)
@@ -162,13 +162,13 @@ impl Session {
 
     fn script(
         &mut self,
-        job: Option<Job>,
+        job: Option<ScriptKey>,
         make: impl FnOnce(&mut Resources) -> Result<Result<Script, Declined>>,
     ) -> Result<Arc<Result<Script, Declined>>> {
         if let Some(script) = job.and_then(|job| self.scripts.get(&job)) {
             return Ok(script.clone());
         }
-        if self.scripts.len() >= MOST_SCRIPTS {
+        if self.scripts.len() >= MAX_SCRIPTS {
             self.scripts.clear();
         }
         let script = Arc::new(match make(&mut self.resources) {

@@ -21,7 +21,7 @@ use super::compiler::Compiler;
 use crate::diag::{Error, Result};
 
 /// Commands that may be waiting, which bounds the driver's memory in a long loop.
-const MOST_QUEUED: u32 = 1024;
+const MAX_QUEUED: u32 = 1024;
 /// Whatever a device allows: NVIDIA's driver never finishes filling a buffer of 3 GiB.
 const LARGEST_BUFFER: u64 = (1 << 31) - 1;
 /// The work-group size of kernels that do not ask for one.
@@ -206,7 +206,7 @@ impl Queue {
             self.commands.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), global, local, &[])
         })?;
         self.queued += 1;
-        if self.queued < MOST_QUEUED { Ok(()) } else { self.finish() }
+        if self.queued < MAX_QUEUED { Ok(()) } else { self.finish() }
     }
 
     pub fn finish(&mut self) -> Result<()> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::vertex::Kernel;
 
-use super::batch::{self, MOST_ITEMS, Row, Shared};
+use super::batch::{self, MAX_ITEMS, Row, Shared};
 use super::mirror::{Address, Mirror};
 use super::moves::{Direction, Moves};
 use super::queue::{Buffer, Command, Queue};
@@ -16,9 +16,9 @@ use crate::graph::Layout;
 use crate::plan::{Connection, Launch, Transfer};
 
 /// OpenCL promises room for 128 arguments of 8 bytes.
-const MOST_FIELDS: usize = 64;
+const MAX_FIELDS: usize = 64;
 /// Bytes of scattered fields that are gathered at a time.
-const MOST_STAGED: usize = 256 << 20;
+const MAX_STAGED: usize = 256 << 20;
 /// Staged fields start on multiples of this, which suits the widest moves.
 const STAGED_ALIGN: usize = 16;
 
@@ -58,7 +58,7 @@ pub struct Resources {
 }
 
 /// Where a field is while its vertex runs.
-enum Site {
+enum Location {
     Empty,
     InVariable(usize, Range<usize>),
     Staged,
@@ -104,7 +104,7 @@ impl Resources {
     }
 
     fn most_staged(&self) -> usize {
-        MOST_STAGED.min(self.queue.largest_buffer())
+        MAX_STAGED.min(self.queue.largest_buffer())
     }
 
     /// Room for `bytes`, or for as many as are staged at a time. Scripts share it.
@@ -127,10 +127,10 @@ impl Resources {
         for (position, vertex) in launch.vertices.iter().enumerate() {
             let (kernel, fields) = (launch.group.kernel(vertex, mode)?, launch.fields_of(vertex));
             device.lack(&kernel.code.features).map_or(Ok(()), Err)?;
-            if fields.len() > MOST_FIELDS {
-                return Err(format!("the vertex has more than {MOST_FIELDS} fields"));
-            } else if kernel.items > MOST_ITEMS {
-                return Err(format!("its kernel has more than {MOST_ITEMS} work-items"));
+            if fields.len() > MAX_FIELDS {
+                return Err(format!("the vertex has more than {MAX_FIELDS} fields"));
+            } else if kernel.items > MAX_ITEMS {
+                return Err(format!("its kernel has more than {MAX_ITEMS} work-items"));
             } else if kernel
                 .code
                 .group
@@ -140,7 +140,8 @@ impl Resources {
             }
             let site = |field| self.site(field, fields, kernel.elementwise);
             let sites = fields.iter().map(site).collect::<Result<Vec<_>, _>>()?;
-            let staged = fields.iter().zip(&sites).filter(|(_, site)| matches!(site, Site::Staged));
+            let staged =
+                fields.iter().zip(&sites).filter(|(_, site)| matches!(site, Location::Staged));
             let staged =
                 staged.map(|(field, _)| field.bytes().next_multiple_of(STAGED_ALIGN)).sum();
             if staged > self.most_staged() {
@@ -161,16 +162,16 @@ impl Resources {
         field: &Connection,
         fields: &[Connection],
         elementwise: bool,
-    ) -> Result<Site, Declined> {
+    ) -> Result<Location, Declined> {
         if field.bytes() == 0 {
-            return Ok(Site::Empty);
+            return Ok(Location::Empty);
         } else if let Some((slot, _)) = field.alias {
             let is_whole = fields[slot as usize].bytes() == field.bytes();
             return is_whole
-                .then_some(Site::SameAs(slot as usize))
+                .then_some(Location::SameAs(slot as usize))
                 .ok_or("an input is a part of an output".into());
         }
-        let Some((variable, bytes)) = self.span(&field.layout) else { return Ok(Site::Staged) };
+        let Some((variable, bytes)) = self.span(&field.layout) else { return Ok(Location::Staged) };
         // Any other input holds what its tensor did before the vertex ran.
         let outputs = fields.iter().filter(|other| other.is_written() && !field.is_written());
         let is_overwritten =
@@ -179,7 +180,7 @@ impl Resources {
                     other == variable && written.start < bytes.end && bytes.start < written.end;
                 overlaps && !(elementwise && written == bytes)
             });
-        Ok(if is_overwritten { Site::Staged } else { Site::InVariable(variable, bytes) })
+        Ok(if is_overwritten { Location::Staged } else { Location::InVariable(variable, bytes) })
     }
 
     /// The commands for vertices whose staged fields fit from `free` on.
@@ -196,13 +197,13 @@ impl Resources {
             let mut fields = Vec::new();
             for (field, site) in launch.fields_of(&launch.vertices[*position]).iter().zip(sites) {
                 fields.push(match site {
-                    Site::InVariable(variable, bytes) => {
+                    Location::InVariable(variable, bytes) => {
                         self.variables[*variable].address(&self.queue, bytes.start)?
                     }
-                    Site::Empty | Site::SameAs(_) => {
+                    Location::Empty | Location::SameAs(_) => {
                         Address { buffer: self.failure.clone(), offset: 0 }
                     }
-                    Site::Staged => {
+                    Location::Staged => {
                         // Outputs are gathered too, so that an element which is not written stays.
                         self.add_moves(&mut gathers, Direction::Gather, &field.layout, &free)?;
                         if field.is_written() {
@@ -219,7 +220,7 @@ impl Resources {
                 });
             }
             for (slot, site) in sites.iter().enumerate() {
-                if let Site::SameAs(output) = site {
+                if let Location::SameAs(output) = site {
                     fields[slot] = fields[*output].clone();
                 }
             }
@@ -283,7 +284,7 @@ impl Resources {
 struct Accepted {
     position: usize,
     kernel: Kernel,
-    sites: Vec<Site>,
+    sites: Vec<Location>,
     /// The bytes of its staged fields.
     staged: usize,
 }

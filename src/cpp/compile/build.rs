@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use tilesim_codelets::headers::PRELUDE;
 
 use super::class::Class;
-use super::compiler::{Compiler, Workshop};
+use super::compiler::{BuildDir, Compiler};
 use super::conditionals::settle_conditionals;
 use super::debug_info::Binary;
 use super::file::{CodeletFile, shown};
-use super::rewrite::{Rewritten, SITE_SYMBOL, Site};
+use super::rewrite::{Rewritten, SITE_SYMBOL, SourceLine};
 use super::tokens::Source;
 use super::{log, names};
 use crate::diag::{Error, Result};
@@ -56,10 +56,10 @@ pub struct Variant {
 pub struct Facts {
     pub classes: Vec<Class>,
     /// What stops a vertex that reaches it, each with whether any built code can.
-    pub refusals: Vec<(Site, bool)>,
+    pub refusals: Vec<(SourceLine, bool)>,
     /// Functions and variables that the file declares and uses, but does not define.
-    pub undefined: Vec<Site>,
-    pub warnings: Vec<Site>,
+    pub undefined: Vec<SourceLine>,
+    pub warnings: Vec<SourceLine>,
     /// The user's files.
     pub files: Vec<String>,
 }
@@ -103,19 +103,19 @@ impl Allowances {
         wider
     }
 
-    fn warnings(self) -> impl Iterator<Item = Site> {
+    fn warnings(self) -> impl Iterator<Item = SourceLine> {
         let inputs = "this compiles only if the elements of an `Input` are not const, which current SDKs refuse";
         let pointers = "a pointer is cast to 32 bits, which hold the address of a field or a local variable \
             here, but not that of a global or a function";
         let needed = [(self.writable_inputs, inputs), (self.narrow_pointers, pointers)];
         needed.into_iter().filter_map(|(place, what)| {
-            place.map(|(file, line)| Site { what: what.to_owned(), file, line })
+            place.map(|(file, line)| SourceLine { what: what.to_owned(), file, line })
         })
     }
 }
 
-struct Job<'a> {
-    workshop: Workshop<'a>,
+struct Build<'a> {
+    build_dir: BuildDir<'a>,
     file: &'a CodeletFile,
     chip: Chip,
     variant: Variant,
@@ -134,8 +134,8 @@ pub fn build(
     if let Some((library, facts)) = compiler.cache.find(&key) {
         return Ok(Built { library, facts });
     }
-    let job = Job { workshop: compiler.workshop()?, file, chip, variant };
-    job.workshop.write("include/tilesim/definitions.h", file.definitions()?)?;
+    let job = Build { build_dir: compiler.build_dir()?, file, chip, variant };
+    job.build_dir.write("include/tilesim/definitions.h", file.definitions()?)?;
     let mut allowed = Allowances::default();
     let (mut facts, files) = loop {
         let errors = match job.attempt(&allowed)? {
@@ -150,8 +150,12 @@ pub fn build(
     };
     facts.warnings.extend(allowed.warnings());
     let inputs = with_rivals(files, file);
-    let library =
-        compiler.cache.store(&key, &job.workshop.path("codelet.so"), (&inputs, started), &facts)?;
+    let library = compiler.cache.store(
+        &key,
+        &job.build_dir.path("codelet.so"),
+        (&inputs, started),
+        &facts,
+    )?;
     Ok(Built { library, facts })
 }
 
@@ -179,7 +183,7 @@ fn words(flags: &str) -> Vec<OsString> {
     flags.split_whitespace().map(OsString::from).collect()
 }
 
-impl Job<'_> {
+impl Build<'_> {
     fn common_flags(&self) -> String {
         format!("{ALWAYS} {} {}", processor_flags(), if self.variant.check { "-O1" } else { "-O3" })
     }
@@ -211,7 +215,7 @@ impl Job<'_> {
         let mut arguments = words(&(flags + " -o plain.ii -E -x c++"));
         arguments.extend(self.file.include.iter().flat_map(|folder| ["-I".into(), folder.into()]));
         arguments.push(self.file.path.clone().into());
-        self.workshop.run(arguments)
+        self.build_dir.run(arguments)
     }
 
     fn compile(
@@ -234,13 +238,13 @@ impl Job<'_> {
         let mut flags = format!("{} {own} {COMPILING}", self.common_flags());
         flags.extend(optional.iter().filter(|(on, _)| *on).map(|(_, flag)| format!(" {flag}")));
         flags.extend(wrapped.iter().map(|name| format!(" -fno-builtin-{name}")));
-        let log = match self.workshop.run(words(&flags))? {
+        let log = match self.build_dir.run(words(&flags))? {
             Ok(log) => log,
             failed => return Ok(failed),
         };
         // In a step of its own, so that the compiler adds no sanitiser library.
         let wraps: String = wrapped.iter().map(|name| format!(" -Wl,--wrap={name}")).collect();
-        Ok(self.workshop.run(words(&format!("{LINKING}{wraps}")))?.map(|_| log))
+        Ok(self.build_dir.run(words(&format!("{LINKING}{wraps}")))?.map(|_| log))
     }
 
     /// Gives the facts and the user's files, or else the compiler's errors.
@@ -248,7 +252,7 @@ impl Job<'_> {
         if let Err(errors) = self.preprocess(allowed)? {
             return Ok(Err(errors));
         }
-        let text = self.workshop.read("plain.ii")?;
+        let text = self.build_dir.read("plain.ii")?;
         let has = |probe: &[u8]| text.windows(probe.len()).any(|window| window == probe);
         let is_clang = has(b"extern int tilesim_built_by_clang;");
         let mut source =
@@ -257,12 +261,12 @@ impl Job<'_> {
         let hooks = self.variant.check || rewritten.synchronises;
         rewritten.register(&mut source, !hooks, is_clang);
         settle_conditionals(&mut source, &allowed.conditionals);
-        self.workshop.write("codelet.ii", source.render())?;
+        self.build_dir.write("codelet.ii", source.render())?;
         let log = match self.compile(allowed, is_clang, hooks)? {
             Ok(log) => log,
             Err(errors) => return Ok(Err(errors)),
         };
-        let facts = facts(&self.workshop.read("codelet.so")?, &source, rewritten, &log)
+        let facts = facts(&self.build_dir.read("codelet.so")?, &source, rewritten, &log)
             .ok_or_else(|| {
                 let file = shown(&self.file.path);
                 Error::Unavailable(format!(
@@ -293,7 +297,9 @@ fn facts(library: &[u8], source: &Source<'_>, rewritten: Rewritten, log: &str) -
     };
     let heap = mention(&["new", "malloc", "calloc", "vector", "string"])
         .filter(|_| binary.undefined_symbols().any(allocates));
-    warnings.extend(heap.map(|at| Site::at(source, at, "this uses the heap, and a tile has none")));
+    warnings.extend(
+        heap.map(|at| SourceLine::at(source, at, "this uses the heap, and a tile has none")),
+    );
 
     let undefined =
         binary.undefined_symbols().filter(|symbol| !symbol.contains('@')).filter_map(|symbol| {
@@ -303,7 +309,7 @@ fn facts(library: &[u8], source: &Source<'_>, rewritten: Rewritten, log: &str) -
                 .rsplit("::")
                 .filter(|part| *part != "compute")
                 .find_map(|part| mention(&[part]))?;
-            Some(Site::at(source, at, name))
+            Some(SourceLine::at(source, at, name))
         });
     Some(Facts {
         classes: binary.classes().ok()?,

@@ -12,7 +12,7 @@ use super::class::Class;
 use super::compiler::Compiler;
 use super::file::{CodeletFile, shown};
 use super::names::{loosened, normalised};
-use super::rewrite::Site;
+use super::rewrite::SourceLine;
 use crate::diag::{Code, Diagnostic, Error, Place, Result, refuse};
 use crate::target::{Chip, Target};
 
@@ -33,7 +33,7 @@ pub(crate) struct Compiled {
     by_name: HashMap<String, (usize, usize)>,
 }
 
-impl Site {
+impl SourceLine {
     pub(crate) fn source(&self) -> String {
         format!("{}:{}", shown(&self.file), self.line)
     }

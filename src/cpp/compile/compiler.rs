@@ -98,12 +98,12 @@ impl Compiler {
         sha256(format!("{}{description:?}", self.identity).as_bytes())
     }
 
-    pub fn workshop(&self) -> Result<Workshop<'_>> {
-        let workshop = Workshop { compiler: self, scratch: self.cache.scratch()? };
+    pub fn build_dir(&self) -> Result<BuildDir<'_>> {
+        let build_dir = BuildDir { compiler: self, scratch: self.cache.scratch()? };
         for (path, text) in headers::files() {
-            workshop.write(&format!("include/{path}"), text)?;
+            build_dir.write(&format!("include/{path}"), text)?;
         }
-        Ok(workshop)
+        Ok(build_dir)
     }
 
     /// The program that loads compiled codelets and runs them.
@@ -112,29 +112,29 @@ impl Compiler {
         if let Some((path, ())) = self.cache.find(&key) {
             return Ok(path);
         }
-        let workshop = self.workshop()?;
+        let build_dir = self.build_dir()?;
         for (name, text) in runner::SOURCES {
-            workshop.write(name, text)?;
+            build_dir.write(name, text)?;
         }
         let flags = "-std=gnu++17 -O2 -fno-exceptions -fno-strict-aliasing -U_FORTIFY_SOURCE \
             -fPIE -pie -rdynamic -pthread -Iinclude main.cpp -o runner -ldl";
-        if let Err(log) = workshop.run(flags.split_whitespace().map(OsString::from))? {
+        if let Err(log) = build_dir.run(flags.split_whitespace().map(OsString::from))? {
             let program = self.program.display();
             return Err(Error::Unavailable(format!(
                 "{program} cannot build tilesim's runner; {INSTALL}\n{log}"
             )));
         }
-        self.cache.store(&key, &workshop.path("runner"), (&[], SystemTime::now()), &())
+        self.cache.store(&key, &build_dir.path("runner"), (&[], SystemTime::now()), &())
     }
 }
 
 /// The compiler at work in a scratch folder, with our headers under `include`.
-pub struct Workshop<'a> {
+pub struct BuildDir<'a> {
     compiler: &'a Compiler,
     scratch: Scratch,
 }
 
-impl Workshop<'_> {
+impl BuildDir<'_> {
     pub fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::rewrite::Site;
+use super::rewrite::SourceLine;
 use super::tokens::Source;
 
 /// Gives both arms of each `?:` on these lines their common type. `half` converts to and from the
@@ -15,7 +15,7 @@ pub fn settle_conditionals(source: &mut Source<'_>, lines: &BTreeSet<(String, u3
         if source.at(index) != "?" {
             continue;
         }
-        let Site { file, line, .. } = Site::at(source, index, "");
+        let SourceLine { file, line, .. } = SourceLine::at(source, index, "");
         let colon = arm_end(source, index + 1);
         let arms = [index + 1..colon, colon + 1..arm_end(source, colon + 1)];
         if !lines.contains(&(file, line))

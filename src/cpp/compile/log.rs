@@ -1,7 +1,7 @@
 //! Reads what the compiler printed.
 
 use super::file::{CodeletFile, shown};
-use super::rewrite::Site;
+use super::rewrite::SourceLine;
 use crate::diag::Error;
 
 /// The most lines of a compiler's errors that are shown.
@@ -49,13 +49,13 @@ pub fn messages<'a>(log: &'a str, kind: &str) -> impl Iterator<Item = ((String, 
 }
 
 /// The warnings that our headers raise with `TILESIM_WARN`, each at its first place.
-pub fn notices(log: &str) -> Vec<Site> {
-    let mut notices: Vec<Site> = Vec::new();
+pub fn notices(log: &str) -> Vec<SourceLine> {
+    let mut notices: Vec<SourceLine> = Vec::new();
     for ((file, line), message) in messages(log, "warning") {
         let Some((_, text)) = message.split_once("tilesim: ") else { continue };
         let what = text.split(" [-W").next().unwrap_or(text).to_owned();
         if !notices.iter().any(|known| known.what == what) {
-            notices.push(Site { what, file, line });
+            notices.push(SourceLine { what, file, line });
         }
     }
     notices

@@ -9,18 +9,18 @@ use tilesim_codelets::headers::REFUSAL;
 
 use super::tokens::Source;
 
-/// The start of the symbol that a built file keeps for each [`Site`] whose code it holds.
+/// The start of the symbol that a built file keeps for each [`SourceLine`] whose code it holds.
 pub const SITE_SYMBOL: &str = "tilesim_site_";
 
 /// Something in the user's source, and where it is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Site {
+pub struct SourceLine {
     pub what: String,
     pub file: String,
     pub line: u32,
 }
 
-impl Site {
+impl SourceLine {
     pub fn at(source: &Source<'_>, token: usize, what: impl Into<String>) -> Self {
         let token = &source.tokens[token];
         Self {
@@ -41,9 +41,9 @@ enum Scope {
 #[derive(Default)]
 pub struct Rewritten {
     /// What stops a vertex that reaches it.
-    pub refusals: Vec<Site>,
+    pub refusals: Vec<SourceLine>,
     /// Assembly outside any function, which is left out.
-    pub left_out: Vec<Site>,
+    pub left_out: Vec<SourceLine>,
     /// The `compute` functions' closing brackets.
     computes: Vec<usize>,
     /// Whether workers may wait for each other.
@@ -167,7 +167,7 @@ impl Rewritten {
             }
             (Scope::Other, true) => self.refuse(source, range, "inline assembly"),
             (_, true) => {
-                self.left_out.push(Site::at(source, index, "assembly outside a function"));
+                self.left_out.push(SourceLine::at(source, index, "assembly outside a function"));
                 source.replace(range, String::new());
             }
             // A variable tied to a register, which matters only to assembly that is refused.
@@ -179,7 +179,7 @@ impl Rewritten {
 
     fn refuse(&mut self, source: &mut Source<'_>, range: Range<usize>, what: &str) {
         let call = format!("::tilesim::detail::refuse(&::{SITE_SYMBOL}{})", self.refusals.len());
-        self.refusals.push(Site::at(source, range.start, what));
+        self.refusals.push(SourceLine::at(source, range.start, what));
         source.replace(range, call);
     }
 }

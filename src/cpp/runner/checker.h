@@ -162,24 +162,24 @@ static bool locate(u64 address, Recent &found, const Span *&field) {
 
 // A store to a word that another worker's store does not precede. A store is announced before it
 // happens, so whether the two agree is known only later.
-struct Dispute {
+struct PendingRace {
   u64 code, word, bytes;
   u64 old;  // The aligned 8 bytes around the word, which hold a whole element of any type.
   Store earlier;
 };
-static Dispute *disputes;
-static size_t dispute_count, dispute_capacity;
+static PendingRace *pending_races;
+static size_t pending_count, pending_capacity;
 
-NEVER_INLINE void dispute(u64 code, Store earlier, u64 word, unsigned bytes) {
-  if (dispute_count == dispute_capacity) {
-    disputes = (Dispute *)allocated(
-        realloc(disputes, (dispute_capacity += dispute_capacity + 4) * sizeof(Dispute)));
+NEVER_INLINE void add_pending_race(u64 code, Store earlier, u64 word, unsigned bytes) {
+  if (pending_count == pending_capacity) {
+    pending_races = (PendingRace *)allocated(
+        realloc(pending_races, (pending_capacity += pending_capacity + 4) * sizeof(PendingRace)));
   }
-  disputes[dispute_count++] = {code, word, bytes, *(u64 *)(word / 8 * 8), earlier};
+  pending_races[pending_count++] = {code, word, bytes, *(u64 *)(word / 8 * 8), earlier};
 }
 
-static void settle_disputes() {
-  for (const Dispute *d = disputes; d < disputes + dispute_count; ++d) {
+static void settle_pending_races() {
+  for (const PendingRace *d = pending_races; d < pending_races + pending_count; ++d) {
     const u64 value = *(u64 *)(d->word / 8 * 8);
     unsigned differing = 0;
     for (unsigned i = 0; i < 4; ++i)
@@ -197,7 +197,7 @@ static void settle_disputes() {
     record.frames[0] = code_address(d->code - 1);
     add_finding(d->code, record);
   }
-  dispute_count = 0;
+  pending_count = 0;
 }
 
 NEVER_INLINE void remember_store(u64 code, History &history, u64 address, u64 size) {
@@ -208,7 +208,7 @@ NEVER_INLINE void remember_store(u64 code, History &history, u64 address, u64 si
     if (word < address) bytes &= 15 << (address - word);
     if (word + 4 > address + size) bytes &= 15 >> (word + 4 - address - size);
     Store &last = history.stores[(word - history.begin) / 4];
-    if (last.time > clock.of[last.worker]) dispute(code, last, word, bytes);
+    if (last.time > clock.of[last.worker]) add_pending_race(code, last, word, bytes);
     else if (last.worker == worker && last.time == clock.of[worker]) bytes |= last.bytes;
     last = {clock.of[worker], offset, worker, bytes};
   }
@@ -283,7 +283,7 @@ ALWAYS_INLINE void on_read(u64 code, u64 address, u64 size, u64 alignment) {
 }
 
 ALWAYS_INLINE void on_write(u64 code, u64 address, u64 size, u64 alignment) {
-  if (__builtin_expect(dispute_count, 0)) settle_disputes();
+  if (__builtin_expect(pending_count, 0)) settle_pending_races();
   const Recent &in = recent_writes[code / 4 % recent_count];
   if (__builtin_expect(holds(in.span, address, size) && address % alignment == 0, 1))
     note_write(code, in, address, size);

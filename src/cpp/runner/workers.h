@@ -23,11 +23,11 @@ static u64 load_generators[workers][2] = {{1, 2}};
 static u64 (*generators)[2] = load_generators;
 static u64 *cycles = &load_generators[1][0];
 
-static void settle_disputes();
+static void settle_pending_races();
 static void forget_spans();
 
 static void suspend() {
-  settle_disputes();
+  settle_pending_races();
   if (!_setjmp(tasks[worker].resume)) _longjmp(scheduler, 1);
 }
 

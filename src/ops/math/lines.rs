@@ -11,9 +11,9 @@ use crate::graph::{Connector, Region, Role, Tensor};
 use crate::ops::staging::{Stages, chunks, even_piece, room};
 
 /// Fewer elements than this are not worth a tile of their own.
-const LEAST_RUN: usize = 64;
+const MIN_RUN: usize = 64;
 /// A piece takes this many rows if they fit, since its row of results has to travel in and out.
-const LEAST_ROWS: usize = 8;
+const MIN_ROWS: usize = 8;
 
 /// A block `[outer, terms, inner]` of consecutive elements, which one vertex reduces.
 struct Piece {
@@ -93,7 +93,7 @@ impl Cut {
             (region.tile, (region.elements.end - start).div_ceil(len).min(most_terms / len).max(1))
         };
         let usual_run = self.x.len().div_ceil(homes.len());
-        let width = even_piece(inner, usual_run.max(LEAST_RUN).min(most_outputs));
+        let width = even_piece(inner, usual_run.max(MIN_RUN).min(most_outputs));
         let mut line = 0;
         while line < outer {
             if slab <= usual_run.min(most_terms) && width == inner {
@@ -109,7 +109,7 @@ impl Cut {
                 while term < terms {
                     let start = line * slab + term * inner + columns.start;
                     let (tile, count) = home(start, inner);
-                    let count = count.max(LEAST_ROWS.min(most_terms / inner));
+                    let count = count.max(MIN_ROWS.min(most_terms / inner));
                     // Only whole rows lie one after another.
                     let count = if width == inner { count.min(terms - term) } else { 1 };
                     self.pieces.push(Piece {
@@ -175,6 +175,6 @@ fn homes(graph: &Graph, x: &Tensor) -> Vec<Region> {
     if !regions.is_empty() {
         return regions;
     }
-    let runs = chunks(x.len(), x.len().div_ceil(graph.tiles().len()).max(LEAST_RUN));
+    let runs = chunks(x.len(), x.len().div_ceil(graph.tiles().len()).max(MIN_RUN));
     graph.tiles().zip(runs).map(|(tile, elements)| Region::new(tile, elements)).collect()
 }

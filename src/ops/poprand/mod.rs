@@ -12,7 +12,7 @@ pub(crate) use seeding::reset_to_program_load;
 pub use seeding::{get_state, set_seed, set_state, with_seed};
 
 use tilesim_codelets::poprand::{
-    BadParameter, Distribution, MOST_ELEMENTS_ON_A_TILE, Profile, Sample,
+    BadParameter, Distribution, MAX_ELEMENTS_PER_TILE, Profile, Sample,
 };
 
 use crate::builder::Graph;
@@ -138,7 +138,7 @@ pub(crate) fn sample(
 
 /// Refuses a tile's share of a tensor of `total` elements if the chip would leave some unwritten.
 pub(crate) fn check_work_split(target: Target, elements: usize, total: usize) -> Result<()> {
-    if elements > MOST_ELEMENTS_ON_A_TILE {
+    if elements > MAX_ELEMENTS_PER_TILE {
         refuse!(
             "a tile would hold {elements} elements, but the chip's library leaves output unwritten past 98,303 on a tile; {}",
             enough_tiles(target, total)
@@ -150,6 +150,6 @@ pub(crate) fn check_work_split(target: Target, elements: usize, total: usize) ->
 /// Advice on a machine that can generate `total` elements in the `hardware` profile.
 pub(crate) fn enough_tiles(target: Target, total: usize) -> String {
     // Tiles get whole grains, of up to four elements.
-    let tiles = total.div_ceil(MOST_ELEMENTS_ON_A_TILE / 4 * 4) as u64;
+    let tiles = total.div_ceil(MAX_ELEMENTS_PER_TILE / 4 * 4) as u64;
     format!("spread the tensor evenly over at least {}", target.tiles_in_words(tiles))
 }

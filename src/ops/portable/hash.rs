@@ -218,13 +218,13 @@ impl Uniform {
 
     fn float_warning(&self, seeds: Option<Seeds>) -> Option<Diagnostic> {
         /// Elements that are looked at one by one, which takes under a millisecond.
-        const MOST_SEARCHED: usize = 1 << 16;
+        const MAX_SEARCHED: usize = 1 << 16;
         let Self { dtype, first, ends, spread, .. } = *self;
         let range = FloatRange { dtype, names: ["low", "high"], ends };
         let element = |hash: u64| dtype.decode(spread.apply(dtype, hash)).to_f64();
         range.check(self.shares.len, |word| element(word >> 32)).or_else(|| {
             let seed = seeds?.of(dtype);
-            let mut indices = (first..).take(self.shares.len.min(MOST_SEARCHED));
+            let mut indices = (first..).take(self.shares.len.min(MAX_SEARCHED));
             let index = indices.find(|index| range.reaches(element(hash(dtype, seed + index))))?;
             Some(range.reached(&format!("element {index}")))
         })

@@ -6,7 +6,7 @@ mod tiles;
 use std::io::Write;
 use std::path::Path;
 
-use super::compare::{Comparison, Deal};
+use super::compare::{Comparison, WorkerSplit};
 use crate::builder::Graph;
 use crate::diag::{Diagnostic, Error, Result, refuse};
 use crate::engine::{Engine, Paths};
@@ -67,7 +67,7 @@ struct Shown {
     name: String,
     values: Array,
     parts: Vec<Part>,
-    deal: Deal,
+    split: WorkerSplit,
 }
 
 impl Page {
@@ -91,15 +91,15 @@ impl Page {
             tensor.layout.whole_variable().map_or(usize::MAX, |variable| variable.id)
         });
         for (name, tensor) in tensors.iter().take(TENSORS) {
-            let deal = Deal::of(engine.graph().profile(), tensor.dtype());
-            self.add_tensor(name, engine.peek(tensor)?, tensor.parts(), deal);
+            let split = WorkerSplit::of(engine.graph().profile(), tensor.dtype());
+            self.add_tensor(name, engine.peek(tensor)?, tensor.parts(), split);
         }
         self.tensors_left_out = tensors.len().saturating_sub(TENSORS);
         Ok(())
     }
 
-    pub fn add_tensor(&mut self, name: &str, values: Array, parts: Vec<Part>, deal: Deal) {
-        self.tensors.push(Shown { name: name.to_owned(), values, parts, deal });
+    pub fn add_tensor(&mut self, name: &str, values: Array, parts: Vec<Part>, split: WorkerSplit) {
+        self.tensors.push(Shown { name: name.to_owned(), values, parts, split });
     }
 
     pub fn add_comparison(&mut self, comparison: Comparison) {

@@ -9,7 +9,7 @@ use tilesim_codelets::vertex::WORKERS;
 
 use super::{FINDINGS, Page, Shown, short};
 use crate::graph::Part;
-use crate::report::compare::Deal;
+use crate::report::compare::WorkerSplit;
 use crate::target::Target;
 use crate::tensor::read_word;
 
@@ -85,7 +85,7 @@ pub fn data(page: &Page, target: Target) -> Value {
     let mut listed = shares(page, favoured, FAVOURED_VALUES);
     listed.append(&mut shares(page, others, VALUES - FAVOURED_VALUES));
     let tensor = |shown: &Shown| {
-        let grain = if let Deal::Grains(grain) = shown.deal { grain } else { 0 };
+        let grain = if let WorkerSplit::Grains(grain) = shown.split { grain } else { 0 };
         json!({"name": short(&shown.name), "dtype": shown.values.dtype().to_string(), "grain": grain})
     };
     json!({

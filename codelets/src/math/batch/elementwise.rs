@@ -51,7 +51,7 @@ struct Scratch {
 impl Scratch {
     #[inline(never)]
     fn new() -> Box<Self> {
-        let (values, random) = ([0.0; BLOCK], [[0; BLOCK]; Op::MOST_ROUNDINGS]);
+        let (values, random) = ([0.0; BLOCK], [[0; BLOCK]; Op::MAX_ROUNDINGS]);
         let half = HalfBlock { a: values, b: values, out: values, random };
         Box::new(Self { expanded: [[0; BLOCK]; 3], half })
     }

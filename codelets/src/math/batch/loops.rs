@@ -114,12 +114,12 @@ pub struct HalfBlock {
     pub a: [f32; BLOCK],
     pub b: [f32; BLOCK],
     pub out: [f32; BLOCK],
-    pub random: [[u16; BLOCK]; Op::MOST_ROUNDINGS],
+    pub random: [[u16; BLOCK]; Op::MAX_ROUNDINGS],
 }
 
 struct Lane {
     grid: Grid,
-    random: [u16; Op::MOST_ROUNDINGS],
+    random: [u16; Op::MAX_ROUNDINGS],
 }
 
 impl Round for Lane {

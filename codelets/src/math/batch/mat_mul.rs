@@ -11,7 +11,7 @@ use crate::vertex::Tile;
 /// Rows whose sums, two vectors each, stay in registers together.
 const ROWS: usize = 4;
 /// Elements in two of the widest vectors.
-const MOST_COLUMNS: usize = 32;
+const MAX_COLUMNS: usize = 32;
 
 pub fn mat_mul(vertex: &MatMul, tile: &mut Tile<'_>, level: Level) {
     match vertex.out.dtype {
@@ -98,7 +98,7 @@ fn load<S: Simd, V: SimdBase<S, Element: Real>>(
     stride: usize,
     width: usize,
 ) -> [V; 2] {
-    let mut padded: [V::Element; MOST_COLUMNS];
+    let mut padded: [V::Element; MAX_COLUMNS];
     let mut lanes = from;
     if stride != 1 || width < 2 * V::LEN {
         padded = bytemuck::Zeroable::zeroed();

@@ -6,12 +6,12 @@ use fearless_simd::prelude::*;
 use crate::rng::{Generator, advance, aox};
 use crate::vertex::WORKERS;
 
-pub const MOST_TILES: usize = 4;
+pub const MAX_TILES: usize = 4;
 const VECTORS: usize = 3;
-const MOST_LANES: usize = MOST_TILES * WORKERS;
+const MAX_LANES: usize = MAX_TILES * WORKERS;
 
 /// The generators of the tiles that share lanes.
-pub type Pack = [[Generator; WORKERS]; MOST_TILES];
+pub type Pack = [[Generator; WORKERS]; MAX_TILES];
 
 #[inline(always)]
 pub fn tiles_in<S: Simd>(_: S) -> usize {
@@ -35,7 +35,7 @@ pub struct Lanes<S: Simd>([[S::u64s; 2]; VECTORS]);
 impl<S: Simd> Lanes<S> {
     #[inline(always)]
     pub fn load(simd: S, pack: &Pack) -> Self {
-        let states: &[[u64; 2]; MOST_LANES] = bytemuck::cast_ref(pack);
+        let states: &[[u64; 2]; MAX_LANES] = bytemuck::cast_ref(pack);
         let mut lanes = Self([[S::u64s::splat(simd, 0); 2]; VECTORS]);
         for (vector, states) in lanes.0.iter_mut().zip(states.chunks(S::u64s::LEN)) {
             for (lane, state) in states.iter().enumerate() {
@@ -70,7 +70,7 @@ impl<S: Simd> Lanes<S> {
     pub fn round<const N: usize>(
         &mut self,
         draw: Draw,
-        rows: &mut [[u64; N]; MOST_TILES],
+        rows: &mut [[u64; N]; MAX_TILES],
         round: usize,
     ) {
         // Written out, so that the states stay in registers.
@@ -83,7 +83,7 @@ impl<S: Simd> Lanes<S> {
     fn one_vector<const VECTOR: usize, const N: usize>(
         &mut self,
         draw: Draw,
-        rows: &mut [[u64; N]; MOST_TILES],
+        rows: &mut [[u64; N]; MAX_TILES],
         round: usize,
     ) {
         let state = &mut self.0[VECTOR];

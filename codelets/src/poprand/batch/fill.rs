@@ -4,7 +4,7 @@
 use bytemuck::Zeroable;
 use fearless_simd::{dispatch, prelude::*, u8x64};
 
-use super::draws::{Draw, Lanes, MOST_TILES, Pack, tiles_in};
+use super::draws::{Draw, Lanes, MAX_TILES, Pack, tiles_in};
 use crate::poprand::Sample;
 use crate::rng::Generator;
 use crate::simd::{SimdLevel, Streaming};
@@ -87,14 +87,14 @@ fn blocks<S: Simd, K: Sampler>(
 ) {
     let (block_bytes, draws_a_line) = (BLOCK_GRAINS * K::GRAIN, LINE / K::GRAIN);
     let mut lanes = Lanes::load(simd, &pack_of(streams));
-    let mut work: [(&mut [u8], &[u8]); MOST_TILES] = Default::default();
-    let mut is_busy = [false; MOST_TILES];
+    let mut work: [(&mut [u8], &[u8]); MAX_TILES] = Default::default();
+    let mut is_busy = [false; MAX_TILES];
     for (tile, stream) in
         streams.iter_mut().enumerate().filter(|(_, stream)| stream.out.len() >= block_bytes)
     {
         (work[tile], is_busy[tile]) = (stream.take(count * block_bytes), true);
     }
-    let mut rows = Aligned([[0; BLOCK_GRAINS]; MOST_TILES]);
+    let mut rows = Aligned([[0; BLOCK_GRAINS]; MAX_TILES]);
     let mut stores = Streaming::default();
     for _ in 0..count {
         for round in 0..ROUNDS {
@@ -138,7 +138,7 @@ enum Edge {
 fn ragged<S: Simd, K: Sampler>(simd: S, sampler: &K, streams: &mut [Stream<'_>], edge: Edge) {
     // Room for the draws ahead, in whole lines.
     const ROW: usize = (BLOCK_GRAINS + 2 * WORKERS).next_multiple_of(16);
-    let mut bytes = [0; MOST_TILES];
+    let mut bytes = [0; MAX_TILES];
     for (bytes, Stream { out, .. }) in bytes.iter_mut().zip(&*streams) {
         *bytes = match edge {
             Edge::Head => out.as_ptr().align_offset(LINE).min(out.len() / K::GRAIN * K::GRAIN),
@@ -149,8 +149,8 @@ fn ragged<S: Simd, K: Sampler>(simd: S, sampler: &K, streams: &mut [Stream<'_>],
     let draws =
         |tile: usize, turn: usize| (bytes[tile] / K::GRAIN + WORKERS - 1 - turn) / WORKERS + ahead;
     let mut lanes = Lanes::load(simd, &pack_of(streams));
-    let mut rows = [[0; ROW]; MOST_TILES];
-    for round in 0..(0..MOST_TILES).map(|tile| draws(tile, 0)).max().unwrap_or(0) {
+    let mut rows = [[0; ROW]; MAX_TILES];
+    for round in 0..(0..MAX_TILES).map(|tile| draws(tile, 0)).max().unwrap_or(0) {
         lanes.round(K::DRAW, &mut rows, round);
         for (tile, stream) in streams
             .iter_mut()

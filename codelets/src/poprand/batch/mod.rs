@@ -13,7 +13,7 @@ use crate::num::{DType, Rounding, chip_f16};
 use crate::rng::Generator;
 use crate::simd::SimdLevel;
 use crate::vertex::{Outcome, Tile, WORKERS};
-use draws::{Lanes, MOST_TILES};
+use draws::{Lanes, MAX_TILES};
 use fill::{Stream, fill};
 use samplers::{
     Affine, Bernoulli, Dropout, FLUSHING, FUSED, Int, LogUniformAs, Normal, NormalF16, PLAIN,
@@ -131,7 +131,7 @@ pub(super) fn set_seed(group: &mut [(&SetSeed, Tile<'_>)], level: SimdLevel) -> 
         if seed.warmup > LONGEST_WARMUP { (seed.warmup, 0) } else { (0, seed.warmup) };
     dispatch!(level.raw(), simd => {
         for pack in group.chunks_mut(draws::tiles_in(simd)) {
-            let mut generators = [[Generator::from_registers([0; 4]); WORKERS]; MOST_TILES];
+            let mut generators = [[Generator::from_registers([0; 4]); WORKERS]; MAX_TILES];
             for (own, (_, tile)) in generators.iter_mut().zip(&*pack) {
                 *own = std::array::from_fn(|worker| Generator::seeded(seed.with_warmup(jumped), tile.id, worker as u32));
             }

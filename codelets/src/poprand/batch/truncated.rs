@@ -3,7 +3,7 @@
 
 use fearless_simd::{dispatch, prelude::*, u8x64, u16x32, u32x16};
 
-use super::draws::{Draw, Lanes, MOST_TILES, tiles_in};
+use super::draws::{Draw, Lanes, MAX_TILES, tiles_in};
 use super::fill::{LINE, Sampler, Stream, pack_of};
 use crate::simd::SimdLevel;
 use crate::vertex::WORKERS;
@@ -99,13 +99,13 @@ pub fn fill<K: Sampler>(sampler: &K, cut: Cut, streams: &mut [Stream<'_>], level
 
 /// Leaves each whole grain's sums in the output, and gives those of each tile's partial grain.
 #[inline(always)]
-fn settle<S: Simd>(simd: S, draw: Draw, cut: Cut, streams: &mut [Stream<'_>]) -> [u64; MOST_TILES] {
+fn settle<S: Simd>(simd: S, draw: Draw, cut: Cut, streams: &mut [Stream<'_>]) -> [u64; MAX_TILES] {
     let is_f16 = draw == Draw::FourSums;
     let start = |worker| Settling { at: worker * GRAIN, sums: u64::MAX, tries: 0, is_done: false };
-    let mut workers: [[_; WORKERS]; MOST_TILES] = [std::array::from_fn(start); MOST_TILES];
-    let mut partials = [0; MOST_TILES];
+    let mut workers: [[_; WORKERS]; MAX_TILES] = [std::array::from_fn(start); MAX_TILES];
+    let mut partials = [0; MAX_TILES];
     let mut lanes = Lanes::load(simd, &pack_of(streams));
-    let mut rows = [[0; ROUNDS * WORKERS]; MOST_TILES];
+    let mut rows = [[0; ROUNDS * WORKERS]; MAX_TILES];
     while workers[..streams.len()].as_flattened().iter().any(|worker| !worker.is_done) {
         let before = lanes;
         for round in 0..ROUNDS {
