@@ -14,6 +14,7 @@ pub(super) struct Sequence {
     /// What its steps' positions start with.
     prefix: String,
     depth: usize,
+    in_loop: bool,
     pub steps: Vec<Step>,
     pub open: Option<Step>,
 }
@@ -45,7 +46,9 @@ impl Graph {
 
     /// Runs the steps that `body` adds `count` times.
     pub fn repeat(&mut self, count: u64, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.act("repeat", |graph| Ok(Action::Repeat { count, body: graph.nest("", body)? }))
+        self.act("repeat", |graph| {
+            Ok(Action::Repeat { count, body: graph.nest("", count > 1, body)? })
+        })
     }
 
     /// Runs the steps that `then` adds if the one element of `condition` is not zero, and
@@ -60,8 +63,8 @@ impl Graph {
             let condition = graph.condition(condition)?;
             Ok(Action::If {
                 condition,
-                then: graph.nest("then.", then)?,
-                otherwise: graph.nest("else.", otherwise)?,
+                then: graph.nest("then.", false, then)?,
+                otherwise: graph.nest("else.", false, otherwise)?,
             })
         })
     }
@@ -77,9 +80,9 @@ impl Graph {
         self.act("while", |graph| {
             let condition = graph.condition(condition)?;
             Ok(Action::While {
-                before: graph.nest("before.", before)?,
+                before: graph.nest("before.", true, before)?,
                 condition,
-                body: graph.nest("", body)?,
+                body: graph.nest("", true, body)?,
             })
         })
     }
@@ -127,6 +130,11 @@ impl Graph {
         self.step_count += 1;
     }
 
+    /// Whether the step being built is inside a `while`, or a `repeat` of more than once.
+    pub(crate) fn in_loop(&self) -> bool {
+        self.sequence.in_loop
+    }
+
     /// Records a warning about the step being built, or about the graph.
     pub(crate) fn warn(&mut self, mut warning: Diagnostic) {
         warning.place.step = self.sequence.open.as_ref().map(|step| step.label.clone());
@@ -144,6 +152,7 @@ impl Graph {
     fn nest(
         &mut self,
         branch: &str,
+        loops: bool,
         build: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<Vec<Step>> {
         let Sequence { prefix, depth, steps, .. } = &self.sequence;
@@ -153,6 +162,7 @@ impl Graph {
         let inner = Sequence {
             prefix: format!("{prefix}{}.{branch}", steps.len()),
             depth: depth + 1,
+            in_loop: loops || self.in_loop(),
             ..Sequence::default()
         };
         let outer = std::mem::replace(&mut self.sequence, inner);
