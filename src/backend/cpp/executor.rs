@@ -181,10 +181,9 @@ impl Executor {
         self.homes.enter(arena, bench.memory)?;
         batch.enter(launches, arena, bench.memory, (bench.first_tile, bench.generators));
         if let Some(shadow) = &bench.shadow {
-            batch
-                .vertices
-                .iter()
-                .for_each(|vertex| vertex.track(vertex.locate(launches).fields(), shadow, arena));
+            batch.vertices.iter().for_each(|vertex| {
+                vertex.tracking.track(vertex.locate(launches).fields(), shadow, arena)
+            });
         }
         let (arena_size, mode) = (arena.size(), mode_bits(bench.mode, variant.check));
         let work = self.runners.iter_mut().filter_map(|(number, runner)| {
@@ -223,7 +222,7 @@ impl Executor {
             for vertex in &batch.vertices {
                 let fields = vertex.locate(launches).fields();
                 shadow.absorb(
-                    vertex.tracked(fields, arena, wrote_inputs),
+                    vertex.tracking.tracked(fields, arena, wrote_inputs),
                     fields,
                     step,
                     bench.findings,

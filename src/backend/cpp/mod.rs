@@ -8,6 +8,7 @@ mod executor;
 mod libraries;
 mod prepared;
 mod process;
+mod tracking;
 mod wording;
 
 pub use executor::{Executor, Workbench, is_cpp, stretches};

@@ -7,11 +7,10 @@ use tilesim_codelets::vertex::WORKERS;
 
 use super::addresses::VariableAddresses;
 use super::arena::Arena;
-use crate::check::{Shadow, Tracked};
+use super::tracking::{Owner, State, Tracking, scratch_size};
 use crate::cpp::compile::class::{Direction, Member};
-use crate::cpp::runner::protocol::{Access, FRESH, Job, Pointer, STALE, Span, UNSET};
+use crate::cpp::runner::protocol::{Job, Pointer};
 use crate::diag::Result;
-use crate::graph::Role;
 use crate::graph::cpp_vertex::Instance;
 use crate::memory::Memory;
 use crate::plan::{Connection, Launch, Placed, Site};
@@ -41,28 +40,14 @@ pub fn instances(launch: &Launch) -> Option<&Vec<Instance>> {
     (&*launch.group as &dyn std::any::Any).downcast_ref()
 }
 
-/// Whose memory a span is.
-#[derive(Clone, Copy)]
-pub enum Owner {
-    /// The connection in this slot.
-    Field(usize),
-    /// The vertex object.
-    Object,
-    /// The values or the row pointers of this member.
-    Member(usize),
-}
-
 /// One vertex in the arena.
 pub struct Prepared {
     launch: usize,
     position: usize,
     object: u64,
-    /// For each connection: its elements, and in a checked run a flag for each.
+    /// Of each connection's elements.
     pub addresses: Vec<u64>,
-    flags: Vec<u64>,
-    /// Sorted by address. Only a checked run hands them over.
-    pub spans: Vec<(Span, Owner)>,
-    spans_address: u64,
+    pub tracking: Tracking,
 }
 
 pub struct PreparedSet {
@@ -93,19 +78,15 @@ pub fn staging_size(launches: &[Launch], check: bool) -> usize {
     let copy = |field: &Connection| {
         if field.site == Site::Copy { field.bytes() + field.align.max(16) + GAP } else { 0 }
     };
-    let fields = launches.iter().flat_map(|launch| &launch.fields);
-    fields.map(|field| copy(field) + if check { field.layout.len() } else { 0 }).sum()
-}
-
-fn span(begin: u64, size: usize, access: Access, element: usize) -> Span {
-    Span {
-        begin,
-        size: size as u64,
-        reach: 0,
-        access: access as u64,
-        shift: element.ilog2().into(),
-        written: 0,
+    let mut size = 0;
+    for launch in launches {
+        size += launch.fields.iter().map(copy).sum::<usize>();
+        for placed in launch.vertices.iter().filter(|_| check) {
+            let vertex = Located { launch, placed };
+            size += scratch_size(vertex.fields(), vertex.instance().class());
+        }
     }
+    size
 }
 
 impl Planner<'_> {
@@ -137,8 +118,8 @@ impl Planner<'_> {
                 object: prepared.object,
                 generators: generators
                     + (tiles.partition_point(|&earlier| earlier < tile) * TILE_GENERATORS) as u64,
-                spans: prepared.spans_address,
-                span_count: if self.check { prepared.spans.len() as u64 } else { 0 },
+                spans: prepared.tracking.table(),
+                span_count: if self.check { prepared.tracking.spans.len() as u64 } else { 0 },
             });
             vertices.push(prepared);
         }
@@ -164,32 +145,15 @@ impl Planner<'_> {
             *free = address + size as u64;
             address
         };
-        let (mut addresses, mut flags, mut spans) = (Vec::new(), Vec::new(), Vec::new());
-        for (slot, field) in vertex.fields().iter().enumerate() {
+        let (fields, mut addresses, mut state) = (vertex.fields(), Vec::new(), Vec::new());
+        for field in fields {
             let home = self.homes.address(field, vertex.placed.tile);
-            let address = home.unwrap_or_else(|| take(field.bytes() + GAP, field.align.max(16)));
-            let access =
-                if field.is_written() { Access::TensorOutput } else { Access::TensorInput };
-            addresses.push(address);
-            flags.extend(self.check.then(|| take(field.layout.len(), 1)));
-            spans.push((
-                span(address, field.bytes(), access, field.dtype.size()),
-                Owner::Field(slot),
-            ));
+            addresses.push(home.unwrap_or_else(|| take(field.bytes() + GAP, field.align.max(16))));
         }
-        let object = self.object(vertex, &addresses, &mut spans)?;
-        spans.sort_by_key(|(span, _)| span.begin);
-        let mut reach = 0;
-        for (span, _) in &mut spans {
-            reach = reach.max(span.begin + span.size);
-            span.reach = reach;
-        }
-        let spans_address = if self.check {
-            self.arena.allocate(spans.len() * size_of::<Span>(), 16, 32)?
-        } else {
-            0
-        };
-        Ok(Prepared { launch, position, object, addresses, flags, spans, spans_address })
+        let object = self.object(vertex, &addresses, &mut state)?;
+        let size = if self.check { scratch_size(fields, vertex.instance().class()) } else { 0 };
+        let tracking = Tracking::new(fields, &addresses, &state, take(size, 1));
+        Ok(Prepared { launch, position, object, addresses, tracking })
     }
 
     /// Makes the vertex object. No constructor runs: its fields are written into zeroed memory.
@@ -197,7 +161,7 @@ impl Planner<'_> {
         &mut self,
         vertex: Located<'_>,
         addresses: &[u64],
-        spans: &mut Vec<(Span, Owner)>,
+        state: &mut Vec<State>,
     ) -> Result<u64> {
         let (instance, fields) = (vertex.instance(), vertex.fields());
         let mut object = vec![0u8; instance.class().size];
@@ -211,21 +175,20 @@ impl Planner<'_> {
                 instance.slots[member].clone(),
                 instance.values[member].as_deref().unwrap_or_default(),
             );
-            let mut list = |bytes: &[u8], count: usize, access: Access| -> Result<Pointer> {
+            let mut list = |bytes: &[u8], count: usize| -> Result<Pointer> {
                 let address = self.arena.store(bytes, shape.align)?;
-                spans.push((span(address, bytes.len(), access, 1), Owner::Member(member)));
+                let (size, is_writable) = (bytes.len(), !shape.has_rows);
+                state.push(State { owner: Owner::Member(member), address, size, is_writable });
                 Ok(Pointer { address, count: count as u64 })
             };
             let pointer = match shape.direction {
                 Direction::State if shape.is_single => None,
-                Direction::State => Some(list(
-                    values,
-                    values.len() / shape.element.dtype().size(),
-                    Access::VertexState,
-                )?),
+                Direction::State => {
+                    Some(list(values, values.len() / shape.element.dtype().size())?)
+                }
                 _ if shape.has_rows => {
                     let rows: Vec<_> = slots.map(pointer).collect();
-                    Some(list(bytemuck::cast_slice(&rows), rows.len(), Access::ReadOnly)?)
+                    Some(list(bytemuck::cast_slice(&rows), rows.len())?)
                 }
                 _ => Some(pointer(slots.start)),
             };
@@ -235,7 +198,7 @@ impl Planner<'_> {
             object[*offset..][..bytes.len()].copy_from_slice(bytes);
         }
         let address = self.arena.store(&object, 64)?;
-        spans.push((span(address, object.len(), Access::VertexState, 1), Owner::Object));
+        state.push(State { owner: Owner::Object, address, size: object.len(), is_writable: true });
         Ok(address)
     }
 }
@@ -249,53 +212,6 @@ impl Prepared {
     fn copies<'a>(&self, launches: &'a [Launch]) -> impl Iterator<Item = (&'a Connection, u64)> {
         let fields = self.locate(launches).fields().iter().zip(self.addresses.iter().copied());
         fields.filter(|(field, _)| field.site == Site::Copy)
-    }
-
-    /// Tells the runner's checker which elements have content.
-    pub fn track(&self, fields: &[Connection], shadow: &Shadow, arena: &mut Arena) {
-        let is_also_input = |output: &Connection| {
-            let variable = |field: &Connection| {
-                if let Site::InPlace { variable, .. } = field.site { Some(variable) } else { None }
-            };
-            fields.iter().any(|field| !field.is_written() && variable(field) == variable(output))
-        };
-        let mut spans = Vec::new();
-        for &(mut span, owner) in &self.spans {
-            if let Owner::Field(slot) = owner {
-                let field = &fields[slot];
-                let content = match (field.role, field.site) {
-                    // The copy of an output is fresh memory.
-                    (Role::Output, Site::Copy) => UNSET,
-                    (Role::Output, _) if !is_also_input(field) => STALE,
-                    _ => FRESH,
-                };
-                let flags = arena.bytes_mut(self.flags[slot], field.layout.len());
-                flags
-                    .iter_mut()
-                    .zip(shadow.get(&field.layout))
-                    .for_each(|(flag, written)| *flag = written * content);
-                let differing = flags.iter().fold(0, |differing, flag| differing | flag ^ FRESH);
-                span.written = if differing == 0 { 0 } else { self.flags[slot] };
-            }
-            spans.push(span);
-        }
-        arena
-            .bytes_mut(self.spans_address, size_of_val(&spans[..]))
-            .copy_from_slice(bytemuck::cast_slice(&spans));
-    }
-
-    /// Which elements have content after the run. A store to an input that is in place counts.
-    pub fn tracked(&self, fields: &[Connection], arena: &Arena, wrote_inputs: bool) -> Tracked {
-        let changed =
-            |field: &Connection| field.is_written() || wrote_inputs && field.site != Site::Copy;
-        let mut slots: Vec<_> = (0..fields.len()).filter(|&slot| changed(&fields[slot])).collect();
-        // An output knows better than an input that is the same memory.
-        slots.sort_by_key(|&slot| fields[slot].is_written());
-        let written = |slot: usize| {
-            let flags = arena.bytes(self.flags[slot], fields[slot].layout.len());
-            (slot, flags.iter().map(|&flag| u8::from(flag != UNSET)).collect())
-        };
-        Tracked { findings: Vec::new(), written: slots.into_iter().map(written).collect() }
     }
 }
 

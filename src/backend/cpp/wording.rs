@@ -5,8 +5,9 @@ use std::time::Duration;
 use tilesim_codelets::num::Trap;
 
 use super::libraries::Libraries;
-use super::prepared::{Located, Owner, Prepared, PreparedSet};
+use super::prepared::{Located, Prepared, PreparedSet};
 use super::process::Message;
+use super::tracking::Owner;
 use crate::check::{Hazard, describe, fault_error};
 use crate::cpp::compile::class::Base;
 use crate::cpp::compile::codelets::portable_branch;
@@ -58,7 +59,7 @@ impl<'a> Decoder<'a> {
         let (prepared, vertex) = self.vertex(record.job).filter(|_| event != Event::Text)?;
         let place = self.place(record);
         let workers = [record.other_worker as u32, worker];
-        let mut finding = match prepared.spans.get(record.span as usize) {
+        let mut finding = match prepared.tracking.spans.get(record.span as usize) {
             Some(&(span, Owner::Field(slot))) => {
                 let field = &vertex.fields()[slot];
                 let index_of = |address: u64| {
@@ -275,7 +276,13 @@ fn out_of_bounds(
             let distance = if index < 0 { index.saturating_mul(-4) } else { index - len };
             Some((distance.saturating_mul(size), field_name(vertex, *owner)?, index, len))
         };
-        prepared.spans.iter().filter_map(as_index).min().filter(|(distance, ..)| *distance < NEAR)
+        prepared
+            .tracking
+            .spans
+            .iter()
+            .filter_map(as_index)
+            .min()
+            .filter(|(distance, ..)| *distance < NEAR)
     });
     let message = match nearest {
         Some((_, name, index, len)) => {
