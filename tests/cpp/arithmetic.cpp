@@ -52,8 +52,9 @@ struct Random : Vertex {
     const float p = *reinterpret_cast<const float *>(&chance);
     const half4 kept = __builtin_ipu_f16v4rmask(half4{1, 2, 3, 4}, p);
     const float2 wide_kept = ipu::rmask(float2{5, 6}, p);
-    const float all[] = {float(bits >> 48), normal[0], normal[1], short_normal[0], short_normal[1], uniform,
-                         kept[0], kept[1], kept[2], kept[3], wide_kept[0], wide_kept[1]};
+    const float all[] = {float(bits >> 48), normal[0], normal[1],    short_normal[0],
+                         short_normal[1],   uniform,   kept[0],      kept[1],
+                         kept[2],           kept[3],   wide_kept[0], wide_kept[1]};
     std::memcpy(out.data(), all, sizeof all);
   }
 };
@@ -67,17 +68,21 @@ struct Facts : Vertex {
   float tiny;
 
   bool compute() {
-    static_assert(sizeof(half) == 2 && alignof(half2) == 4 && alignof(float4) == 8 && sizeof(long4) == 16);
+    static_assert(sizeof(half) == 2 && alignof(half2) == 4 && alignof(float4) == 8 &&
+                  sizeof(long4) == 16);
     static_assert(std::is_trivially_copyable_v<half> && std::is_trivial_v<half4>);
-    static_assert(std::is_same_v<decltype(two * 2), half> && std::is_same_v<decltype(two * 2.f), float>);
-    static_assert(std::numeric_limits<half>::max() == 65504 && std::numeric_limits<half>::min() == 0);
+    static_assert(std::is_same_v<decltype(two * 2), half> &&
+                  std::is_same_v<decltype(two * 2.f), float>);
+    static_assert(std::numeric_limits<half>::max() == 65504 &&
+                  std::numeric_limits<half>::min() == 0);
     static_assert(1.5_h + half(0.25) == 1.75f && half(1e9f) == 65504 && -half(6e-8f) == -0x1p-24f);
     static_assert(std::min(sizeof(half), 3u) == 2);
 
     const Sum widened = two;
     assert(widened == 2 && half(2048) + 1 + 1 == 2048 && two * 60000 == 65504);
     assert(tiny * 1e-10f == 0);  // Subnormals flush.
-    assert(std::sqrt(two) == half(1.414) && std::pow(two, 3) == 8 && std::abs(-two) == 2 && exp(half(0)) == 1);
+    assert(std::sqrt(two) == half(1.414) && std::pow(two, 3) == 8 && std::abs(-two) == 2 &&
+           exp(half(0)) == 1);
     assert(ipu::rsqrt(4.f) == 0.5f && ipu::sigmoid(0.f) == 0.5f && __builtin_ipu_ln(1.0) == 0);
 
     float2 v{1};
@@ -86,15 +91,18 @@ struct Facts : Vertex {
     v = 2 * v + 1;
     const auto [x, y] = ipu::fabs(v);
     assert(x == 7 && y == 7 && (v < 0)[0] == 0 && (v < 0)[1] == -1 && (-v)[1] == 7);
-    assert(((int2)float2{1, -2})[0] == 0x3f800000 && (unsigned)half2{1} == 0x3c00 && ((half2)0x40000000u)[1] == 2);
+    assert(((int2)float2{1, -2})[0] == 0x3f800000 && (unsigned)half2{1} == 0x3c00 &&
+           ((half2)0x40000000u)[1] == 2);
     assert((uint2{1, 6} << 1 | 1)[1] == 13 && (~short2{0, 1})[0] == -1);
-    assert(half2_fmax(half2{1, 5}, half2{2, NAN})[1] == 5 && __builtin_ipu_f32v2max(v, float2{})[1] == 0);
+    assert(half2_fmax(half2{1, 5}, half2{2, NAN})[1] == 5 &&
+           __builtin_ipu_f32v2max(v, float2{})[1] == 0);
     assert(ipu::clamp(v, float2{-1, 2})[0] == 2 && ipu::sum(half4{1, 2, 3, 4})[1] == 7);
     assert(ipu::andc(-3.f, -0.f) == 3 && __builtin_ipu_absadd(-1.f, -2.f) == 3);
     assert(((int2)__builtin_ipu_cmplt(v, float2{}))[1] == -1 && __builtin_ipu_isnan(NAN));
 
     __builtin_ipu_f32v2aop(float2{1, 2}, float2{3, 4}, 0);
-    const float2 first = __builtin_ipu_f32v2gina(float2{}, 0), second = __builtin_ipu_gina(float2{}, 0);
+    const float2 first = __builtin_ipu_f32v2gina(float2{}, 0),
+                 second = __builtin_ipu_gina(float2{}, 0);
     assert(first[0] == 3 && first[1] == 6 && second[0] == 4 && second[1] == 8);
 
     typedef half Own __attribute__((vector_size(4)));

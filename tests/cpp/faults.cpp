@@ -45,7 +45,8 @@ TWINS(GlobalRace)
 
 template <bool Faulty> struct Halves : Fields<half> {
   void compute(unsigned id) {
-    for (unsigned i = 0; i < 2; ++i) out[Faulty ? id + 6 * i : 2 * id + i] = in[i];  // Halves subword-race
+    for (unsigned i = 0; i < 2; ++i)
+      out[Faulty ? id + 6 * i : 2 * id + i] = in[i];  // Halves subword-race
   }
 };
 TWINS(Halves)
@@ -75,7 +76,8 @@ TWINS(Underrun)
 
 template <bool Faulty> struct Wrapped : Floats {
   void compute() {
-    for (unsigned i = 0; i < in.size(); ++i) out[i] = in[Faulty || i ? i - 1 : 0];  // Wrapped out-of-bounds
+    for (unsigned i = 0; i < in.size(); ++i)
+      out[i] = in[Faulty || i ? i - 1 : 0];  // Wrapped out-of-bounds
   }
 };
 TWINS(Wrapped)
@@ -127,7 +129,10 @@ template <bool Faulty> struct Divide : Floats {
 };
 TWINS(Divide)
 
+// The stack may overflow at any statement, so they share a line.
+// clang-format off
 float descend(float *caller, unsigned depth) { float frame[64]; frame[depth % 64] = *caller; return depth ? descend(frame, depth - 1) / frame[1] : 0; }  // Deep crash
+// clang-format on
 
 template <bool Faulty> struct Deep : Floats {
   void compute() { out[0] = descend(&out[1], Faulty ? 1 << 30 : 5); }
@@ -141,7 +146,9 @@ TWINS(Fail)
 
 template <bool Faulty> struct Endless : Floats {
   void compute() {
+    // clang-format off
     for (unsigned i = 0; Faulty || i < 9; ++i) out[i % 8] = __builtin_ipu_urand32();  // Endless timeout
+    // clang-format on
   }
 };
 TWINS(Endless)
@@ -149,7 +156,8 @@ TWINS(Endless)
 // The flag is not volatile, so the compiler reads it once; it must still keep the loop.
 template <bool Faulty> struct Stuck : Floats {
   void compute() {
-    while (in[0] == Faulty) {}
+    while (in[0] == Faulty) {
+    }
   }
 };
 TWINS(Stuck)

@@ -30,7 +30,8 @@ struct Double : Vertex {
 #ifdef __IPU__
     asm volatile(R"(
       f32add %0, %0, %0
-    )" : "+r"(*x));
+    )"
+                 : "+r"(*x));
 #else
     *x += *x;
 #endif

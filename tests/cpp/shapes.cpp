@@ -31,7 +31,8 @@ template <class T> struct Operands : Vertex {
   OPERAND(b);
 };
 
-template <class T, Op Which, unsigned Times> class [[poplar::constraint("elem(*a) != elem(*b)")]] Apply : Operands<T> {
+template <class T, Op Which, unsigned Times> class [[poplar::constraint("elem(*a) != elem(*b)")]]
+Apply : Operands<T> {
   Apply();
   Output<T> out;
   const short bias;
@@ -48,7 +49,9 @@ template class Apply<half, Op::Add, 2>;
 template class Apply<unsigned, Op::Subtract, 3>;
 template <> struct Apply<bool, Op::Add, 0> final : SupervisorVertexIf<true> {
   static const bool isExternalCodelet = true;
-  __attribute__((target("supervisor"))) void compute() { printf("supervisor %d\n", __builtin_ipu_is_worker_mode()); }
+  __attribute__((target("supervisor"))) void compute() {
+    printf("supervisor %d\n", __builtin_ipu_is_worker_mode());
+  }
 };
 
 }  // namespace outer::inner

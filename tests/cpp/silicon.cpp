@@ -10,7 +10,8 @@ template <bool Symmetric> class Draws : public MultiVertex {
   Vector<Output<Vector<float>>> rows;
 
   void compute(unsigned id) {
-    for (float &x : rows[id]) x = Symmetric ? __builtin_ipu_urand_f32() : float(__builtin_ipu_urand32());
+    for (float &x : rows[id])
+      x = Symmetric ? __builtin_ipu_urand_f32() : float(__builtin_ipu_urand32());
   }
 };
 template class Draws<false>;

@@ -10,7 +10,8 @@ struct Relay : MultiVertex {
 
   void compute(unsigned id) {
     volatile unsigned *flags = done.data();
-    while (id < 5 && !flags[id + 1]) {}
+    while (id < 5 && !flags[id + 1]) {
+    }
     *digits = *digits * 10 + id;
     printf("passed\n");
     flags[id] = 1;
@@ -26,7 +27,8 @@ struct LateWait : MultiVertex {
     volatile unsigned *flags = done.data();
     *digits = id;  // race
     flags[id] = 1;
-    while (!flags[5]) {}
+    while (!flags[5]) {
+    }
   }
 };
 
@@ -38,7 +40,8 @@ struct Turn : Vertex {
   unsigned mine;
 
   void compute() {
-    while (turn != mine) {}
+    while (turn != mine) {
+    }
     *out = 10 + turn++;
   }
 };

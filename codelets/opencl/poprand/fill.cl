@@ -19,97 +19,97 @@
 // As `jump`, for all the group at once and in two thirds of the time. It takes the polynomial four
 // terms at a time by Horner's rule, from a table of their sixteen sums for each stream.
 Generator jump_together(const Vertex *v, Generator g, uint column, uint segment, bool is_needed) {
-    local Generator *sums = (local Generator *)v->scratch + column;
-    for (uint terms = segment; terms < 16 && segment < SEGMENTS; terms += SEGMENTS) {
-        Generator sum = 0, power = g;
-        for (uint bit = 1; bit < 16; bit *= 2, power = advance(power)) sum ^= terms & bit ? power : 0;
-        sums[terms * STREAMS] = sum;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (is_needed) {
-        uint4 polynomial = as_uint4(vload2(segment, v->jumps));
-        g = 0;
+  local Generator *sums = (local Generator *)v->scratch + column;
+  for (uint terms = segment; terms < 16 && segment < SEGMENTS; terms += SEGMENTS) {
+    Generator sum = 0, power = g;
+    for (uint bit = 1; bit < 16; bit *= 2, power = advance(power)) sum ^= terms & bit ? power : 0;
+    sums[terms * STREAMS] = sum;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (is_needed) {
+    uint4 polynomial = as_uint4(vload2(segment, v->jumps));
+    g = 0;
 #pragma unroll 1
-        for (uint word = 0; word < 4; word++) {
-            const uint terms = polynomial.w;
-            polynomial = polynomial.wxyz;
+    for (uint word = 0; word < 4; word++) {
+      const uint terms = polynomial.w;
+      polynomial = polynomial.wxyz;
 #pragma unroll UNROLL
-            for (int shift = 28; shift >= 0; shift -= 4) {
-                g = advance(advance(advance(advance(g)))) ^ sums[(terms >> shift & 15) * STREAMS];
-            }
-        }
+      for (int shift = 28; shift >= 0; shift -= 4) {
+        g = advance(advance(advance(advance(g)))) ^ sums[(terms >> shift & 15) * STREAMS];
+      }
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return g;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return g;
 }
 
 Grain finish(const Job *job, uint grain, Grain made) {
-    return job->kind == DROPOUT ? apply_dropout(job, made, load_grain(job, grain)) : made;
+  return job->kind == DROPOUT ? apply_dropout(job, made, load_grain(job, grain)) : made;
 }
 
 void store_pair(global Grain *aligned, Grain first, Grain second) {
 #ifdef TILESIM_PTX
-    // A streaming store, since nothing here reads the line again.
-    asm volatile("st.global.cs.v2.u64 [%0], {%1, %2};" : : "l"(aligned), "l"(first), "l"(second));
+  // A streaming store, since nothing here reads the line again.
+  asm volatile("st.global.cs.v2.u64 [%0], {%1, %2};" : : "l"(aligned), "l"(first), "l"(second));
 #else
-    *(global ulong2 *)aligned = (ulong2)(first, second);
+  *(global ulong2 *)aligned = (ulong2)(first, second);
 #endif
 }
 
 void compute(const Vertex *v) {
-    Job job = job_of(v);
-    const uint rounds = v->parameter[13];
-    const uint whole = job.length / job.lanes;
+  Job job = job_of(v);
+  const uint rounds = v->parameter[13];
+  const uint whole = job.length / job.lanes;
 
-    // Positions count from the start of the block of memory in which the field starts, so that
-    // chunks fill whole blocks. The rows before the field are reached by stepping back.
-    const size_t address = (size_t)job.out;
-    const bool wide = job.lanes == (job.dtype == F16 ? 4 : 2) && address % sizeof(Grain) == 0;
-    const uint skew = wide ? address / sizeof(Grain) % BLOCK : 0;
-    const uint wide_below = wide && whole ? whole - 1 : 0;
-    const uint round_of_start = skew / CHUNK % rounds;
-    const uint round_of_end = (whole + skew) / CHUNK % rounds;
+  // Positions count from the start of the block of memory in which the field starts, so that
+  // chunks fill whole blocks. The rows before the field are reached by stepping back.
+  const size_t address = (size_t)job.out;
+  const bool wide = job.lanes == (job.dtype == F16 ? 4 : 2) && address % sizeof(Grain) == 0;
+  const uint skew = wide ? address / sizeof(Grain) % BLOCK : 0;
+  const uint wide_below = wide && whole ? whole - 1 : 0;
+  const uint round_of_start = skew / CHUNK % rounds;
+  const uint round_of_end = (whole + skew) / CHUNK % rounds;
 
-    const uint column = v->item % STREAMS, segment = v->item / STREAMS;
-    const uint rows_back = (skew + STREAMS - 1 - column) / STREAMS;
-    const uint worker = column + rows_back * STREAMS - skew;
-    // The worker's whole grains from this item's position on.
-    int rows_left = (whole + STREAMS - 1 - worker) / STREAMS + rows_back - segment * rounds * ROWS;
+  const uint column = v->item % STREAMS, segment = v->item / STREAMS;
+  const uint rows_back = (skew + STREAMS - 1 - column) / STREAMS;
+  const uint worker = column + rows_back * STREAMS - skew;
+  // The worker's whole grains from this item's position on.
+  int rows_left = (whole + STREAMS - 1 - worker) / STREAMS + rows_back - segment * rounds * ROWS;
 
-    Generator g = begin_stream(v, &job, worker);
-    barrier(CLK_GLOBAL_MEM_FENCE); // Another item will overwrite that state.
-    for (uint i = 0; i < rows_back * job.steps; i++) g = retreat(g);
-    g = jump_together(v, g, column, segment, segment && rows_left >= 0);
+  Generator g = begin_stream(v, &job, worker);
+  barrier(CLK_GLOBAL_MEM_FENCE);  // Another item will overwrite that state.
+  for (uint i = 0; i < rows_back * job.steps; i++) g = retreat(g);
+  g = jump_together(v, g, column, segment, segment && rows_left >= 0);
 
-    for (uint round = 0; round < rounds; round++, rows_left -= ROWS) {
-        if (rows_left >= 0) {
-            if (rows_left < ROWS) end_stream(v, &job, worker, g, rows_left);
-            local Grain *made = v->scratch + segment * CHUNK_PITCH + column;
+  for (uint round = 0; round < rounds; round++, rows_left -= ROWS) {
+    if (rows_left >= 0) {
+      if (rows_left < ROWS) end_stream(v, &job, worker, g, rows_left);
+      local Grain *made = v->scratch + segment * CHUNK_PITCH + column;
 #pragma unroll UNROLL
-            for (uint row = 0; row < ROWS; row++) made[row * STREAMS] = next_grain(&job, &g);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        const uint start = round * CHUNK - skew;
-#pragma unroll UNROLL
-        for (uint i = 0; i < STORES; i++) {
-            const uint chunk = (v->item + i * ITEMS) / PAIRS, pair = (v->item + i * ITEMS) % PAIRS;
-            const uint grain = start + chunk * rounds * CHUNK + 2 * pair;
-            if (grain < wide_below) {
-                const ulong2 two = ((local ulong2 *)v->scratch)[chunk * (CHUNK_PITCH / 2) + pair];
-                store_pair((global Grain *)job.out + grain, finish(&job, grain, two.x),
-                           finish(&job, grain + 1, two.y));
-            }
-        }
-        // The pairs that a wide store could not take: at the field's two ends, or all of them.
-        if (!wide || round == round_of_start || round == round_of_end) {
-#pragma unroll 1
-            for (uint i = v->item; i < SEGMENTS * CHUNK; i += ITEMS) {
-                const uint grain = start + i / CHUNK * rounds * CHUNK + i % CHUNK;
-                if (grain - i % 2 < wide_below || grain > whole) continue;
-                const Grain one = v->scratch[i / CHUNK * CHUNK_PITCH + i % CHUNK];
-                store_grain(&job, grain, finish(&job, grain, one));
-            }
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
+      for (uint row = 0; row < ROWS; row++) made[row * STREAMS] = next_grain(&job, &g);
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint start = round * CHUNK - skew;
+#pragma unroll UNROLL
+    for (uint i = 0; i < STORES; i++) {
+      const uint chunk = (v->item + i * ITEMS) / PAIRS, pair = (v->item + i * ITEMS) % PAIRS;
+      const uint grain = start + chunk * rounds * CHUNK + 2 * pair;
+      if (grain < wide_below) {
+        const ulong2 two = ((local ulong2 *)v->scratch)[chunk * (CHUNK_PITCH / 2) + pair];
+        store_pair((global Grain *)job.out + grain, finish(&job, grain, two.x),
+                   finish(&job, grain + 1, two.y));
+      }
+    }
+    // The pairs that a wide store could not take: at the field's two ends, or all of them.
+    if (!wide || round == round_of_start || round == round_of_end) {
+#pragma unroll 1
+      for (uint i = v->item; i < SEGMENTS * CHUNK; i += ITEMS) {
+        const uint grain = start + i / CHUNK * rounds * CHUNK + i % CHUNK;
+        if (grain - i % 2 < wide_below || grain > whole) continue;
+        const Grain one = v->scratch[i / CHUNK * CHUNK_PITCH + i % CHUNK];
+        store_grain(&job, grain, finish(&job, grain, one));
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
 }

@@ -121,15 +121,15 @@ char *__wrap_strncpy(char *to, const char *from, size_t size) {
 
 // The maths functions that give a result through a pointer.
 #define RESULT(to) on_bytes_written(CALLER, u64(to), sizeof *to, sizeof *to)
-#define POINTER_MATHS(T, f)                                                            \
-  T __wrap_modf##f(T x, T *whole) { return RESULT(whole), modf##f(x, whole); }         \
-  T __wrap_frexp##f(T x, int *power) { return RESULT(power), frexp##f(x, power); }     \
+#define POINTER_MATHS(T, f)                                                               \
+  T __wrap_modf##f(T x, T *whole) { return RESULT(whole), modf##f(x, whole); }            \
+  T __wrap_frexp##f(T x, int *power) { return RESULT(power), frexp##f(x, power); }        \
   T __wrap_remquo##f(T x, T y, int *bits) { return RESULT(bits), remquo##f(x, y, bits); } \
-  void __wrap_sincos##f(T x, T *sine, T *cosine) {                                     \
-    T results[2];                                                                      \
-    sincos##f(x, &results[0], &results[1]);                                            \
-    RESULT(sine), *sine = results[0];                                                  \
-    RESULT(cosine), *cosine = results[1];                                              \
+  void __wrap_sincos##f(T x, T *sine, T *cosine) {                                        \
+    T results[2];                                                                         \
+    sincos##f(x, &results[0], &results[1]);                                               \
+    RESULT(sine), *sine = results[0];                                                     \
+    RESULT(cosine), *cosine = results[1];                                                 \
   }
 POINTER_MATHS(float, f)
 POINTER_MATHS(double, )
