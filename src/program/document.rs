@@ -1,61 +1,50 @@
-//! JSON text as a value, refusing a repeated key, of which a plain parser would drop one.
+//! Reads JSON as Rust types, with errors that give the path of the key at fault.
 
-use std::fmt;
-
-use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub fn parse(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str::<UniqueKeys>(text)?;
-    serde_json::from_str(text)
-}
+use super::nearest::nearest;
+pub use super::syntax::parse;
+use crate::diag::{Error, Result};
 
-struct UniqueKeys;
-
-impl<'de> Deserialize<'de> for UniqueKeys {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self)
+/// Reads a JSON value as a `T`. An error gives the path of the key at fault.
+pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    // JSON writers turn NaN into null, which must not pass for a default.
+    if let Some((key, _)) =
+        value.as_object().into_iter().flatten().find(|(_, value)| value.is_null())
+    {
+        return Err(
+            Error::invalid("null is not allowed; give a value, or leave the key out").at(key)
+        );
     }
-}
-
-macro_rules! accept {
-    ($($method:ident($($type:ty)?)),*) => {$(
-        fn $method<E>(self $(, _: $type)?) -> Result<Self, E> {
-            Ok(self)
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let path = error.path().to_string();
+        Error::Invalid {
+            path: if path == "." { String::new() } else { path },
+            message: reword(&error.inner().to_string()),
         }
-    )*};
+    })
 }
 
-impl<'de> Visitor<'de> for UniqueKeys {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("JSON")
-    }
-
-    accept!(
-        visit_unit(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
-        while items.next_element::<Self>()?.is_some() {}
-        Ok(self)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
-        let mut seen = std::collections::HashSet::<String>::new();
-        while let Some(key) = entries.next_key()? {
-            if let Some(key) = seen.replace(key) {
-                return Err(A::Error::custom(format!("the key `{key}` is repeated; keep one")));
-            }
-            entries.next_value::<Self>()?;
+/// Puts serde's messages in the terms of JSON, and adds the nearest known name.
+fn reword(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let kind = [("unknown field", "key"), ("unknown variant", "value")]
+        .into_iter()
+        .find(|(start, _)| message.starts_with(start));
+    match (kind, quoted.next()) {
+        (Some((_, kind)), Some(unknown)) => {
+            let known: Vec<_> = quoted.collect();
+            let advice = nearest(unknown, known.iter().copied());
+            let all = if known.len() > 1 {
+                format!(" (known: {})", known.join(", "))
+            } else {
+                String::new()
+            };
+            format!("unknown {kind} `{unknown}`{advice}{all}")
         }
-        Ok(self)
+        _ => message
+            .replace("missing field", "missing key")
+            .replace("usize", "a whole number, 0 or more"),
     }
 }

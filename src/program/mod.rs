@@ -3,7 +3,9 @@
 pub(crate) mod calls;
 pub(crate) mod document;
 mod names;
+mod nearest;
 mod registry;
+mod syntax;
 mod tensors;
 mod values;
 
@@ -18,8 +20,10 @@ use tilesim_codelets::poprand::Profile;
 
 pub(crate) use calls::OPS;
 pub(crate) use calls::control::AnyStep;
+pub(crate) use document::decode;
 pub(crate) use names::{Names, TensorRef};
-pub(crate) use registry::{Call, Op, Scope, Shared, decode, nearest};
+pub(crate) use nearest::nearest;
+pub(crate) use registry::{Call, Op, Scope, Shared};
 pub(crate) use tensors::RegionTriple;
 use tensors::{Declaration, View};
 pub(crate) use values::{Integer, Text};

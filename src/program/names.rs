@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::nearest;
+use super::nearest::nearest;
 use crate::diag::{Error, Result, refuse};
 use crate::graph::Tensor;
 
