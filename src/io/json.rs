@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, Deserializer, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tilesim_codelets::num::{DType, Number};
@@ -17,12 +17,16 @@ use crate::limits;
 use crate::tensor::{Array, Storage, element_count};
 
 /// Reads nested lists, one flat list, or one number that fills the tensor.
-pub fn array_from_values(values: &Value, dtype: DType, shape: &[usize]) -> Result<Loaded> {
+pub fn array_from_values<'de>(
+    values: impl Deserializer<'de> + Copy,
+    dtype: DType,
+    shape: &[usize],
+) -> Result<Loaded> {
     let mut loaded = gather(Some(dtype), &|sink| {
         let found = walk(values, sink)?;
-        if values.is_array() { fit_shape(&found, Some(shape)) } else { Ok(found) }
+        if found.is_empty() { Ok(found) } else { fit_shape(&found, Some(shape)) }
     })?;
-    if !values.is_array() {
+    if loaded.array.shape() != shape {
         let mut data = Storage::zeroed(element_count(shape)? * dtype.size())?;
         let element = loaded.array.bytes();
         if element.iter().any(|&byte| byte != 0) {
@@ -31,6 +35,12 @@ pub fn array_from_values(values: &Value, dtype: DType, shape: &[usize]) -> Resul
         loaded.array = Array::from_storage(dtype, shape, data)?;
     }
     Ok(loaded)
+}
+
+/// Reads one number or lists of them, however many, as a flat list.
+pub fn flat_values(values: &RawValue, dtype: DType) -> Result<Array> {
+    let array = gather(Some(dtype), &|sink| walk(values, sink))?.array;
+    array.reshape(&[array.len()])
 }
 
 /// An element for any JSON reader. What a double cannot carry is a string: `"nan"`, `"inf"`,
@@ -207,6 +217,10 @@ impl<'de> Visitor<'de> for &mut Walk<'_> {
         self.element(Err(Error::invalid(
             "null could stand for several values; write a number, \"nan\", \"inf\" or \"-inf\"",
         )))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, _: A) -> Result<(), A::Error> {
+        Err(self.stop(malformed("expected a number or a list, not an object")))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {

@@ -36,6 +36,12 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
 /// The text of a program, vector or source file, without its byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = read_bytes(path, limits::TEXT_BYTES).map_err(|error| error.in_file(path))?;
+    // The usual file needs no decoding, and so no second copy.
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') => return Ok(text),
+        Ok(text) => text.into_bytes(),
+        Err(error) => error.into_bytes(),
+    };
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         let line = line_of(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));

@@ -14,7 +14,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::poprand::Profile;
 
@@ -36,28 +36,35 @@ use crate::graph::Tensor;
 use crate::io;
 use crate::target::{Chip, Target};
 use calls::execute::{CodeletEntry, load_codelets};
+use document::{Object, decode_text};
 
 /// The version of the format that this release writes, and the newest that it reads.
 const FORMAT: u64 = 1;
 
 /// A tilesim program: tensors on tiles, and steps to run over them.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
 #[schemars(title = "tilesim program")]
-struct File {
+struct File<'a> {
     /// For editors; tilesim ignores it.
-    #[serde(rename = "$schema")]
-    _schema: Option<String>,
+    #[serde(rename = "$schema", default)]
+    #[schemars(with = "Option<String>")]
+    _schema: String,
     /// The version of this format.
-    #[serde(rename = "format")]
-    #[schemars(range(min = 1, max = FORMAT))]
-    _format: Option<u64>,
+    #[serde(default = "newest_format")]
+    #[schemars(with = "Option<u64>", range(min = 1, max = FORMAT))]
+    format: u64,
     /// Free text for people.
-    #[serde(rename = "note")]
-    _note: Option<String>,
-    target: Option<TargetKeys>,
+    #[serde(rename = "note", default)]
+    #[schemars(with = "Option<String>")]
+    _note: String,
+    #[serde(default)]
+    #[schemars(with = "Option<TargetKeys>")]
+    target: TargetKeys,
     /// Whose generator the poprand steps reproduce; hardware by default.
-    profile: Option<Text<Profile>>,
+    #[serde(default)]
+    #[schemars(with = "Option<Text<Profile>>")]
+    profile: Text<Profile>,
     /// The worker that takes a tile's first single-worker vertex.
     #[serde(default)]
     #[schemars(range(max = 5))]
@@ -79,15 +86,41 @@ struct File {
     nanoo: bool,
     /// The C++ files whose vertices `execute` steps run.
     #[serde(default)]
-    codelets: Vec<CodeletEntry>,
+    codelets: Vec<CodeletEntry<'a>>,
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Declaration>")]
-    tensors: Map<String, Value>,
+    tensors: Object<'a, Object<'a>>,
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, View>")]
-    views: Map<String, Value>,
+    views: Object<'a, Object<'a>>,
     #[serde(default)]
-    steps: Vec<AnyStep>,
+    steps: Vec<AnyStep<'a>>,
+}
+
+fn newest_format() -> u64 {
+    FORMAT
+}
+
+impl<'a> File<'a> {
+    fn read(text: &'a str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u64,
+        }
+        if !text.trim_start().starts_with('{') {
+            refuse!("a program is a JSON object with `tensors` and `steps`");
+        }
+        let file = decode_text::<Self>(text);
+        // A newer format may have keys that this release lacks, so its version is judged first.
+        let format = match &file {
+            Ok(file) => file.format,
+            Err(_) => decode_text(text).map_or(FORMAT, |Version { format }| format),
+        };
+        if format != FORMAT {
+            refuse!(at "format", "this tilesim reads format {FORMAT}, not {format}; a newer file needs a newer tilesim");
+        }
+        file
+    }
 }
 
 /// The machine; one GC200 by default.
@@ -115,52 +148,52 @@ impl Program {
 
     /// Knowing whether the run will be checked saves compiling C++ files twice.
     pub(crate) fn open_for(path: &Path, check: bool) -> Result<Self> {
-        Self::build(&Self::read_json(path)?, folder_of(path), check)
+        Self::from_text(&io::read_text(path)?, folder_of(path), check)
             .map_err(|error| error.in_file(path))
     }
 
     /// Reads a program's text. The files that it names are relative to `folder`.
     pub fn parse(text: &str, folder: impl AsRef<Path>) -> Result<Self> {
-        Self::from_json(&parse_json(text)?, folder.as_ref())
+        Self::from_text(text, folder.as_ref(), false)
     }
 
     pub(crate) fn read_json(path: &Path) -> Result<Value> {
-        parse_json(&io::read_text(path)?).map_err(|error| error.in_file(path))
+        syntax::parse(&io::read_text(path)?).map_err(|error| not_json(error).in_file(path))
     }
 
     pub(crate) fn from_json(json: &Value, folder: &Path) -> Result<Self> {
-        Self::build(json, folder, false)
+        Self::build(&json.to_string(), folder, false)
     }
 
-    fn build(json: &Value, folder: &Path, check: bool) -> Result<Self> {
-        if !json.is_object() {
-            refuse!("a program is a JSON object with `tensors` and `steps`");
-        }
-        // A newer format may have keys that this release lacks, so its version is judged first.
-        if let Some(format) = json["format"].as_u64().filter(|format| *format != FORMAT) {
-            refuse!(at "format", "this tilesim reads format {FORMAT}, not {format}; a newer file needs a newer tilesim");
-        }
-        let file: File = decode(json)?;
-        let TargetKeys { name, ipus, tiles } = file.target.unwrap_or_default();
+    fn from_text(text: &str, folder: &Path, check: bool) -> Result<Self> {
+        // Building reads the text in pieces. Only a pass over all of it can give the line of a
+        // mistake in the JSON itself, and a valid file is spared that pass.
+        Self::build(text, folder, check)
+            .map_err(|error| syntax::check(text).err().map_or(error, not_json))
+    }
+
+    fn build(text: &str, folder: &Path, check: bool) -> Result<Self> {
+        let file = File::read(text)?;
+        let TargetKeys { name, ipus, tiles } = file.target;
         let target = Target::describe(name.unwrap_or_default().0, ipus, tiles)
             .map_err(|error| error.at("target"))?;
         let mut graph = Graph::new(target);
-        graph.set_profile(file.profile.unwrap_or_default().0);
+        graph.set_profile(file.profile.0);
         graph.set_first_worker(file.first_worker).map_err(|error| error.at("first_worker"))?;
         let mut mode = FloatMode::default();
         (mode.inv, mode.div0, mode.oflo) = (file.inv, file.div0, file.oflo);
         (mode.esr, mode.nanoo) = (file.esr, file.nanoo);
 
         let mut shared = Shared::default();
-        for (name, keys) in &file.tensors {
+        for (name, keys) in file.tensors.iter() {
             let tensor =
-                decode(keys).and_then(|keys: Declaration| keys.add(name, folder, &mut graph));
+                keys.decode().and_then(|keys: Declaration| keys.add(name, folder, &mut graph));
             tensor
                 .and_then(|tensor| shared.names.insert(name, tensor))
                 .map_err(|error| error.at(name).at("tensors"))?;
         }
-        for (name, keys) in &file.views {
-            let view = decode(keys).and_then(|keys: View| keys.resolve(&shared.names));
+        for (name, keys) in file.views.iter() {
+            let view = keys.decode().and_then(|keys: View| keys.resolve(&shared.names));
             view.and_then(|view| shared.names.insert(name, view))
                 .map_err(|error| error.at(name).at("views"))?;
         }
@@ -194,8 +227,8 @@ impl Program {
     }
 }
 
-fn parse_json(text: &str) -> Result<Value> {
-    document::parse(text).map_err(|error| Error::invalid(format!("not valid JSON: {error}")))
+fn not_json(error: serde_json::Error) -> Error {
+    Error::invalid(format!("not valid JSON: {error}"))
 }
 
 /// What the paths inside a file are relative to.

@@ -11,6 +11,7 @@ pub fn nearest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> S
             .into_iter()
             .fold(0.0, f64::max)
     };
-    let best = known.into_iter().min_by(|a, b| likeness(b).total_cmp(&likeness(a)));
-    best.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+    let scored = known.into_iter().map(|name| (name, likeness(name)));
+    let best = scored.min_by(|(_, a), (_, b)| b.total_cmp(a));
+    best.map(|(name, _)| format!("; did you mean `{name}`?")).unwrap_or_default()
 }

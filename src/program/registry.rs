@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::document::decode;
+use super::document::{Object, decode_text};
 use super::{Names, OPS, TensorRef};
 use crate::builder::Graph;
 use crate::diag::Result;
@@ -21,23 +21,26 @@ pub trait Call: DeserializeOwned + JsonSchema {
     fn add(self, op: &str, scope: &mut Scope) -> Result<()>;
 }
 
+/// Adds a step, given its op's name and its keys.
+type Add = fn(&str, &Object, &mut Scope) -> Result<()>;
+
 /// An entry of [`OPS`].
 pub struct Op {
     pub name: &'static str,
     /// One line for `tilesim codelets` and the schema.
     pub summary: &'static str,
-    add: fn(&str, &Value, &mut Scope) -> Result<()>,
+    add: Add,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
 impl Op {
     pub fn new<C: Call>(name: &'static str, summary: &'static str) -> Self {
-        Self {
-            name,
-            summary,
-            add: |op, keys, scope| decode::<C>(keys)?.add(op, scope),
-            schema: C::json_schema,
-        }
+        Self::borrowing::<C>(name, summary, |op, keys, scope| keys.decode::<C>()?.add(op, scope))
+    }
+
+    /// An op whose keys, a `K`, borrow from the file's text because they may be large.
+    pub fn borrowing<K: JsonSchema>(name: &'static str, summary: &'static str, add: Add) -> Self {
+        Self { name, summary, add, schema: K::json_schema }
     }
 
     pub fn find(name: &str) -> Option<&'static Self> {
@@ -46,6 +49,11 @@ impl Op {
 
     /// Adds one step with these keys.
     pub fn add(&self, keys: &Value, scope: &mut Scope) -> Result<()> {
+        self.add_text(&decode_text(&keys.to_string())?, scope)
+    }
+
+    /// The same, with the keys as a file has them.
+    pub fn add_text(&self, keys: &Object, scope: &mut Scope) -> Result<()> {
         let shared = &mut *scope.shared;
         scope
             .graph

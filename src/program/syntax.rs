@@ -1,5 +1,6 @@
-//! JSON text as a value, refusing a repeated key, of which a plain parser would drop one.
+//! Checks JSON text, and refuses a repeated key, of which a plain parser would drop one.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
@@ -7,8 +8,17 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 pub fn parse(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str::<UniqueKeys>(text)?;
+    check(text)?;
     serde_json::from_str(text)
+}
+
+/// Finds the first mistake, with its line and column, and keeps nothing.
+pub fn check(text: &str) -> serde_json::Result<()> {
+    serde_json::from_str::<UniqueKeys>(text).map(drop)
+}
+
+pub fn repeated(key: &str) -> String {
+    format!("the key `{key}` is repeated; keep one")
 }
 
 struct UniqueKeys;
@@ -49,10 +59,10 @@ impl<'de> Visitor<'de> for UniqueKeys {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
-        let mut seen = std::collections::HashSet::<String>::new();
+        let mut seen = HashSet::<String>::new();
         while let Some(key) = entries.next_key()? {
             if let Some(key) = seen.replace(key) {
-                return Err(A::Error::custom(format!("the key `{key}` is repeated; keep one")));
+                return Err(A::Error::custom(repeated(&key)));
             }
             entries.next_value::<Self>()?;
         }

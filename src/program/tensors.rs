@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 use tilesim_codelets::num::DType;
 
+use super::document::{Json, Str, decode_text};
 use super::{Names, TensorRef, Text};
 use crate::builder::Graph;
 use crate::diag::{Error, Result, refuse};
@@ -15,8 +15,8 @@ use crate::io::{self, Loaded, Wanted};
 
 /// A tensor. It is mapped linearly unless it has `regions` or `tile`.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Declaration {
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+pub struct Declaration<'a> {
     dtype: Text<DType>,
     /// For f143 and f152: an element means its value times 2^scale.
     #[schemars(range(min = -32, max = 31))]
@@ -24,14 +24,17 @@ pub struct Declaration {
     /// Row-major dimensions; [] is a scalar.
     shape: Vec<usize>,
     /// Each [tile, begin, end] puts those flat indices, end excluded, on that tile.
-    regions: Option<Vec<RegionTriple>>,
+    #[schemars(with = "Option<Vec<RegionTriple>>")]
+    regions: Option<Json<'a>>,
     /// Puts the whole tensor on one tile.
     tile: Option<u32>,
     linear: Option<LinearKeys>,
     /// Starting values: a flat or nested list, or one number for all.
-    values: Option<Value>,
+    #[schemars(with = "Option<serde_json::Value>")]
+    values: Option<Json<'a>>,
     /// Starting bit patterns: one hex word an element, separated by spaces.
-    hex: Option<String>,
+    #[schemars(with = "Option<String>")]
+    hex: Option<Str<'a>>,
     /// A tensor file of starting values, relative to the program file.
     file: Option<PathBuf>,
     /// Refuses any step that writes the tensor.
@@ -39,14 +42,18 @@ pub struct Declaration {
     constant: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 pub struct RegionTriple(u32, usize, usize);
 
 impl RegionTriple {
     pub fn mapping(regions: &[Self]) -> Mapping {
-        Mapping::Regions(
-            regions.iter().map(|&Self(tile, begin, end)| Region::new(tile, begin..end)).collect(),
-        )
+        Mapping::Regions(regions.iter().copied().map(Region::from).collect())
+    }
+}
+
+impl From<RegionTriple> for Region {
+    fn from(RegionTriple(tile, begin, end): RegionTriple) -> Self {
+        Self::new(tile, begin..end)
     }
 }
 
@@ -66,7 +73,7 @@ struct LinearKeys {
     descending: bool,
 }
 
-impl Declaration {
+impl Declaration<'_> {
     pub fn add(&self, name: &str, folder: &Path, graph: &mut Graph) -> Result<Tensor> {
         let dtype = match (self.dtype.0, self.scale) {
             (dtype, None) => dtype,
@@ -77,7 +84,11 @@ impl Declaration {
         };
         let mapping = match (&self.regions, self.tile, &self.linear) {
             (None, None, None) => Mapping::default(),
-            (Some(regions), None, None) => RegionTriple::mapping(regions),
+            (Some(regions), None, None) => {
+                let regions: Vec<RegionTriple> =
+                    decode_text(regions.get()).map_err(|error| error.at("regions"))?;
+                Mapping::Regions(regions.into_iter().map(Region::from).collect())
+            }
             (None, Some(tile), None) => Mapping::Tile(tile),
             (None, None, &Some(LinearKeys { grain, min_per_tile, offset, descending })) => {
                 Mapping::Linear(Linear { grain, min_per_tile, offset, descending })
@@ -88,14 +99,14 @@ impl Declaration {
         let kind =
             if self.constant { crate::graph::Kind::Constant } else { crate::graph::Kind::Plain };
         let tensor = graph.variable(kind, name, dtype, &self.shape, &mapping)?;
-        let start: Loaded = match (&self.values, &self.hex, &self.file) {
+        let start: Loaded = match (self.values, &self.hex, &self.file) {
             (None, None, None) if self.constant => {
                 refuse!("a constant needs `values`, `hex` or `file`")
             }
             (None, None, None) => return Ok(tensor),
             (Some(values), None, None) => io::json::array_from_values(values, dtype, &self.shape)
                 .map_err(|error| error.at("values"))?,
-            (None, Some(hex), None) => {
+            (None, Some(Str(hex)), None) => {
                 io::hex::parse(dtype, &self.shape, hex).map_err(|error| error.at("hex"))?.into()
             }
             (None, None, Some(file)) => {

@@ -24,6 +24,7 @@ mod output;
 mod poprand;
 mod portable;
 mod portable_steps;
+mod program_text;
 mod programs;
 mod released;
 mod statistics;

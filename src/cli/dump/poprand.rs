@@ -147,7 +147,7 @@ impl Generator {
                 out.shape(),
                 &input.bytes()[first * size..][..out.len() * size],
             )?,
-            None => array_from_values(&1.into(), dtype, out.shape())?.array,
+            None => array_from_values(&serde_json::json!(1), dtype, out.shape())?.array,
         };
         if *purpose != Purpose::Dump {
             return graph.tensor_from("x", &values, &Mapping::Regions(out.regions()));

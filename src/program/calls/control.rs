@@ -4,19 +4,20 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tilesim_codelets::num::FloatMode;
 
 use crate::builder::Graph;
 use crate::diag::{Result, refuse};
+use crate::program::document::{Json, Object, decode_text};
 use crate::program::{Call, OPS, Op, Scope, Shared, TensorRef, nearest};
 
 pub fn ops() -> Vec<Op> {
     vec![
         Op::new::<Copy>("copy", "copies elements, between tiles if need be"),
-        Op::new::<Repeat>("repeat", "runs steps a fixed number of times"),
-        Op::new::<If>("if", "runs one of two lists of steps, by a scalar"),
-        Op::new::<While>("while", "runs steps while a scalar is not zero"),
+        Op::borrowing::<Repeat>("repeat", "runs steps a fixed number of times", Repeat::add),
+        Op::borrowing::<If>("if", "runs one of two lists of steps, by a scalar", If::add),
+        Op::borrowing::<While>("while", "runs steps while a scalar is not zero", While::add),
         Op::new::<Switches>("set_mode", "changes the floating-point switches"),
         Op::new::<Print>("print", "prints a tensor"),
     ]
@@ -24,9 +25,9 @@ pub fn ops() -> Vec<Op> {
 
 /// A step whose keys are read once its `op` is known.
 #[derive(Deserialize)]
-pub struct AnyStep(Value);
+pub struct AnyStep<'a>(#[serde(borrow)] Json<'a>);
 
-impl AnyStep {
+impl AnyStep<'_> {
     /// Adds the steps that stand under `key`.
     pub fn add_all(
         steps: Vec<Self>,
@@ -41,15 +42,16 @@ impl AnyStep {
     }
 
     fn add(self, scope: &mut Scope) -> Result<()> {
-        let Value::Object(mut keys) = self.0 else {
-            refuse!("a step is an object, such as {{\"op\": \"copy\", …}}")
-        };
-        keys.shift_remove("note");
-        let Some(Value::String(name)) = keys.shift_remove("op") else {
+        if !self.0.get().starts_with('{') {
+            refuse!("a step is an object, such as {{\"op\": \"copy\", …}}");
+        }
+        let mut keys: Object = decode_text(self.0.get())?;
+        keys.remove("note");
+        let Some(Ok(name)) = keys.remove("op").map(String::deserialize) else {
             refuse!(at "op", "a step needs `op`, a string; `tilesim codelets` lists the ops");
         };
         match Op::find(&name) {
-            Some(op) => op.add(&Value::Object(keys), scope),
+            Some(op) => op.add_text(&keys, scope),
             None => {
                 refuse!(at "op", "unknown op `{name}`{}", nearest(&name, OPS.iter().map(|op| op.name)))
             }
@@ -57,7 +59,7 @@ impl AnyStep {
     }
 }
 
-impl JsonSchema for AnyStep {
+impl JsonSchema for AnyStep<'_> {
     fn schema_name() -> Cow<'static, str> {
         "Step".into()
     }
@@ -91,63 +93,64 @@ impl Call for Copy {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Repeat {
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct Repeat<'a> {
     count: u64,
-    steps: Vec<AnyStep>,
+    steps: Vec<AnyStep<'a>>,
 }
 
-impl Call for Repeat {
-    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        scope
-            .graph
-            .repeat(self.count, |graph| AnyStep::add_all(self.steps, "steps", graph, scope.shared))
+impl Repeat<'_> {
+    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
+        let Repeat { count, steps } = keys.decode()?;
+        scope.graph.repeat(count, |graph| AnyStep::add_all(steps, "steps", graph, scope.shared))
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct If {
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct If<'a> {
     /// A tensor of one element.
     condition: TensorRef,
     /// Runs if the condition is not zero.
-    then: Vec<AnyStep>,
+    then: Vec<AnyStep<'a>>,
     /// Runs if it is zero.
     #[serde(default, rename = "else")]
-    otherwise: Vec<AnyStep>,
+    otherwise: Vec<AnyStep<'a>>,
 }
 
-impl Call for If {
-    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        let condition = scope.tensor("condition", &self.condition)?;
+impl If<'_> {
+    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
+        let If { condition, then, otherwise } = keys.decode()?;
+        let condition = scope.tensor("condition", &condition)?;
         let shared = std::cell::RefCell::new(&mut *scope.shared);
         scope.graph.if_else(
             &condition,
-            |graph| AnyStep::add_all(self.then, "then", graph, &mut shared.borrow_mut()),
-            |graph| AnyStep::add_all(self.otherwise, "else", graph, &mut shared.borrow_mut()),
+            |graph| AnyStep::add_all(then, "then", graph, &mut shared.borrow_mut()),
+            |graph| AnyStep::add_all(otherwise, "else", graph, &mut shared.borrow_mut()),
         )
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct While {
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct While<'a> {
     /// Runs before each test, usually to compute the condition.
     #[serde(default)]
-    before: Vec<AnyStep>,
+    before: Vec<AnyStep<'a>>,
     /// A tensor of one element. The loop ends when it is zero.
     condition: TensorRef,
-    steps: Vec<AnyStep>,
+    steps: Vec<AnyStep<'a>>,
 }
 
-impl Call for While {
-    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        let condition = scope.tensor("condition", &self.condition)?;
+impl While<'_> {
+    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
+        let While { before, condition, steps } = keys.decode()?;
+        let condition = scope.tensor("condition", &condition)?;
         let shared = std::cell::RefCell::new(&mut *scope.shared);
         scope.graph.repeat_while(
-            |graph| AnyStep::add_all(self.before, "before", graph, &mut shared.borrow_mut()),
+            |graph| AnyStep::add_all(before, "before", graph, &mut shared.borrow_mut()),
             &condition,
-            |graph| AnyStep::add_all(self.steps, "steps", graph, &mut shared.borrow_mut()),
+            |graph| AnyStep::add_all(steps, "steps", graph, &mut shared.borrow_mut()),
         )
     }
 }

@@ -1,6 +1,7 @@
 //! A file's `codelets`, and the `execute` steps that run their vertices.
 
-use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -9,22 +10,27 @@ use serde_json::Value;
 use tilesim_codelets::num::DType;
 
 use crate::cpp::{CodeletFile, Codelets, Direction, Variant};
-use crate::diag::{Result, refuse};
+use crate::diag::{Error, Result, refuse};
 use crate::graph::{ComputeSet, CppVertex, Tensor};
-use crate::io::json::array_from_values;
-use crate::program::{Call, Op, Scope, TensorRef, decode};
-use crate::tensor::Array;
+use crate::io::json::flat_values;
+use crate::program::document::{self, Json, Object, decode_text};
+use crate::program::{Op, Scope, TensorRef, decode};
 
 pub fn ops() -> Vec<Op> {
-    vec![Op::new::<Execute>(
+    vec![Op::borrowing::<Execute>(
         "execute",
         "one compute set of vertices from the C++ files in `codelets`",
+        Execute::add,
     )]
 }
 
 /// A C++ file, relative to the program file; or an object that also says how to compile it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct CodeletEntry(#[schemars(with = "EntryForms")] Value);
+pub struct CodeletEntry<'a>(
+    #[serde(borrow)]
+    #[schemars(with = "EntryForms")]
+    Json<'a>,
+);
 
 /// For the schema only: an untagged enum would lose the path of a mistake.
 #[derive(JsonSchema)]
@@ -50,11 +56,13 @@ struct Settings {
     ipu: Option<bool>,
 }
 
-impl CodeletEntry {
+impl CodeletEntry<'_> {
     fn file(&self, folder: &Path) -> Result<CodeletFile> {
-        let Settings { file, include, define, ipu } = match &self.0 {
+        let entry =
+            document::parse(self.0.get()).map_err(|error| Error::invalid(error.to_string()))?;
+        let Settings { file, include, define, ipu } = match &entry {
             Value::String(name) => return Ok(CodeletFile::new(folder.join(name))),
-            Value::Object(_) => decode(&self.0)?,
+            Value::Object(_) => decode(&entry)?,
             _ => refuse!(
                 "write a file's name, or an object with `file`, `include`, `define` and `ipu`"
             ),
@@ -95,14 +103,15 @@ pub fn load_codelets(
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Execute {
+struct Execute<'a> {
     /// They run in one step. On each tile they start in this order.
-    vertices: Vec<Placement>,
+    #[serde(borrow)]
+    vertices: Vec<Placement<'a>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Placement {
+struct Placement<'a> {
     /// The class's qualified name, such as `ns::Add<half,4>`.
     vertex: String,
     /// The tile that it runs on.
@@ -112,30 +121,38 @@ struct Placement {
     on: Option<TensorRef>,
     /// For each field: a tensor, a list of tensors for a list of rows, or values for state and for
     /// an `Input`.
-    #[serde(default)]
-    fields: BTreeMap<String, Value>,
+    #[serde(default, borrow)]
+    #[schemars(with = "BTreeMap<String, Value>")]
+    fields: Object<'a>,
 }
 
-impl Call for Execute {
-    fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        let mut set = ComputeSet::new();
-        for (position, placement) in self.vertices.iter().enumerate() {
+impl Execute<'_> {
+    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
+        let Execute { vertices } = keys.decode()?;
+        let (mut set, mut constants) = (ComputeSet::new(), Constants::default());
+        for (position, placement) in vertices.iter().enumerate() {
             placement
-                .add(&mut set, scope)
+                .add(&mut set, &mut constants, scope)
                 .map_err(|error| error.at(format_args!("vertices[{position}]")))?;
         }
         scope.graph.execute(set)
     }
 }
 
-impl Placement {
-    fn add(&self, set: &mut ComputeSet, scope: &mut Scope) -> Result<()> {
+impl Placement<'_> {
+    fn add(
+        &self,
+        set: &mut ComputeSet,
+        constants: &mut Constants,
+        scope: &mut Scope,
+    ) -> Result<()> {
         let Some(codelets) = scope.shared.state::<Option<Codelets>>() else {
             refuse!(at "vertex", "there is no vertex `{}`; list its C++ file under `codelets`", self.vertex);
         };
         let mut vertex = codelets.vertex(&self.vertex).map_err(|error| error.at("vertex"))?;
-        for (name, value) in &self.fields {
-            vertex = give(vertex, name, value, scope).map_err(|error| error.at("fields"))?;
+        for (name, value) in self.fields.iter() {
+            vertex =
+                give(vertex, name, value, constants, scope).map_err(|error| error.at("fields"))?;
         }
         let added = match (self.tile, &self.on) {
             (Some(tile), None) => {
@@ -151,51 +168,60 @@ impl Placement {
     }
 }
 
-fn give(vertex: CppVertex, name: &str, value: &Value, scope: &mut Scope) -> Result<CppVertex> {
+fn give(
+    vertex: CppVertex,
+    name: &str,
+    value: Json,
+    constants: &mut Constants,
+    scope: &mut Scope,
+) -> Result<CppVertex> {
     let (_, shape) = vertex.field(name)?;
     let dtype = shape.element.dtype();
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     if shape.direction == Direction::State {
-        return match values(value, dtype) {
+        return match flat_values(value, dtype) {
             Ok(values) => vertex.set_values(name, &values),
-            Err(_) if value.is_string() => {
+            Err(_) if value.get().starts_with('"') => {
                 refuse!(at name, "a `{shape}` is vertex state, so it takes a value, not a tensor")
             }
             Err(error) => Err(error.at(name)),
         };
     }
-    let mut tensor = |value: &Value| -> Result<Tensor> {
-        match value {
-            Value::String(text) => scope.tensor(name, &TensorRef(text.clone())),
-            _ if shape.direction != Direction::Input => {
-                refuse!(at name, "a `{shape}` connects to a tensor; write the name of one, as in \"x\" or \"x[0:4]\"")
-            }
-            _ => values(value, dtype)
-                .and_then(|values| constant(name, values, scope))
-                .map_err(|error| error.at(name)),
+    let mut tensor = |value: Json| match TensorRef::deserialize(value) {
+        Ok(reference) => scope.tensor(name, &reference),
+        Err(_) if shape.direction != Direction::Input => {
+            refuse!(at name, "a `{shape}` connects to a tensor; write the name of one, as in \"x\" or \"x[0:4]\"")
         }
+        Err(_) => constants.get(name, value, dtype, scope).map_err(|error| error.at(name)),
     };
-    if value.is_array() && shape.has_rows {
-        let rows = items.iter().map(tensor).collect::<Result<Vec<_>>>()?;
-        vertex.connect_rows(name, &rows)
-    } else if value.is_array() && !items.is_empty() && items.iter().all(Value::is_string) {
-        let pieces =
-            items.iter().map(|item| Ok(tensor(item)?.flatten())).collect::<Result<Vec<_>>>()?;
-        vertex.connect(name, &Tensor::concat(&pieces, 0).map_err(|error| error.at(name))?)
-    } else {
-        let tensor = tensor(value)?;
-        vertex.connect(name, &tensor)
+    if shape.has_rows && value.get().starts_with('[') {
+        let rows: Vec<Json> = decode_text(value.get())?;
+        let rows = rows.into_iter().map(tensor).collect::<Result<Vec<_>>>()?;
+        return vertex.connect_rows(name, &rows);
     }
+    let pieces = Vec::<TensorRef>::deserialize(value).unwrap_or_default();
+    if pieces.is_empty() {
+        let tensor = tensor(value)?;
+        return vertex.connect(name, &tensor);
+    }
+    let pieces = pieces.iter().map(|piece| Ok(scope.tensor(name, piece)?.flatten()));
+    let joined = Tensor::concat(&pieces.collect::<Result<Vec<_>>>()?, 0);
+    vertex.connect(name, &joined.map_err(|error| error.at(name))?)
 }
 
-/// Reads one value or a list of them.
-fn values(value: &Value, dtype: DType) -> Result<Array> {
-    Ok(array_from_values(value, dtype, &[value.as_array().map_or(1, Vec::len)])?.array)
-}
+/// The inputs that hold values written in a step. Vertices that give a field equal values share one.
+#[derive(Default)]
+struct Constants(HashMap<(String, DType, Vec<u8>), Tensor>);
 
-/// An input that holds the values written in the step.
-fn constant(name: &str, values: Array, scope: &mut Scope) -> Result<Tensor> {
-    let tensor = scope.graph.host_tensor(name, values.dtype(), values.shape())?;
-    scope.graph.initial.push((tensor.clone(), values));
-    Ok(tensor)
+impl Constants {
+    fn get(&mut self, field: &str, json: Json, dtype: DType, scope: &mut Scope) -> Result<Tensor> {
+        let values = flat_values(json, dtype)?;
+        match self.0.entry((field.to_owned(), dtype, values.bytes().to_vec())) {
+            Entry::Occupied(known) => Ok(known.get().clone()),
+            Entry::Vacant(new) => {
+                let tensor = scope.graph.host_tensor(field, dtype, values.shape())?;
+                scope.graph.initial.push((tensor.clone(), values));
+                Ok(new.insert(tensor).clone())
+            }
+        }
+    }
 }

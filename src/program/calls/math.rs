@@ -123,6 +123,7 @@ call! {
 
 /// The keys `x0`, `x1`, … and `out`.
 #[derive(Deserialize)]
+#[serde(transparent)]
 struct AddN(BTreeMap<String, Value>);
 
 impl Call for AddN {

@@ -1,0 +1,87 @@
+//! How a program's text is read: its syntax, its inline values and the names of its tensors.
+
+use tilesim::{Array, Options, Program};
+
+fn refusal(text: &str) -> String {
+    Program::parse(text, ".").err().unwrap_or_else(|| panic!("accepted: {text}")).to_string()
+}
+
+fn read(text: &str, name: &str) -> Array {
+    let program = Program::parse(text, ".").unwrap();
+    let tensor = program.tensor(name).unwrap();
+    program.load(Options::default()).unwrap().read(&tensor).unwrap()
+}
+
+/// A program with one f32 tensor `x` of two elements, which has these further keys.
+fn with_keys(keys: &str) -> String {
+    format!(r#"{{"tensors": {{"x": {{"dtype": "f32", "shape": [2], {keys}}}}}}}"#)
+}
+
+fn with_step(step: &str) -> String {
+    let steps = format!(r#"[{{"op": "repeat", "count": 1, "steps": [{step}]}}]"#);
+    format!(r#"{{"tensors": {{"x": {{"dtype": "f32", "shape": [2]}}}}, "steps": {steps}}}"#)
+}
+
+#[test]
+fn a_repeated_key_is_refused_with_its_line_wherever_it_stands() {
+    for text in [
+        r#"{"esr": true, "esr": false}"#.to_owned(),
+        r#"{"target": {"tiles": 1, "tiles": 2}}"#.to_owned(),
+        r#"{"views": {"v": {"of": "x"}, "\u0076": {"of": "x"}}}"#.to_owned(),
+        r#"{"codelets": [{"file": "a.cpp", "define": {"N": 1, "N": 2}}]}"#.to_owned(),
+        with_keys(r#""tile": 0, "tile": 1"#),
+        with_keys(r#""linear": {"grain": 1, "grain": 2}"#),
+        with_step(r#"{"op": "exp", "op": "log", "x": "x", "out": "x"}"#),
+        with_step(
+            r#"{"op": "execute", "vertices": [{"vertex": "V", "fields": {"n": 1, "n": 2}}]}"#,
+        ),
+    ] {
+        let message = refusal(&text);
+        assert!(message.contains("is repeated; keep one at line 1 column"), "{text}: {message}");
+    }
+}
+
+#[test]
+fn a_mistake_of_type_has_its_path_and_no_position() {
+    for (text, start) in [
+        (r#"{"note": null}"#.to_owned(), "note: null is not allowed"),
+        (r#"{"target": null}"#.to_owned(), "target: null is not allowed"),
+        (r#"{"tensors": {"x": 3}}"#.to_owned(), "tensors.x: invalid type"),
+        (r#"{"new": 1, "format": 2}"#.to_owned(), "format: this tilesim reads format 1, not 2"),
+        ("[]".to_owned(), "a program is a JSON object"),
+        (with_keys(r#""tile": null"#), "tensors.x.tile: null is not allowed"),
+        (with_keys(r#""regions": [[0, 0, 1], [0, 1, -2]]"#), "tensors.x.regions[1][2]: invalid"),
+        (with_keys(r#""regions": [[0, 0, 2, 9]]"#), "tensors.x.regions[0]: the list has too many"),
+        (with_keys(r#""values": [1, null]"#), "tensors.x.values[1]: null could stand"),
+        (with_keys(r#""values": [1, {}]"#), "tensors.x.values[1]: expected a number or a list"),
+        (with_step("3"), "steps[0].steps[0]: a step is an object"),
+        (with_step(r#"{"op": 3}"#), "steps[0].steps[0].op: a step needs `op`"),
+        (
+            with_step(r#"{"op": "cast", "x": "x", "out": "x", "rounding": 1}"#),
+            "steps[0].steps[0].rounding: invalid type, expected a string",
+        ),
+    ] {
+        let message = refusal(&text);
+        assert!(message.starts_with(start) && !message.contains("column"), "{text}: {message}");
+    }
+}
+
+#[test]
+fn a_mistake_of_syntax_has_its_line_in_the_whole_file() {
+    for values in ["[1,\n\n1e999]", "[1,\n\n2,]"] {
+        let message = refusal(&with_keys(&format!(r#""values": {values}"#)));
+        assert!(message.starts_with("not valid JSON") && message.contains("line 3"), "{message}");
+    }
+}
+
+#[test]
+fn inline_numbers_keep_their_bits() {
+    for (keys, bits) in [
+        (r#""values": [-0, 0.1]"#, [0x8000_0000u32, 0x3dcc_cccd]),
+        (r#""values": [["-inf"], [16777217]]"#, [0xff80_0000, 0x4b80_0000]),
+        (r#""values": 18446744073709551616"#, [0x5f80_0000; 2]),
+        (r#""hex": "00000001\n7f7fffff""#, [1, 0x7f7f_ffff]),
+    ] {
+        assert_eq!(read(&with_keys(keys), "x").bytes(), bytemuck::bytes_of(&bits), "{keys}");
+    }
+}
