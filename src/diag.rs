@@ -18,6 +18,8 @@ pub enum Error {
         path: String,
         /// The cause and the way out.
         message: String,
+        /// What is wrong with it, as [`Error::kind`] gives it.
+        kind: ErrorKind,
     },
     /// This machine lacks something that the job needs: a back end, a compiler or memory.
     #[error("{0}")]
@@ -36,7 +38,38 @@ pub enum Error {
     Found(Box<Diagnostic>),
 }
 
+/// The class of an [`Error`], for a front end that treats them differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input cannot be understood: an unknown op, key or tensor name, a key that is missing, or
+    /// a value of the wrong JSON type.
+    Malformed,
+    /// The input is understood, and what it asks for is not allowed.
+    Invalid,
+    /// The input may be right for a chip or for a newer tilesim, but this one cannot run it.
+    Unsupported,
+    /// A C++ file does not compile.
+    Compile,
+    /// [`Error::Unavailable`].
+    Unavailable,
+    /// [`Error::Io`].
+    Io,
+    /// [`Error::Found`].
+    Found,
+}
+
 impl Error {
+    /// The class of this error. [`Error::Invalid`] has one of the first four.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Invalid { kind, .. } => *kind,
+            Self::Unavailable(_) => ErrorKind::Unavailable,
+            Self::Io { .. } => ErrorKind::Io,
+            Self::Found(_) => ErrorKind::Found,
+        }
+    }
+
     /// The code of the finding, if this is one.
     pub fn code(&self) -> Option<Code> {
         match self {
@@ -45,16 +78,33 @@ impl Error {
         }
     }
 
-    pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self::Invalid { path: String::new(), message: message.into() }
+    /// A refusal of input. The message gives the cause and the way out.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::Invalid { path: String::new(), message: message.into(), kind: ErrorKind::Invalid }
+    }
+
+    pub(crate) fn malformed(message: impl Into<String>) -> Self {
+        Self::invalid(message).of_kind(ErrorKind::Malformed)
+    }
+
+    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+        Self::invalid(message).of_kind(ErrorKind::Unsupported)
+    }
+
+    /// Changes the class of a refusal. Other errors stay as they are.
+    pub(crate) fn of_kind(mut self, new: ErrorKind) -> Self {
+        if let Self::Invalid { kind, .. } = &mut self {
+            *kind = new;
+        }
+        self
     }
 
     pub(crate) fn io(path: impl Into<PathBuf>, source: std::io::Error) -> Self {
         Self::Io { path: path.into(), source }
     }
 
-    /// Puts a key or an `[index]` in front of the path.
-    pub(crate) fn at(self, key: impl fmt::Display) -> Self {
+    /// Puts a key or an `[index]` in front of the path of a refusal.
+    pub fn at(self, key: impl fmt::Display) -> Self {
         self.prefixed(key, |path| if path.starts_with('[') { "" } else { "." })
     }
 

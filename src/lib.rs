@@ -63,6 +63,7 @@
 //! | loop and branch | [`Graph::repeat`], [`Graph::if_else`], [`Graph::repeat_while`] |
 //! | run Poplar C++ codelets | [`Codelets`] |
 //! | choose SIMD, a GPU or threads | [`Options`], [`Backend`], [`Vertex::batch`], [`Vertex::kernel`] |
+//! | add ops by name, and list their keys | [`registry`] |
 //! | read program, tensor and vector files | [`Program`], [`Array::load`], [`verify`] |
 //! | use the generator alone | [`Generator`], [`rng`] |
 //!
@@ -92,15 +93,15 @@ pub mod verify;
 
 pub use backend::opencl::{Device, DeviceKind};
 pub use builder::Graph;
-pub use cpp::{CodeletFile, Codelets};
-pub use diag::{Code, Diagnostic, Error, Place, Result, Severity};
+pub use cpp::{CodeletFile, Codelets, CppClass, CppField, CppFieldType, Direction as CppDirection};
+pub use diag::{Code, Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use engine::{Backend, Engine, Options, Paths};
 pub use graph::{ComputeSet, Connector, CppVertex, Linear, Mapping, Part, Region, Tensor};
 pub use half::f16;
 pub use io::Loaded;
 pub use ops::portable::{Bound, buffer, hash, table};
 pub use ops::{Destination, math, poprand};
-pub use program::Program;
+pub use program::{Program, registry};
 pub use target::{Chip, Target};
 pub use tensor::Array;
 pub use tilesim_codelets::num::{DType, Element, FloatMode, Fp8, Trap};

@@ -4,13 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use tilesim_codelets::num::DType;
 
 use super::flags::MachineFlags;
 use super::{Result, Status, stdout, tell};
-use crate::cpp::{Class, CodeletFile, Codelets, Direction, Shape};
-use crate::program::OPS;
-use crate::target::Target;
+use crate::registry::{Key, Op};
+use crate::{CodeletFile, Codelets, CppClass, CppDirection, CppFieldType, DType, Target};
 
 /// The length of a skeleton's vectors: whole grains of any type for each of six workers.
 const LENGTH: usize = 48;
@@ -50,10 +48,10 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let target = args.machine.target()?;
     let files: Vec<_> = args.files.iter().map(|path| args.file(path)).collect();
-    let codelets = Codelets::compile_for(&files, target, None)?;
+    let codelets = Codelets::inspect(&files, target)?;
     match &args.skeleton {
-        Some(name) => writeln!(out, "{}", args.skeleton(codelets.vertex(name)?.class(), target)?)?,
-        None => codelets.classes().try_for_each(|class| list(&mut out, class))?,
+        Some(name) => writeln!(out, "{}", args.skeleton(&codelets.describe(name)?, target)?)?,
+        None => codelets.describe_all().iter().try_for_each(|class| list(&mut out, class))?,
     }
     out.flush()?;
     if codelets.names().next().is_none() {
@@ -62,8 +60,8 @@ pub fn run(args: Args) -> Result<Status> {
              only where a line such as `template class Add<float>;` instantiates it",
         );
     }
-    if let Some(refusal) = codelets.unsupported().filter(|_| args.skeleton.is_none()) {
-        return Err(refusal.into());
+    if args.skeleton.is_none() {
+        codelets.check_supported()?;
     }
     codelets.warnings().iter().for_each(tell);
     Ok(Status::Success)
@@ -71,45 +69,40 @@ pub fn run(args: Args) -> Result<Status> {
 
 /// Each op with its keys; those in brackets may be left out.
 fn list_built_in(out: &mut impl Write) -> Result<()> {
-    let width = OPS.iter().map(|op| op.name.len()).max().unwrap_or(0);
-    for op in OPS.iter() {
-        let schema = (op.schema)(&mut schemars::SchemaGenerator::default()).to_value();
-        let is_required = |key: &str| {
-            schema["required"].as_array().is_some_and(|keys| keys.contains(&key.into()))
-        };
-        let keys = schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
-        let keys: Vec<_> = keys
-            .map(|key| if is_required(key) { key.clone() } else { format!("[{key}]") })
-            .collect();
-        writeln!(out, "{:width$}  {}\n{:width$}    {}", op.name, op.summary, "", keys.join(" "))?;
+    let width = Op::all().iter().map(|op| op.name().len()).max().unwrap_or(0);
+    for op in Op::all() {
+        let usage = |key: Key| if key.is_required { key.name } else { format!("[{}]", key.name) };
+        let keys: Vec<_> = op.keys().into_iter().map(usage).collect();
+        writeln!(out, "{:width$}  {}", op.name(), op.summary())?;
+        writeln!(out, "{:width$}    {}", "", keys.join(" "))?;
     }
     Ok(())
 }
 
-fn list(out: &mut impl Write, class: &Class) -> std::io::Result<()> {
+fn list(out: &mut impl Write, class: &CppClass) -> std::io::Result<()> {
     let external = if class.is_external { ", external" } else { "" };
-    writeln!(out, "{} ({:?}{external})", class.name, class.base)?;
+    writeln!(out, "{} ({}{external})", class.name, class.base)?;
     let width =
-        class.members.iter().map(|member| member.name.chars().count()).max().unwrap_or_default();
-    for member in &class.members {
-        let shape = match &member.shape {
-            Some(shape) if shape.align > shape.element.dtype().size() => {
+        class.fields.iter().map(|field| field.name.chars().count()).max().unwrap_or_default();
+    for field in &class.fields {
+        let shape = match &field.field_type {
+            Some(shape) if shape.align > shape.dtype.size() => {
                 format!("{shape}, aligned to {}", shape.align)
             }
             Some(shape) => shape.to_string(),
             None => "(a type that Poplar does not allow in a vertex)".to_owned(),
         };
-        writeln!(out, "  {:width$}  {shape}", member.name)?;
+        writeln!(out, "  {:width$}  {shape}", field.name)?;
     }
     Ok(())
 }
 
 /// A value that is likely to keep a vertex within its fields.
-fn starting_value(name: &str, shape: &Shape) -> Value {
+fn starting_value(name: &str, shape: &CppFieldType) -> Value {
     let name = name.to_lowercase().replace('_', "");
     let is_length =
         matches!(name.as_str(), "n" | "size" | "len" | "length" | "numelems" | "numelements");
-    match shape.element.dtype() {
+    match shape.dtype {
         DType::Bool => true.into(),
         _ if shape.is_single && is_length => LENGTH.into(),
         _ => 1.into(),
@@ -149,13 +142,13 @@ impl Args {
     }
 
     /// A program with one vertex on tile 0, and a tensor of ones for each field that it reads.
-    fn skeleton(&self, class: &Class, target: Target) -> std::io::Result<String> {
+    fn skeleton(&self, class: &CppClass, target: Target) -> std::io::Result<String> {
         let (mut tensors, mut fields) = (Map::new(), Map::new());
         for (name, shape) in
-            class.members.iter().filter_map(|member| Some((&member.name, member.shape.as_ref()?)))
+            class.fields.iter().filter_map(|field| Some((&field.name, field.field_type.as_ref()?)))
         {
             let value = starting_value(name, shape);
-            if shape.direction == Direction::State {
+            if shape.direction == CppDirection::State {
                 fields.insert(
                     name.clone(),
                     if shape.is_single { value } else { vec![value; LENGTH].into() },
@@ -169,8 +162,8 @@ impl Args {
             };
             let regions = [[0, 0, dimensions.iter().product()]];
             let mut tensor =
-                json!({"dtype": shape.element.dtype, "shape": dimensions, "regions": regions});
-            if shape.direction != Direction::Output {
+                json!({"dtype": shape.dtype.to_string(), "shape": dimensions, "regions": regions});
+            if shape.direction != CppDirection::Output {
                 tensor["values"] = value;
             }
             tensors.insert(name.clone(), tensor);
@@ -195,7 +188,7 @@ impl Args {
     ]}}
   ]
 }}"#,
-            json!({"name": target.chip().facts().name}),
+            json!({"name": target.chip().to_string()}),
             lines(pairs(tensors), 4),
             Value::from(class.name.as_str()),
             lines(pairs(fields), 8),

@@ -73,7 +73,8 @@ fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
     let dumps =
         args.dump.iter().map(|name| program.tensor(name).map_err(|error| error.at("--dump")));
     let dumps = dumps.collect::<crate::diag::Result<Vec<_>>>()?;
-    let names = program.names.clone();
+    let names: Vec<_> =
+        program.tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())).collect();
     if let (Some(page), Some(report)) = (&mut page, report) {
         let inputs = Binding::resolve_all(&args.simulation.input, &program, "--input")?;
         Page::check_path(
@@ -102,7 +103,10 @@ fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
         ));
     }
     if let Some(page) = &mut page {
-        page.add_run(&mut simulation.engine, &names.iter().collect::<Vec<_>>())?;
+        page.add_run(
+            &mut simulation.engine,
+            &names.iter().map(|(name, tensor)| (&**name, tensor)).collect::<Vec<_>>(),
+        )?;
     }
     let Some(values) = values else { return Ok(Status::Failed) };
 

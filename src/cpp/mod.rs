@@ -1,9 +1,11 @@
 //! Users' Poplar C++ codelets as files: compiling them, and the runner that loads them.
 
 pub(crate) mod compile;
+mod description;
 pub(crate) mod runner;
 
 pub(crate) use compile::build::Variant;
-pub(crate) use compile::class::{Class, Direction, Shape};
+pub use compile::class::Direction;
 pub use compile::codelets::Codelets;
 pub use compile::file::CodeletFile;
+pub use description::{CppClass, CppField, CppFieldType};

@@ -1,7 +1,5 @@
 //! Conversions between element types.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use tilesim_codelets::cast::Cast;
 use tilesim_codelets::num::DType;
 
@@ -12,8 +10,7 @@ use crate::diag::{Code, Diagnostic, Result, refuse};
 use crate::graph::{Role, Tensor};
 
 /// How a cast to f16 or FP8 rounds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rounding {
     /// To the nearest value; a tie goes to the even one.
@@ -23,8 +20,7 @@ pub enum Rounding {
 }
 
 /// What a cast makes of a value that is too large.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Overflow {
     /// The nearest value in range. For f16, FP8 and integers.

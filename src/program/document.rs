@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 use super::nearest::nearest;
 pub use super::syntax::parse;
 use super::syntax::repeated;
-use crate::diag::{Error, Result, refuse};
+use crate::diag::{Error, ErrorKind, Result};
 
 /// JSON writers turn NaN into null, which must not pass for a default.
 const NO_NULL: &str = "null is not allowed; give a value, or leave the key out";
@@ -53,7 +53,7 @@ impl<'a> Object<'a> {
     /// Reads the entries as a `T`.
     pub fn decode<T: Deserialize<'a>>(&self) -> Result<T> {
         if let Some((key, _)) = self.iter().find(|(_, value)| value.get() == "null") {
-            refuse!(at key, "{NO_NULL}");
+            return Err(Error::malformed(NO_NULL).at(key));
         }
         decode_with_path(MapDeserializer::new(self.iter().map(|(key, value)| (key, *value))))
     }
@@ -93,7 +93,7 @@ pub fn decode_text<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
     // Tracking the path slows long lists, so it is done only to word a mistake.
     serde_json::from_str(text).or_else(|error| {
         decode_with_path::<T>(&mut serde_json::Deserializer::from_str(text))?;
-        refuse!("{}", reword(&error))
+        Err(Error::malformed(reword(&error)))
     })
 }
 
@@ -101,7 +101,7 @@ pub fn decode_text<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
 pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T> {
     let mut entries = value.as_object().into_iter().flatten();
     if let Some((key, _)) = entries.find(|(_, value)| value.is_null()) {
-        refuse!(at key, "{NO_NULL}");
+        return Err(Error::malformed(NO_NULL).at(key));
     }
     decode_with_path(value)
 }
@@ -111,11 +111,28 @@ fn decode_with_path<'a, T: Deserialize<'a>>(
 ) -> Result<T> {
     serde_path_to_error::deserialize(json).map_err(|error| {
         let path = error.path().to_string();
-        Error::Invalid {
-            path: if path == "." { String::new() } else { path },
-            message: reword(error.inner()),
+        let path = if path == "." { String::new() } else { path };
+        let message = reword(error.inner());
+        match out_of_range(&message) {
+            Some(message) => Error::Invalid { path, message, kind: ErrorKind::Invalid },
+            None => Error::Invalid { path, message, kind: ErrorKind::Malformed },
         }
     })
+}
+
+/// What to say if serde's complaint is about a number of the right sort that is out of range.
+fn out_of_range(message: &str) -> Option<String> {
+    // JSON has no numbers that are not finite, so they arrive as strings.
+    if let Some(rest) = message.strip_prefix("invalid type: string \"")
+        && let Some(text) = rest.strip_suffix("\", expected f64")
+        && let Ok(value) = text.parse::<f64>()
+        && !value.is_finite()
+    {
+        return Some(format!("{value} is not allowed; give a finite number"));
+    }
+    let is_whole = message.split('`').nth(1)?.parse::<i128>().is_ok();
+    let misfits = message.starts_with("invalid value: integer") || message.contains("that fits");
+    (is_whole && misfits).then(|| message.to_owned())
 }
 
 /// Puts serde's messages in the terms of JSON, and adds the nearest known name.

@@ -1,16 +1,18 @@
 //! JSON program files, and their schema.
 
+mod call;
 pub(crate) mod calls;
 pub(crate) mod document;
+mod keys;
 mod names;
 mod nearest;
-mod registry;
+pub mod registry;
 mod syntax;
 mod tensors;
 mod values;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,18 +20,17 @@ use serde_json::Value;
 use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::poprand::Profile;
 
-pub(crate) use calls::OPS;
-pub(crate) use calls::control::AnyStep;
+use call::{Context, Scope};
 pub(crate) use document::decode;
-pub(crate) use names::{Names, TensorRef};
+use names::{Names, TensorRef};
 pub(crate) use nearest::nearest;
-pub(crate) use registry::{Call, Op, Scope, Shared};
+use registry::AnyStep;
 pub(crate) use tensors::RegionTriple;
 use tensors::{Declaration, View};
-pub(crate) use values::{Integer, Text};
+pub(crate) use values::{Integer, Text, WrittenBound};
 
 use crate::builder::Graph;
-use crate::cpp::Variant;
+use crate::cpp::{Codelets, Variant};
 use crate::diag::{Error, Result, refuse};
 use crate::engine::{Engine, Options};
 use crate::graph::Tensor;
@@ -117,7 +118,10 @@ impl<'a> File<'a> {
             Err(_) => decode_text(text).map_or(FORMAT, |Version { format }| format),
         };
         if format != FORMAT {
-            refuse!(at "format", "this tilesim reads format {FORMAT}, not {format}; a newer file needs a newer tilesim");
+            let message = format!(
+                "this tilesim reads format {FORMAT}, not {format}; a newer file needs a newer tilesim"
+            );
+            return Err(Error::unsupported(message).at("format"));
         }
         file
     }
@@ -137,17 +141,21 @@ struct TargetKeys {
 pub struct Program {
     graph: Graph,
     mode: FloatMode,
-    pub(crate) names: Names,
+    names: Names,
+    tensor_files: Vec<(String, PathBuf)>,
+    codelets: Option<Codelets>,
 }
 
 impl Program {
     /// Reads a program file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_for(path.as_ref(), false)
+        Self::open_for(path, false)
     }
 
-    /// Knowing whether the run will be checked saves compiling C++ files twice.
-    pub(crate) fn open_for(path: &Path, check: bool) -> Result<Self> {
+    /// Reads a program file for a run that will or will not be [checked](Options::check). Knowing
+    /// that saves compiling its C++ files twice.
+    pub fn open_for(path: impl AsRef<Path>, check: bool) -> Result<Self> {
+        let path = path.as_ref();
         Self::from_text(&io::read_text(path)?, folder_of(path), check)
             .map_err(|error| error.in_file(path))
     }
@@ -184,29 +192,48 @@ impl Program {
         (mode.inv, mode.div0, mode.oflo) = (file.inv, file.div0, file.oflo);
         (mode.esr, mode.nanoo) = (file.esr, file.nanoo);
 
-        let mut shared = Shared::default();
+        let mut context = Context::default();
+        let mut tensor_files = Vec::new();
         for (name, keys) in file.tensors.iter() {
-            let tensor =
-                keys.decode().and_then(|keys: Declaration| keys.add(name, folder, &mut graph));
+            let tensor = keys.decode().and_then(|keys: Declaration| {
+                tensor_files.extend(keys.file.iter().map(|file| (name.into(), folder.join(file))));
+                keys.add(name, folder, &mut graph)
+            });
             tensor
-                .and_then(|tensor| shared.names.insert(name, tensor))
+                .and_then(|tensor| context.names.insert(name, tensor))
                 .map_err(|error| error.at(name).at("tensors"))?;
         }
         for (name, keys) in file.views.iter() {
-            let view = keys.decode().and_then(|keys: View| keys.resolve(&shared.names));
-            view.and_then(|view| shared.names.insert(name, view))
+            let view = keys.decode().and_then(|keys: View| keys.resolve(&context.names));
+            view.and_then(|view| context.names.insert(name, view))
                 .map_err(|error| error.at(name).at("views"))?;
         }
-        let scope = &mut Scope { graph: &mut graph, shared: &mut shared };
+        let scope = &mut Scope { graph: &mut graph, context: &mut context };
         load_codelets(&file.codelets, folder, Variant { check, traps: mode.traps() }, scope)
             .map_err(|error| error.at("codelets"))?;
-        AnyStep::add_all(file.steps, "steps", &mut graph, &mut shared)?;
-        Ok(Self { graph, mode, names: shared.names })
+        AnyStep::add_all(file.steps, "steps", &mut graph, &mut context)?;
+        let codelets = context.state::<Option<Codelets>>().take();
+        Ok(Self { graph, mode, names: context.names, tensor_files, codelets })
     }
 
     /// A tensor or view by its name, with an optional slice: `x`, `x[0:4]`.
     pub fn tensor(&self, name: &str) -> Result<Tensor> {
         self.names.resolve(&TensorRef(name.to_owned()))
+    }
+
+    /// Every tensor and view, in the order of their names.
+    pub fn tensors(&self) -> impl Iterator<Item = (&str, &Tensor)> {
+        self.names.iter()
+    }
+
+    /// Each tensor that starts with the values of a file, and that file.
+    pub fn tensor_files(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.tensor_files.iter().map(|(name, file)| (name.as_str(), file.as_path()))
+    }
+
+    /// The compiled C++ files, if the program has any.
+    pub fn codelets(&self) -> Option<&Codelets> {
+        self.codelets.as_ref()
     }
 
     /// The graph, to which more tensors and steps can be added.
@@ -222,13 +249,13 @@ impl Program {
     }
 
     /// The JSON Schema of program files.
-    pub(crate) fn schema() -> Value {
+    pub fn schema() -> Value {
         schemars::schema_for!(File).to_value()
     }
 }
 
 fn not_json(error: serde_json::Error) -> Error {
-    Error::invalid(format!("not valid JSON: {error}"))
+    Error::malformed(format!("not valid JSON: {error}"))
 }
 
 /// What the paths inside a file are relative to.

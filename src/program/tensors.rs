@@ -7,7 +7,8 @@ use serde::Deserialize;
 use tilesim_codelets::num::DType;
 
 use super::document::{Json, Str, decode_text};
-use super::{Names, TensorRef, Text};
+use super::names::{Names, TensorRef};
+use super::values::Text;
 use crate::builder::Graph;
 use crate::diag::{Error, Result, refuse};
 use crate::graph::{Linear, Mapping, Region, Tensor};
@@ -36,7 +37,7 @@ pub struct Declaration<'a> {
     #[schemars(with = "Option<String>")]
     hex: Option<Str<'a>>,
     /// A tensor file of starting values, relative to the program file.
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     /// Refuses any step that writes the tensor.
     #[serde(default)]
     constant: bool,
@@ -111,7 +112,7 @@ impl Declaration<'_> {
             }
             (None, None, Some(file)) => {
                 io::read(&folder.join(file), &Wanted::for_tensor(name, &tensor))
-                    .map_err(|error| Error::invalid(error.to_string()).at("file"))?
+                    .map_err(|error| Error::malformed(error.to_string()).at("file"))?
             }
             _ => refuse!("give only one of `values`, `hex` and `file`"),
         };

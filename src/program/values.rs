@@ -6,13 +6,19 @@ use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
+use tilesim_codelets::num::{DType, Number};
+
+use crate::ops::portable::Bound;
 
 /// A whole number, written as a JSON number or as a string in decimal or `0x…`. Hex is a bit
 /// pattern, so for a signed type it is two's complement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Integer<T>(pub T);
+pub struct Integer<T>(
+    /// The number.
+    pub T,
+);
 
 impl<T: TryFrom<i128>> FromStr for Integer<T> {
     type Err = String;
@@ -41,13 +47,20 @@ impl<T: TryFrom<i128>> FromStr for Integer<T> {
     }
 }
 
+/// Reads a JSON number, or a string that holds one, by its text.
+fn parse_number<'de, T: FromStr<Err = String>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => text.parse(),
+        other => other.to_string().parse(),
+    }
+    .map_err(D::Error::custom)
+}
+
 impl<'de, T: TryFrom<i128>> Deserialize<'de> for Integer<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(text) => text.parse(),
-            other => other.to_string().parse(),
-        }
-        .map_err(D::Error::custom)
+        parse_number(deserializer)
     }
 }
 
@@ -78,7 +91,7 @@ pub trait Spellings {
     fn schema() -> Schema;
 }
 
-impl Spellings for tilesim_codelets::num::DType {
+impl Spellings for DType {
     const NAME: &'static str = "DType";
 
     fn schema() -> Schema {
@@ -110,5 +123,69 @@ impl<T: Spellings> JsonSchema for Text<T> {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         T::schema()
+    }
+}
+
+/// A bound as a file or a flag gives it.
+#[derive(Clone, Copy, Debug)]
+pub enum WrittenBound {
+    Number(Number),
+    Pattern(u64),
+}
+
+impl WrittenBound {
+    pub const ZERO: Self = Self::Number(Number::Int(0));
+    pub const ONE: Self = Self::Number(Number::Int(1));
+
+    /// `0x…` is unsigned in a u64 tensor's bound, and two's complement in any other's.
+    pub fn bound(self, dtype: DType) -> Bound {
+        match self {
+            Self::Number(number) => Bound(number),
+            Self::Pattern(bits) if dtype == DType::U64 => bits.into(),
+            Self::Pattern(bits) => (bits as i64).into(),
+        }
+    }
+}
+
+impl FromStr for WrittenBound {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        if text.starts_with("0x") || text.starts_with("0X") {
+            return text.parse().map(|Integer(bits)| Self::Pattern(bits));
+        }
+        let digits = text.replace('_', "");
+        let number = digits.parse().map(Number::Int).or_else(|_| digits.parse().map(Number::Float));
+        number
+            .map(Self::Number)
+            .map_err(|_| format!("`{text}` is not a number; write it in decimal or as 0x…"))
+    }
+}
+
+impl<'de> Deserialize<'de> for WrittenBound {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parse_number(deserializer)
+    }
+}
+
+impl JsonSchema for WrittenBound {
+    fn schema_name() -> Cow<'static, str> {
+        "Bound".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["number", "string"], "description": "A number, or a string in decimal or 0x…"})
+    }
+}
+
+/// For the schema's defaults.
+impl Serialize for WrittenBound {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Number(Number::Int(whole)) => serializer.serialize_i128(whole),
+            Self::Number(Number::Float(float)) => serializer.serialize_f64(float),
+            Self::Pattern(bits) => serializer.collect_str(&format_args!("{bits:#x}")),
+        }
     }
 }

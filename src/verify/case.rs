@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tilesim_codelets::num::DType;
 
-use crate::diag::{Error, Result, refuse};
+use crate::diag::{Error, ErrorKind, Result, refuse};
 use crate::io;
 use crate::program::{Text, decode, document};
 use crate::tensor::{Array, element_count};
@@ -112,8 +112,18 @@ impl Case {
     pub fn input(&self, name: &str) -> Result<&Array> {
         self.inputs
             .get(name)
-            .ok_or_else(|| Error::invalid(format!("missing key `{name}`")).at("inputs"))
+            .ok_or_else(|| Error::malformed(format!("missing key `{name}`")).at("inputs"))
     }
+}
+
+/// Marks an error as one of the case's own making, which is no refusal by its op.
+pub fn of_the_case(error: Error) -> Error {
+    error.of_kind(ErrorKind::Malformed)
+}
+
+/// Removes the entries that have these keys, and gives them.
+pub fn take(entries: &mut Map<String, Value>, keys: &[&str]) -> Map<String, Value> {
+    keys.iter().filter_map(|key| entries.shift_remove_entry(*key)).collect()
 }
 
 fn convert<T>(

@@ -1,17 +1,19 @@
 //! Cases that are a mapping, one step of any op, or a whole program.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tilesim_codelets::num::DType;
 
 use super::Setting;
-use super::case::Case;
+use super::case::{Case, of_the_case};
 use super::results::{Origin, Results};
 use crate::builder::Graph;
-use crate::diag::{Error, Result};
+use crate::diag::Result;
 use crate::engine::Engine;
-use crate::graph::{Linear, Mapping, Tensor};
-use crate::program::{Op, Program, Scope, Shared, Text};
+use crate::graph::{Linear, Mapping};
+use crate::ops::Destination;
+use crate::program::registry::{Context, Keys};
+use crate::program::{Program, Text};
 use crate::target::Target;
 use crate::tensor::Array;
 
@@ -41,24 +43,19 @@ pub fn map_linear(case: &Case, _: &Setting<'_>) -> Result<Results> {
 /// The args are the step's keys, and each input is passed under its own name.
 pub fn one_step(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     let mut graph = Graph::new(Target::default());
-    let mut shared = Shared::default();
-    shared.creates_outputs = true;
-    let mut keys = case.args.clone();
+    let mut keys = Keys::from(case.args.clone());
     for (name, values) in &case.inputs {
-        shared.names.insert(name, graph.tensor_from(name, values, &Mapping::default())?)?;
-        keys.insert(name.clone(), name.as_str().into());
+        keys = keys.with(name, &graph.tensor_from(name, values, &Mapping::default())?);
     }
     // A cast takes its result's type from `out`.
-    if let Some(expected) =
-        case.expect.get("out").filter(|_| case.op == "cast" && !case.inputs.contains_key("out"))
-    {
-        shared.names.insert("out", graph.tensor("out", expected.dtype, &expected.shape)?)?;
-    }
-    keys.insert("out".into(), "out".into());
-    let op = Op::find(&case.op).expect("only known ops get here");
-    op.add(&Value::Object(keys), &mut Scope { graph: &mut graph, shared: &mut shared })?;
-    let out =
-        graph.variables.iter().find(|variable| variable.name == "out").cloned().map(Tensor::whole);
+    keys = match case.expect.get("out") {
+        _ if case.inputs.contains_key("out") => keys,
+        Some(out) if case.op == "cast" => {
+            keys.with("out", &graph.tensor("out", out.dtype, &out.shape)?)
+        }
+        _ => keys.with("out", Destination::from("out")),
+    };
+    let out = Context::default().add(&mut graph, &case.op, &keys)?;
     let mut engine = Engine::with_options(graph, setting.options.clone())?;
     Results::of_run(&mut engine, out.map(|out| ("out".to_owned(), out)))?.with_state(&mut engine)
 }
@@ -68,12 +65,13 @@ pub fn program(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Args {
-        program: Value,
+        program: Map<String, Value>,
     }
-    let program = Program::from_json(&case.args::<Args>()?.program, setting.folder)
+    let program = Program::from_json(&case.args::<Args>()?.program.into(), setting.folder)
         .map_err(|error| error.at("args.program"))?;
     let inputs = case.inputs.iter().map(|(name, values)| Ok((program.tensor(name)?, values)));
-    let inputs = inputs.collect::<Result<Vec<_>>>().map_err(|error: Error| error.at("inputs"))?;
+    let inputs =
+        inputs.collect::<Result<Vec<_>>>().map_err(|error| of_the_case(error).at("inputs"))?;
     let outputs: Vec<_> = case
         .expect
         .keys()
@@ -81,7 +79,10 @@ pub fn program(case: &Case, setting: &Setting<'_>) -> Result<Results> {
         .collect();
     let declares_state = program.tensor("state").is_ok();
     let mut engine = program.load(setting.options.clone())?;
-    inputs.iter().try_for_each(|(tensor, values)| engine.write(tensor, values))?;
+    inputs
+        .iter()
+        .try_for_each(|(tensor, values)| engine.write(tensor, values))
+        .map_err(of_the_case)?;
     let results = Results::of_run(&mut engine, outputs)?;
     if declares_state { Ok(results) } else { results.with_state(&mut engine) }
 }

@@ -14,10 +14,11 @@ use serde::Serialize;
 use case::{Case, parse_cases};
 use results::Results;
 
-use crate::diag::{Code, Diagnostic, Error, Result};
+use crate::diag::{Code, Diagnostic, ErrorKind, Result};
 use crate::engine::{Backend, Options};
 use crate::io;
-use crate::program::{OPS, Op, folder_of, nearest};
+use crate::program::folder_of;
+use crate::program::registry::Op;
 
 /// What a runner of cases needs besides the case.
 struct Setting<'a> {
@@ -28,8 +29,8 @@ struct Setting<'a> {
 
 type Runner = fn(&Case, &Setting<'_>) -> Result<Results>;
 
-fn runner(op: &str) -> Option<Runner> {
-    Some(match op {
+fn runner(op: &str) -> Result<Runner> {
+    Ok(match op {
         "map_linear" => general::map_linear,
         "program" => general::program,
         "table.uniform" => portable::table,
@@ -39,8 +40,7 @@ fn runner(op: &str) -> Option<Runner> {
         "ipu.draw" => silicon::draw,
         "ipu.round_counts" => silicon::round_counts,
         "ipu.round_sums" => silicon::round_sums,
-        _ if Op::find(op).is_none() => return None,
-        _ if op.starts_with("poprand.") => poprand::run,
+        _ if Op::find(op)?.name().starts_with("poprand.") => poprand::run,
         _ => general::one_step,
     })
 }
@@ -103,19 +103,19 @@ fn judge(case: &Case, setting: &Setting<'_>) -> Result<Verdict> {
     let mut verdict =
         Verdict { id: case.id.clone(), failure: None, backend: None, declined: Vec::new() };
     let fail = |message| Some(Failure::new(&case.id, message));
-    verdict.failure = match (runner(&case.op).map(|run| run(case, setting)), &case.error) {
-        (None, _) => fail(format!(
-            "unknown op `{}`{}",
-            case.op,
-            nearest(&case.op, OPS.iter().map(|op| op.name))
-        )),
-        (Some(Err(error @ Error::Unavailable(_))), _) => return Err(error),
-        (Some(Err(Error::Invalid { .. } | Error::Found(_))), Some(_)) => None,
-        (Some(Err(error)), _) => fail(format!("the run was refused: {error}")),
-        (Some(Ok(_)), Some(why)) => {
-            fail(format!("the run must be refused ({why}), but it succeeded"))
-        }
-        (Some(Ok(results)), None) => {
+    let ran = runner(&case.op).and_then(|run| run(case, setting));
+    verdict.failure = match (ran, &case.error) {
+        (Err(error), must_fail) => match error.kind() {
+            ErrorKind::Unavailable => return Err(error),
+            // A case that never reaches its op shows nothing of what the op refuses.
+            ErrorKind::Malformed | ErrorKind::Compile | ErrorKind::Io => {
+                fail(format!("the case cannot be run: {error}"))
+            }
+            _ if must_fail.is_some() => None,
+            _ => fail(format!("the run was refused: {error}")),
+        },
+        (Ok(_), Some(why)) => fail(format!("the run must be refused ({why}), but it succeeded")),
+        (Ok(results), None) => {
             verdict.backend = results.paths.backend();
             verdict.declined.extend(
                 results.findings.iter().filter(|finding| finding.code == Code::Declined).cloned(),

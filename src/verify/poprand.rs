@@ -6,19 +6,19 @@ use tilesim_codelets::num::DType;
 use tilesim_codelets::poprand::Profile;
 
 use super::Setting;
-use super::case::Case;
+use super::case::{Case, of_the_case, take};
 use super::results::{Origin, Results};
 use crate::builder::Graph;
-use crate::diag::{Error, Result};
+use crate::diag::{Error, ErrorKind, Result};
 use crate::engine::Engine;
 use crate::graph::Mapping;
-use crate::ops::poprand::set_seed;
-use crate::program::calls::poprand::{OwnSeed, SeedWords};
-use crate::program::{Integer, Op, RegionTriple, Scope, Shared, Text, decode};
+use crate::program::registry::{Context, Keys};
+use crate::program::{RegionTriple, Text, decode};
 use crate::target::{Chip, Target};
 
-const CASE_KEYS: [&str; 9] =
-    ["profile", "dtype", "size", "tiles", "regions", "seed", "modifier", "warmup", "calls"];
+const CASE_KEYS: [&str; 6] = ["profile", "dtype", "size", "tiles", "regions", "calls"];
+/// These are for a `set_seed` before the first call.
+const SEED_KEYS: [&str; 3] = ["seed", "modifier", "warmup"];
 
 #[derive(Deserialize)]
 struct Args {
@@ -27,41 +27,41 @@ struct Args {
     size: Option<usize>,
     tiles: Option<u32>,
     regions: Option<Vec<RegionTriple>>,
-    seed: Option<SeedWords>,
-    modifier: Option<Integer<u32>>,
-    warmup: Option<Integer<u32>>,
     calls: Option<u64>,
 }
 
 pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
-    let (ours, mut keys): (Map<_, _>, Map<_, _>) =
-        case.args.clone().into_iter().partition(|(key, _)| CASE_KEYS.contains(&key.as_str()));
-    let args: Args = decode(&Value::Object(ours))?;
-    let mut graph = Graph::new(Target::describe(Chip::Gc200, None, args.tiles)?);
+    let mut keys = case.args.clone();
+    let args: Args = decode(&take(&mut keys, &CASE_KEYS).into()).map_err(of_the_case)?;
+    let seeding = take(&mut keys, &SEED_KEYS);
+    if case.error.is_some() {
+        check_keys(case, &keys)?;
+    }
+
+    let mut graph =
+        Graph::new(Target::describe(Chip::Gc200, None, args.tiles).map_err(of_the_case)?);
+    let mut context = Context::default();
     graph.set_profile(args.profile.unwrap_or_default().0);
-    if args.seed.is_some() {
-        let seed = OwnSeed(args.seed, args.modifier, args.warmup).seed()?;
-        seed.map_or(Ok(()), |seed| set_seed(&mut graph, seed))?;
+    if seeding.contains_key("seed") {
+        context.add(&mut graph, "poprand.set_seed", &seeding.into())?;
     }
     if case.op == "poprand.set_seed" {
         let mut engine = Engine::with_options(graph, setting.options.clone())?;
         return Results::of_run(&mut engine, [])?.with_state(&mut engine);
     }
 
-    let size = args.size.ok_or(Error::invalid("missing key `size`").at("args"))?;
+    let size = args.size.ok_or(Error::malformed("missing key `size`").at("args"))?;
     let dtype = args.dtype.map_or(DType::F32, |dtype| dtype.0);
     let mapping = args.regions.as_deref().map_or(Mapping::default(), RegionTriple::mapping);
     let out = graph.mapped_tensor("out", dtype, &[size], &mapping)?;
-    let mut shared = Shared::default();
-    shared.names.insert("out", out.clone())?;
-    keys.insert("out".into(), "out".into());
+    let mut step = Keys::from(keys.clone()).with("out", &out);
     // Dropout works in place, so that it needs no more tile memory than the other ops.
     let mut input = None;
     for (name, values) in &case.inputs {
         let on_host = graph.host_tensor(name, values.dtype(), values.shape())?;
         graph.initial.push((on_host.clone(), values.clone()));
         input = Some(on_host);
-        keys.insert(name.clone(), "out".into());
+        step = step.with(name, &out);
     }
     let width = |max: &Value| Some(max.as_f64()? - keys.get("min")?.as_f64()? + 1.0);
     let is_wide = keys
@@ -76,14 +76,29 @@ pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
         (Profile::Hardware, _) => Origin::Grains(out.clone(), dtype.grain()),
         _ => Origin::Worker(out.clone(), 0),
     };
-    let op = Op::find(&case.op).expect("only known ops get here");
     graph.repeat(args.calls.unwrap_or(1), |graph| {
-        input.iter().try_for_each(|input| graph.copy(input, &out))?;
-        op.add(&Value::Object(keys), &mut Scope { graph, shared: &mut shared })
+        input.iter().try_for_each(|input| graph.copy(input, &out)).map_err(of_the_case)?;
+        context.add(graph, &case.op, &step).map(drop)
     })?;
 
     let mut engine = Engine::with_options(graph, setting.options.clone())?;
     let mut results = Results::of_run(&mut engine, [])?;
     results.tensors.insert("out".into(), (engine.read(&out)?, origin));
     results.with_state(&mut engine)
+}
+
+/// Tries the op's own keys on a tensor of their own, so that a mapping or a seed that is refused
+/// first cannot hide that they are nonsense.
+fn check_keys(case: &Case, keys: &Map<String, Value>) -> Result<()> {
+    let mut graph = Graph::new(Target::default().with_tiles(1)?);
+    let x = graph.tensor("x", DType::F32, &[1])?;
+    let mut keys = Keys::from(keys.clone());
+    for name in case.inputs.keys() {
+        keys = keys.with(name, &x);
+    }
+    keys = if case.op == "poprand.set_seed" { keys.with("seed", 0) } else { keys.with("out", &x) };
+    match Context::default().add(&mut graph, &case.op, &keys) {
+        Err(error) if error.kind() == ErrorKind::Malformed => Err(error),
+        _ => Ok(()),
+    }
 }

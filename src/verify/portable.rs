@@ -1,21 +1,22 @@
 //! Cases of `table`, `buffer` and `hash`: lists of calls, each of which describes its own output.
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tilesim_codelets::num::DType;
 
 use super::Setting;
-use super::case::Case;
+use super::case::{Case, of_the_case, take};
 use super::results::Results;
 use crate::builder::Graph;
 use crate::diag::{Error, Result};
 use crate::engine::Engine;
 use crate::graph::Tensor;
 use crate::ops::portable::buffer::Method;
-use crate::program::{Integer, Op, Scope, Shared, Text, decode};
+use crate::program::registry::{Context, Keys};
+use crate::program::{Integer, Text, decode};
 use crate::target::Target;
 
-type Keys = Map<String, Value>;
+type Object = Map<String, Value>;
 
 /// The keys of a call that describe its output. The rest are those of a program's step.
 #[derive(Deserialize)]
@@ -25,44 +26,38 @@ struct Output {
     count: Option<usize>,
 }
 
-struct Calls {
-    op: &'static Op,
+struct Calls<'a> {
+    op: &'a str,
     graph: Graph,
-    shared: Shared,
+    context: Context,
     outputs: Vec<(String, Tensor)>,
 }
 
-impl Calls {
-    fn new(case: &Case) -> Self {
-        let op = Op::find(&case.op).expect("only known ops get here");
-        Self {
-            op,
-            graph: Graph::new(Target::default()),
-            shared: Shared::default(),
-            outputs: Vec::new(),
-        }
+impl<'a> Calls<'a> {
+    fn new(case: &'a Case) -> Self {
+        let (graph, context) = (Graph::new(Target::default()), Context::default());
+        Self { op: &case.op, graph, context, outputs: Vec::new() }
     }
 
-    fn step(&mut self, keys: Value) -> Result<()> {
-        self.op.add(&keys, &mut Scope { graph: &mut self.graph, shared: &mut self.shared })
+    fn step(&mut self, keys: &Keys) -> Result<()> {
+        self.context.add(&mut self.graph, self.op, keys).map(drop)
     }
 
     /// Adds a call that fills a new tensor.
-    fn fill(&mut self, name: String, mut keys: Keys, usual: DType) -> Result<()> {
-        let own = ["dtype", "shape", "count"].into_iter().filter_map(|key| keys.remove_entry(key));
-        let Output { dtype, shape, count } = decode(&Value::Object(own.collect()))?;
+    fn fill(&mut self, name: String, mut keys: Object, usual: DType) -> Result<()> {
+        let own = take(&mut keys, &["dtype", "shape", "count"]);
+        let Output { dtype, shape, count } = decode(&own.into()).map_err(of_the_case)?;
         let shape = shape.or(count.map(|count| vec![count]));
         let shape =
-            shape.ok_or_else(|| Error::invalid("missing key `shape`, or a draw's `count`"))?;
+            shape.ok_or_else(|| Error::malformed("missing key `shape`, or a draw's `count`"))?;
         let out = self.graph.tensor(&name, dtype.map_or(usual, |dtype| dtype.0), &shape)?;
-        self.shared.names.insert(&name, out.clone())?;
-        keys.insert("out".into(), name.as_str().into());
+        self.step(&Keys::from(keys).with("out", &out))?;
         self.outputs.push((name, out));
-        self.step(Value::Object(keys))
+        Ok(())
     }
 
     /// Adds calls that each fill a tensor, and that all have the case's seed under `key`.
-    fn fill_each(&mut self, calls: Vec<Keys>, key: &str, seed: Option<&Value>) -> Result<()> {
+    fn fill_each(&mut self, calls: Vec<Object>, key: &str, seed: Option<&Value>) -> Result<()> {
         calls.into_iter().enumerate().try_for_each(|(k, mut call)| {
             call.extend(seed.map(|seed| (key.to_owned(), seed.clone())));
             let added = self.fill(format!("out{k}"), call, DType::F32);
@@ -83,7 +78,7 @@ pub fn table(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     #[serde(deny_unknown_fields)]
     struct Args {
         graph_seed: Option<Value>,
-        calls: Vec<Keys>,
+        calls: Vec<Object>,
     }
     let (args, mut calls): (Args, _) = (case.args()?, Calls::new(case));
     calls.fill_each(args.calls, "graph_seed", args.graph_seed.as_ref())?;
@@ -101,7 +96,7 @@ pub fn hash_seeded(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     #[serde(deny_unknown_fields)]
     struct Args {
         seed: Value,
-        calls: Vec<Keys>,
+        calls: Vec<Object>,
     }
     let (args, mut calls): (Args, _) = (case.args()?, Calls::new(case));
     calls.fill_each(args.calls, "seed", Some(&args.seed))?;
@@ -114,20 +109,20 @@ pub fn buffer(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     struct Args {
         seed: Integer<i64>,
         size: Integer<i64>,
-        steps: Vec<Keys>,
+        steps: Vec<Object>,
     }
     let (Args { seed, size, steps }, mut calls) = (case.args()?, Calls::new(case));
-    let create = json!({"call": "refresh", "seed": seed.0, "size": size.0});
-    calls.step(create).map_err(|error| error.at("args"))?;
+    let create = Keys::new().with("call", "refresh").with("seed", seed.0).with("size", size.0);
+    calls.step(&create).map_err(|error| error.at("args"))?;
     for (k, step) in steps.into_iter().enumerate() {
         match step.get("call").and_then(Value::as_str).and_then(Method::named) {
             Some(method) => calls.fill(format!("out{k}"), step, method.dtypes()[0]),
-            None => calls.step(Value::Object(step)),
+            None => calls.step(&step.into()),
         }
         .map_err(|error| error.at(format!("args.steps[{k}]")))?;
     }
     let get_state =
-        Keys::from_iter([("call".into(), "get_state".into()), ("count".into(), 2.into())]);
+        Object::from_iter([("call".into(), "get_state".into()), ("count".into(), 2.into())]);
     calls.fill("state".into(), get_state, DType::I64)?;
     calls.run(setting)
 }

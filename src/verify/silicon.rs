@@ -12,7 +12,7 @@ use super::Setting;
 use super::case::Case;
 use super::results::{Origin, Results};
 use crate::builder::Graph;
-use crate::diag::{Result, refuse};
+use crate::diag::{Error, Result, refuse};
 use crate::engine::Engine;
 use crate::graph::{ComputeSet, Mapping, Role};
 use crate::program::Integer;
@@ -85,7 +85,7 @@ pub fn draw(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     let generator = match (args.state, args.prng_seed) {
         (Some(registers), None) => Generator::from_registers(registers.map(|word| word.0)),
         (None, Some(seed)) => Generator::from_prng_seed(seed.0),
-        _ => refuse!(at "args", "give either `state` or `prng_seed`"),
+        _ => return Err(Error::malformed("give either `state` or `prng_seed`").at("args")),
     };
     let dtype = match (args.instruction, args.convert) {
         (Instruction::Urand32, None) => DType::U32,

@@ -81,6 +81,45 @@ fn a_case_that_checks_nothing_never_passes() {
 }
 
 #[test]
+fn a_refusal_counts_only_if_it_is_the_ops_own() {
+    let x = json!({"dtype": "f32", "shape": [2], "hex": "00000000 00000000"});
+    let program = |program: Value| json!({"program": program});
+    let tensors = json!({"x": {"dtype": "f32", "shape": [3]}});
+    let absent = json!({"x": {"dtype": "f32", "shape": [3], "file": "absent.npy"}});
+    let uniform = |min| json!([{"op": "poprand.uniform", "min": min, "out": "x"}]);
+    let none = || json!({});
+    let cases = [
+        (true, "poprand.uniform", json!({"size": 8, "min": 2}), none()),
+        (false, "poprand.uniform", json!({"nonsense": 1}), none()),
+        (false, "poprand.uniform", json!({"min": 2}), none()),
+        (false, "poprand.uniform", json!({"size": 8, "min": "two"}), none()),
+        (false, "poprand.uniform", json!({"size": 8, "dtype": "float33"}), none()),
+        (false, "poprand.uniform", json!({"size": 8, "tiles": 0}), none()),
+        (false, "poprand.uniform", json!({"size": 8, "regions": [], "nonsense": 1}), none()),
+        (false, "poprand.dropout", json!({"size": 8}), json!({"x": x})),
+        (true, "sum", json!({"axes": [1]}), json!({"x": x})),
+        (false, "sum", json!({"axis": [1]}), json!({"x": x})),
+        (false, "add", none(), json!({"a": x})),
+        (false, "add_n", none(), json!({"x0": x, "x2": x})),
+        (false, "buffer.run", json!({"seed": 1, "size": 8, "steps": [{"call": "nxt"}]}), none()),
+        (false, "hash.uniform", json!({"seed32": 1}), none()),
+        (false, "ipu.draw", json!({"instruction": "urand32", "count": 1}), none()),
+        (true, "program", program(json!({"tensors": tensors, "steps": uniform(2)})), none()),
+        (false, "program", program(json!({"steps": uniform(0)})), none()),
+        (false, "program", program(json!({"tensor": {}})), none()),
+        (false, "program", program(json!({"tensors": absent})), none()),
+        (false, "program", program(json!({"tensors": tensors})), json!({"x": x})),
+        (false, "program", program(json!(7)), none()),
+    ];
+    for (passes, op, args, inputs) in cases {
+        let case = json!({"id": "a", "op": op, "args": args, "inputs": inputs, "error": "any"});
+        let verdict = verify::text(&case.to_string(), ".", &Options::default()).unwrap().remove(0);
+        let is_malformed = |failure: &verify::Failure| failure.message.contains("cannot be run");
+        assert_eq!(verdict.failure.as_ref().map(is_malformed), (!passes).then_some(true), "{case}");
+    }
+}
+
+#[test]
 fn a_file_from_windows_reads_like_any_other() {
     let ran = Folder::new()
         .write("v.jsonl", format!("\u{feff}{}\r\n\r\n", first_case()))

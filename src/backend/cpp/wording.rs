@@ -167,12 +167,12 @@ impl<'a> Decoder<'a> {
         let Some((file, (site, _))) = found.and_then(|(file, built)| {
             Some((file, built.facts.refusals.get(record.detail as usize)?))
         }) else {
-            return Error::invalid(format!(
+            return Error::unsupported(format!(
                 "the codelet reached something that cannot run here ({place})"
             ));
         };
         let place = Place { source: None, ..place };
-        Error::invalid(format!(
+        Error::unsupported(format!(
             "{}: {} cannot run here ({place}); {}",
             site.source(),
             site.what,

@@ -10,11 +10,11 @@ use crate::builder::Graph;
 use crate::cli::flags::one_of;
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
+use crate::ops::portable::Bound;
 use crate::ops::portable::buffer::{Bookmark, Buffer, Draw, Method};
 use crate::ops::portable::hash::{self, Seeds};
 use crate::ops::portable::table::Table;
-use crate::ops::portable::{Bound, Written};
-use crate::program::Integer;
+use crate::program::{Integer, WrittenBound as Written};
 
 pub const FAMILY: Family = Family { names: &["table", "buffer", "hash"], make };
 

@@ -31,11 +31,17 @@ pub struct Member {
     pub shape: Option<Shape>,
 }
 
+/// What a field of a C++ vertex does with its data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Direction {
+    /// It holds a value of the vertex's own, and connects to no tensor.
     State,
+    /// It reads a tensor.
     Input,
+    /// It writes a tensor.
     Output,
+    /// It reads and writes a tensor.
     InOut,
 }
 

@@ -115,7 +115,7 @@ impl Codelets {
         self.0.built.iter().flat_map(|built| &built.facts.classes)
     }
 
-    fn files(&self) -> impl Iterator<Item = (&CodeletFile, &Built)> {
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&CodeletFile, &Built)> {
         self.0.files.iter().zip(&*self.0.built)
     }
 
@@ -147,7 +147,7 @@ impl Codelets {
     pub(crate) fn unsupported(&self) -> Option<Error> {
         self.files().find_map(|(file, built)| {
             let (site, _) = built.facts.refusals.iter().find(|(_, is_built)| *is_built)?;
-            Some(Error::invalid(format!(
+            Some(Error::unsupported(format!(
                 "{}: {} cannot run here; {}",
                 site.source(),
                 site.what,

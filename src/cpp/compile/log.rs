@@ -2,7 +2,7 @@
 
 use super::file::{CodeletFile, shown};
 use super::rewrite::SourceLine;
-use crate::diag::Error;
+use crate::diag::{Error, ErrorKind};
 
 /// The most lines of a compiler's errors that are shown.
 const SHOWN_LINES: usize = 40;
@@ -87,4 +87,5 @@ pub fn refusal(file: &CodeletFile, log: &str) -> Error {
         text += &format!("\n   = help: {hint}");
     }
     Error::invalid(format!("{} does not compile:\n{text}", shown(&file.path)))
+        .of_kind(ErrorKind::Compile)
 }

@@ -28,11 +28,6 @@ pub(crate) mod defaults {
         [("min", 1.0), ("max", 10.0), ("base", std::f64::consts::E)];
     pub const PROB: f64 = 0.5;
     pub const KEEP: f64 = 0.5;
-
-    /// The given values, or else the first of `defaults`.
-    pub fn fill<const N: usize>(given: [Option<f64>; N], defaults: &[(&str, f64)]) -> [f64; N] {
-        std::array::from_fn(|at| given[at].unwrap_or(defaults[at].1))
-    }
 }
 
 impl From<BadParameter> for Error {

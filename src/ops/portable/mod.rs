@@ -8,7 +8,6 @@ mod shares;
 pub mod table;
 
 pub use bound::Bound;
-pub(crate) use bound::Written;
 
 use bytemuck::Pod;
 

@@ -1,81 +1,19 @@
-//! The steps of program files that are not codelets: copies, control flow, modes and printing.
+//! The steps that neither compute nor nest: copies, modes and printing.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 use tilesim_codelets::num::FloatMode;
 
-use crate::builder::Graph;
-use crate::diag::{Result, refuse};
-use crate::program::document::{Json, Object, decode_text};
-use crate::program::{Call, OPS, Op, Scope, Shared, TensorRef, nearest};
+use crate::diag::Result;
+use crate::program::call::{Call, Op, Scope};
+use crate::program::names::TensorRef;
 
 pub fn ops() -> Vec<Op> {
     vec![
         Op::new::<Copy>("copy", "copies elements, between tiles if need be"),
-        Op::borrowing::<Repeat>("repeat", "runs steps a fixed number of times", Repeat::add),
-        Op::borrowing::<If>("if", "runs one of two lists of steps, by a scalar", If::add),
-        Op::borrowing::<While>("while", "runs steps while a scalar is not zero", While::add),
         Op::new::<Switches>("set_mode", "changes the floating-point switches"),
         Op::new::<Print>("print", "prints a tensor"),
     ]
-}
-
-/// A step whose keys are read once its `op` is known.
-#[derive(Deserialize)]
-pub struct AnyStep<'a>(#[serde(borrow)] Json<'a>);
-
-impl AnyStep<'_> {
-    /// Adds the steps that stand under `key`.
-    pub fn add_all(
-        steps: Vec<Self>,
-        key: &str,
-        graph: &mut Graph,
-        shared: &mut Shared,
-    ) -> Result<()> {
-        steps.into_iter().enumerate().try_for_each(|(position, step)| {
-            step.add(&mut Scope { graph, shared })
-                .map_err(|error| error.at(format_args!("{key}[{position}]")))
-        })
-    }
-
-    fn add(self, scope: &mut Scope) -> Result<()> {
-        if !self.0.get().starts_with('{') {
-            refuse!("a step is an object, such as {{\"op\": \"copy\", …}}");
-        }
-        let mut keys: Object = decode_text(self.0.get())?;
-        keys.remove("note");
-        let Some(Ok(name)) = keys.remove("op").map(String::deserialize) else {
-            refuse!(at "op", "a step needs `op`, a string; `tilesim codelets` lists the ops");
-        };
-        match Op::find(&name) {
-            Some(op) => op.add_text(&keys, scope),
-            None => {
-                refuse!(at "op", "unknown op `{name}`{}", nearest(&name, OPS.iter().map(|op| op.name)))
-            }
-        }
-    }
-}
-
-impl JsonSchema for AnyStep<'_> {
-    fn schema_name() -> Cow<'static, str> {
-        "Step".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let keys_of = |op: &Op| {
-            let mut keys = (op.schema)(generator).to_value();
-            keys["description"] = op.summary.into();
-            keys["properties"]["op"] = true.into();
-            keys["properties"]["note"] = json!({"type": "string"});
-            json!({"if": {"properties": {"op": {"const": op.name}}}, "then": keys})
-        };
-        let by_op: Vec<_> = OPS.iter().map(keys_of).collect();
-        let names: Vec<_> = OPS.iter().map(|op| op.name).collect();
-        json_schema!({"type": "object", "required": ["op"], "properties": {"op": {"enum": names}}, "allOf": by_op})
-    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -89,69 +27,6 @@ impl Call for Copy {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let (from, to) = (scope.tensor("from", &self.from)?, scope.tensor("to", &self.to)?);
         scope.graph.copy(&from, &to)
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-struct Repeat<'a> {
-    count: u64,
-    steps: Vec<AnyStep<'a>>,
-}
-
-impl Repeat<'_> {
-    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
-        let Repeat { count, steps } = keys.decode()?;
-        scope.graph.repeat(count, |graph| AnyStep::add_all(steps, "steps", graph, scope.shared))
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-struct If<'a> {
-    /// A tensor of one element.
-    condition: TensorRef,
-    /// Runs if the condition is not zero.
-    then: Vec<AnyStep<'a>>,
-    /// Runs if it is zero.
-    #[serde(default, rename = "else")]
-    otherwise: Vec<AnyStep<'a>>,
-}
-
-impl If<'_> {
-    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
-        let If { condition, then, otherwise } = keys.decode()?;
-        let condition = scope.tensor("condition", &condition)?;
-        let shared = std::cell::RefCell::new(&mut *scope.shared);
-        scope.graph.if_else(
-            &condition,
-            |graph| AnyStep::add_all(then, "then", graph, &mut shared.borrow_mut()),
-            |graph| AnyStep::add_all(otherwise, "else", graph, &mut shared.borrow_mut()),
-        )
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
-struct While<'a> {
-    /// Runs before each test, usually to compute the condition.
-    #[serde(default)]
-    before: Vec<AnyStep<'a>>,
-    /// A tensor of one element. The loop ends when it is zero.
-    condition: TensorRef,
-    steps: Vec<AnyStep<'a>>,
-}
-
-impl While<'_> {
-    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
-        let While { before, condition, steps } = keys.decode()?;
-        let condition = scope.tensor("condition", &condition)?;
-        let shared = std::cell::RefCell::new(&mut *scope.shared);
-        scope.graph.repeat_while(
-            |graph| AnyStep::add_all(before, "before", graph, &mut shared.borrow_mut()),
-            &condition,
-            |graph| AnyStep::add_all(steps, "steps", graph, &mut shared.borrow_mut()),
-        )
     }
 }
 
@@ -187,11 +62,14 @@ impl Call for Switches {
 #[serde(deny_unknown_fields)]
 struct Print {
     x: TensorRef,
+    /// What to call it; `x` as it is written by default.
+    name: Option<String>,
 }
 
 impl Call for Print {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let tensor = scope.tensor("x", &self.x)?;
-        scope.graph.print(&self.x.0, &tensor)
+        let written = if scope.context.handles.get(&self.x).is_some() { "x" } else { &self.x.0 };
+        scope.graph.print(self.name.as_deref().unwrap_or(written), &tensor)
     }
 }

@@ -13,8 +13,9 @@ use crate::cpp::{CodeletFile, Codelets, Direction, Variant};
 use crate::diag::{Error, Result, refuse};
 use crate::graph::{ComputeSet, CppVertex, Tensor};
 use crate::io::json::flat_values;
-use crate::program::document::{self, Json, Object, decode_text};
-use crate::program::{Op, Scope, TensorRef, decode};
+use crate::program::call::{Op, Scope};
+use crate::program::document::{self, Json, Object, decode, decode_text};
+use crate::program::names::TensorRef;
 
 pub fn ops() -> Vec<Op> {
     vec![Op::borrowing::<Execute>(
@@ -95,8 +96,8 @@ pub fn load_codelets(
     };
     let files = entries.iter().enumerate().map(file).collect::<Result<Vec<_>>>()?;
     if !files.is_empty() {
-        *scope.shared.state() =
-            Some(Codelets::compile_for(&files, scope.graph.target(), Some(variant))?);
+        let codelets = Codelets::compile_for(&files, scope.graph.target(), Some(variant))?;
+        scope.context.set_codelets(codelets);
     }
     Ok(())
 }
@@ -146,7 +147,7 @@ impl Placement<'_> {
         constants: &mut Constants,
         scope: &mut Scope,
     ) -> Result<()> {
-        let Some(codelets) = scope.shared.state::<Option<Codelets>>() else {
+        let Some(codelets) = scope.context.state::<Option<Codelets>>() else {
             refuse!(at "vertex", "there is no vertex `{}`; list its C++ file under `codelets`", self.vertex);
         };
         let mut vertex = codelets.vertex(&self.vertex).map_err(|error| error.at("vertex"))?;

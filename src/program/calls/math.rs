@@ -8,12 +8,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::builder::Graph;
-use crate::diag::{Result, refuse};
+use crate::diag::{Error, Result};
 use crate::graph::Tensor;
 use crate::ops::Destination;
 use crate::ops::math::elementwise::{BINARY, UNARY, elementwise};
 use crate::ops::math::{self, Axes, Transpose};
-use crate::program::{Call, Op, Scope, TensorRef, decode, nearest};
+use crate::program::call::{Call, Op, Scope};
+use crate::program::document::decode;
+use crate::program::names::TensorRef;
+use crate::program::nearest::nearest;
 
 pub fn ops() -> Vec<Op> {
     let unary = UNARY.iter().map(|&(name, _, summary)| Op::new::<Unary>(name, summary));
@@ -52,8 +55,7 @@ macro_rules! call {
             fn add(self, $op: &str, scope: &mut Scope) -> Result<()> {
                 $(let $input = &scope.tensor(stringify!($input), &self.$input)?;)+
                 $(let $key = self.$key;)*
-                let ($out, $graph) = (scope.out(&self.out)?, &mut *scope.graph);
-                $add.map(drop)
+                scope.write(&self.out, |$graph, $out| $add).map(drop)
             }
         }
     };
@@ -143,11 +145,12 @@ impl Call for AddN {
         if let Some(key) = self.0.keys().next() {
             let advice =
                 nearest(key, [missing.as_str()].into_iter().chain(out.is_none().then_some("out")));
-            refuse!(at key, "unknown key `{key}`{advice} (the inputs are x0, x1, … without gaps)");
+            let message =
+                format!("unknown key `{key}`{advice} (the inputs are x0, x1, … without gaps)");
+            return Err(Error::malformed(message).at(key));
         }
-        let Some(out) = out else { refuse!("missing key `out`") };
-        let out = scope.out(&out?)?;
-        math::add_n(scope.graph, &inputs, out).map(drop)
+        let Some(out) = out else { return Err(Error::malformed("missing key `out`")) };
+        scope.write(&out?, |graph, out| math::add_n(graph, &inputs, out)).map(drop)
     }
 }
 

@@ -1,26 +1,24 @@
 //! The keys of each op, as files and the other front ends give them.
 
 mod cast;
-pub mod control;
+mod control;
 pub mod execute;
 mod math;
 pub mod poprand;
-mod portable;
+pub mod portable;
 
-use std::sync::LazyLock;
+use super::call::Op;
 
-use super::Op;
-
-/// Every op that a file can name. A new family of ops adds one line here.
-pub static OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
-    let families: &[fn() -> Vec<Op>] = &[
-        control::ops,
-        poprand::ops, //
-        execute::ops,
-        poprand::shaped_ops,
-        math::ops,
-        cast::ops,
-        portable::ops,
+/// Every op but those that hold steps. A new family of ops adds one entry here.
+pub fn ops() -> impl Iterator<Item = Op> {
+    let families = [
+        control::ops(),
+        poprand::ops(),
+        execute::ops(),
+        poprand::shaped_ops(),
+        math::ops(),
+        cast::ops(),
+        portable::ops(),
     ];
-    families.iter().flat_map(|family| family()).collect()
-});
+    families.into_iter().flatten()
+}

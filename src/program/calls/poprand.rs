@@ -7,8 +7,10 @@ use tilesim_codelets::rng::Seed;
 use crate::builder::Graph;
 use crate::diag::{Result, refuse};
 use crate::graph::Tensor;
-use crate::ops::poprand::{self, defaults};
-use crate::program::{Call, Integer, Op, Scope, TensorRef};
+use crate::ops::poprand;
+use crate::program::call::{Call, Op, Scope};
+use crate::program::names::TensorRef;
+use crate::program::values::Integer;
 
 pub fn ops() -> Vec<Op> {
     vec![
@@ -87,13 +89,14 @@ impl Call for SetSeed {
     }
 }
 
-/// Declares a step that fills `out` and may have its own seed.
+/// Declares a step that fills `out` and may have its own seed. A key with `= default` is an
+/// `Option`, and is a variable of that name in `$add`.
 macro_rules! sampler {
-    ($name:ident { $($(#[$doc:meta])* $key:ident: $type:ty,)* } $add:expr) => {
+    ($name:ident { $($(#[$doc:meta])* $key:ident: $type:ty $(= $default:expr)?,)* } $add:expr) => {
         #[derive(Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         struct $name {
-            $($(#[$doc])* $key: $type,)*
+            $($(#[$doc])* $(#[schemars(extend("default" = $default))])? $key: $type,)*
             out: TensorRef,
             /// This step's own seed; the streams are restored after it.
             seed: Option<SeedWords>,
@@ -105,11 +108,12 @@ macro_rules! sampler {
 
         impl Call for $name {
             fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-                let add: fn(&Self, &mut Scope, &Tensor) -> Result<()> = $add;
+                $($(let $key = self.$key.unwrap_or($default);)?)*
+                let add: &dyn Fn(&Self, &mut Scope, &Tensor) -> Result<()> = &$add;
                 let out = scope.tensor("out", &self.out)?;
-                let shared = &mut *scope.shared;
+                let context = &mut *scope.context;
                 OwnSeed(self.seed, self.modifier, self.warmup)
-                    .around(scope.graph, |graph| add(&self, &mut Scope { graph, shared }, &out))
+                    .around(scope.graph, |graph| add(&self, &mut Scope { graph, context }, &out))
             }
         }
     };
@@ -117,82 +121,68 @@ macro_rules! sampler {
 
 sampler! {
     Uniform {
-        /// 0 by default.
-        min: Option<f64>,
-        /// 1 by default.
-        max: Option<f64>,
+        /// The least value.
+        min: Option<f64> = 0.0,
+        /// The greatest value, included.
+        max: Option<f64> = 1.0,
     }
-    |call, scope, out| {
-        let [min, max] = defaults::fill([call.min, call.max], &defaults::UNIFORM);
-        poprand::uniform(scope.graph, out, min, max)
-    }
+    |_, scope, out| poprand::uniform(scope.graph, out, min, max)
 }
 
 sampler! {
     Normal {
-        /// 0 by default.
-        mean: Option<f64>,
-        /// 1 by default.
-        std_dev: Option<f64>,
+        /// The centre of the distribution.
+        mean: Option<f64> = 0.0,
+        /// The standard deviation.
+        std_dev: Option<f64> = 1.0,
     }
-    |call, scope, out| {
-        let [mean, std_dev] = defaults::fill([call.mean, call.std_dev], &defaults::NORMAL);
-        poprand::normal(scope.graph, out, mean, std_dev)
-    }
+    |_, scope, out| poprand::normal(scope.graph, out, mean, std_dev)
 }
 
 sampler! {
     TruncatedNormal {
-        /// 0 by default.
-        mean: Option<f64>,
-        /// 1 by default.
-        std_dev: Option<f64>,
-        /// Standard deviations at which to cut; 2 by default.
-        alpha: Option<f64>,
+        /// The centre of the distribution.
+        mean: Option<f64> = 0.0,
+        /// The standard deviation, before the cut.
+        std_dev: Option<f64> = 1.0,
+        /// Standard deviations at which to cut.
+        alpha: Option<f64> = 2.0,
     }
-    |call, scope, out| {
-        let [mean, std_dev, alpha] =
-            defaults::fill([call.mean, call.std_dev, call.alpha], &defaults::NORMAL);
-        poprand::truncated_normal(scope.graph, out, mean, std_dev, alpha)
-    }
+    |_, scope, out| poprand::truncated_normal(scope.graph, out, mean, std_dev, alpha)
 }
 
 sampler! {
     Bernoulli {
-        /// The probability of 1; 0.5 by default.
-        prob: Option<f64>,
+        /// The probability of 1.
+        prob: Option<f64> = 0.5,
     }
-    |call, scope, out| poprand::bernoulli(scope.graph, out, call.prob.unwrap_or(defaults::PROB))
+    |_, scope, out| poprand::bernoulli(scope.graph, out, prob)
 }
 
 sampler! {
     Dropout {
         x: TensorRef,
-        /// The probability that an element is kept; 0.5 by default.
-        keep: Option<f64>,
+        /// The probability that an element is kept.
+        keep: Option<f64> = 0.5,
         /// What kept elements are multiplied by; 1 / keep by default.
         scale: Option<f64>,
     }
     |call, scope, out| {
-        let (x, keep) = (scope.tensor("x", &call.x)?, call.keep.unwrap_or(defaults::KEEP));
+        let x = scope.tensor("x", &call.x)?;
         poprand::dropout(scope.graph, &x, out, keep, call.scale.unwrap_or(poprand::unbiased_scale(keep)))
     }
 }
 
 sampler! {
     LogUniform {
-        /// At least 1, and 1 by default.
-        min: Option<f64>,
-        /// 10 by default.
-        max: Option<f64>,
-        /// The base of the logarithm; e by default.
-        base: Option<f64>,
+        /// The least value, at least 1.
+        min: Option<f64> = 1.0,
+        /// The greatest value, included.
+        max: Option<f64> = 10.0,
+        /// The base of the logarithm.
+        base: Option<f64> = std::f64::consts::E,
     }
-    |call, scope, out| {
-        let [min, max, base] =
-            defaults::fill([call.min, call.max, call.base], &defaults::LOG_UNIFORM);
-        poprand::log_uniform(scope.graph, out, min, max, base)
-    }
+    |_, scope, out| poprand::log_uniform(scope.graph, out, min, max, base)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -253,7 +243,7 @@ impl Call for ShapedDropout {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let (x, keep) = (scope.tensor("x", &self.x)?, self.keep.unwrap_or(0.5));
         let scale = self.scale.unwrap_or(poprand::unbiased_scale(keep));
-        let out = scope.out(&self.out)?.resolve(scope.graph, x.dtype(), x.shape())?;
+        let out = scope.write(&self.out, |graph, out| out.resolve(graph, x.dtype(), x.shape()))?;
         let add = |graph: &mut Graph| {
             poprand::shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale)
         };

@@ -6,14 +6,15 @@ use std::hash::Hash;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tilesim_codelets::num::DType;
 
 use crate::diag::{Error, Result, refuse};
 use crate::ops::portable::buffer::{Buffer, Draw, Method};
 use crate::ops::portable::hash::{self, Seeded, Seeds};
 use crate::ops::portable::table::Table;
-use crate::ops::portable::{Bound, Written};
-use crate::program::{Call, Integer, Op, Scope, TensorRef, nearest};
+use crate::program::call::{Call, Op, Scope};
+use crate::program::names::TensorRef;
+use crate::program::nearest::nearest;
+use crate::program::values::{Integer, WrittenBound};
 
 pub fn ops() -> Vec<Op> {
     vec![
@@ -55,12 +56,17 @@ impl<K: Copy + Eq + Hash, G> Generators<K, G> {
 }
 
 fn missing(key: &str, why: &str) -> Error {
-    Error::invalid(format!("missing key `{key}`, {why}"))
+    Error::malformed(format!("missing key `{key}`, {why}"))
 }
 
-/// A range's ends, 0 and 1 by default.
-fn bounds(low: Option<Written>, high: Option<Written>, dtype: DType) -> [Bound; 2] {
-    [(low, 0), (high, 1)].map(|(end, default)| end.map_or(default.into(), |end| end.bound(dtype)))
+/// Where a range starts by default.
+fn zero() -> WrittenBound {
+    WrittenBound::ZERO
+}
+
+/// Where it ends by default.
+fn one() -> WrittenBound {
+    WrittenBound::ONE
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -70,10 +76,14 @@ struct TableUniform {
     graph_seed: Option<Integer<i64>>,
     /// The operation's seed, which counts only in a table's first call.
     seed: Option<Integer<i64>>,
-    /// 0 by default.
-    minval: Option<Written>,
-    /// 1 by default.
-    maxval: Option<Written>,
+    /// The start of the range.
+    #[serde(default = "zero")]
+    #[schemars(with = "Option<WrittenBound>")]
+    minval: WrittenBound,
+    /// The end of the range.
+    #[serde(default = "one")]
+    #[schemars(with = "Option<WrittenBound>")]
+    maxval: WrittenBound,
     out: TensorRef,
 }
 
@@ -81,8 +91,8 @@ impl Call for TableUniform {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let out = scope.tensor("out", &self.out)?;
         let [minval, maxval] =
-            bounds(self.minval, self.maxval, out.dtype()).map(|end| end.0.to_f64());
-        let tables = scope.shared.state::<Generators<Option<i64>, Table>>();
+            [self.minval, self.maxval].map(|end| end.bound(out.dtype()).0.to_f64());
+        let tables = scope.context.state::<Generators<Option<i64>, Table>>();
         let key = self.graph_seed.map(|seed| seed.0).or(tables.last.flatten());
         let table = tables.choose(Some(key), |key| Ok(Table::new(key)))?.expect("there is a key");
         table.uniform(scope.graph, &out, self.seed.map(|seed| seed.0), minval, maxval)
@@ -103,9 +113,9 @@ struct BufferRun {
     /// Where a relative draw starts; 0 by default.
     index: Option<Integer<i64>>,
     /// The start of a draw's range; 0 by default.
-    from: Option<Written>,
+    from: Option<WrittenBound>,
     /// The end of a draw's range.
-    to: Option<Written>,
+    to: Option<WrittenBound>,
     /// The words that rewind skips, or the offset that set_offset sets.
     n: Option<Integer<i64>>,
     /// What a draw fills, or where get_state puts the offset and generation.
@@ -135,7 +145,9 @@ impl BufferRun {
             _ => {
                 let known = [&Method::ALL.map(Method::name)[..], &BUFFER_CONTROLS].concat();
                 let advice = nearest(call, known.iter().copied());
-                refuse!(at "call", "unknown call `{call}`{advice} (known: {})", known.join(", "))
+                let message =
+                    format!("unknown call `{call}`{advice} (known: {})", known.join(", "));
+                return Err(Error::malformed(message).at("call"));
             }
         };
         let given = [
@@ -146,7 +158,9 @@ impl BufferRun {
             ("out", self.out.is_some()),
         ];
         match given.iter().find(|(key, is_given)| *is_given && !used.contains(key)) {
-            Some((key, _)) => refuse!(at key, "`{call}` does not take it; leave it out"),
+            Some((key, _)) => {
+                Err(Error::malformed(format!("`{call}` does not take it; leave it out")).at(key))
+            }
             None => Ok(()),
         }
     }
@@ -162,7 +176,7 @@ impl BufferRun {
             }
             (_, None) => None,
         };
-        let buffers = scope.shared.state::<Generators<(i64, u64), Buffer>>();
+        let buffers = scope.context.state::<Generators<(i64, u64), Buffer>>();
         let buffer = buffers.choose(key, |(seed, size)| Buffer::new(scope.graph, seed, size))?;
         buffer
             .cloned()
@@ -183,14 +197,15 @@ impl Call for BufferRun {
                 "set_offset" => buffer.set_offset(scope.graph, n()?),
                 "reseed" => buffer.reseed(scope.graph, seed()?),
                 "refresh" => buffer.refresh(scope.graph, seed()?),
-                _ => scope.out(out?).and_then(|out| buffer.get_state(scope.graph, out)).map(drop),
+                _ => scope.write(out?, |graph, out| buffer.get_state(graph, out)).map(drop),
             };
         };
         let out = scope.tensor("out", out?)?;
         if self.from.is_some() && self.to.is_none() {
             return Err(missing("to", "which `from` needs"));
         }
-        let range = self.to.map(|_| bounds(self.from, self.to, out.dtype()));
+        let range =
+            self.to.map(|to| [self.from.unwrap_or(zero()), to].map(|end| end.bound(out.dtype())));
         buffer.draw(
             scope.graph,
             &out,
@@ -206,10 +221,14 @@ struct HashUniform {
     seed32: Option<Integer<u32>>,
     /// The seed of i64 and u64.
     seed64: Option<Integer<u64>>,
-    /// 0 by default.
-    low: Option<Written>,
-    /// 1 by default; integers stop short of it.
-    high: Option<Written>,
+    /// The start of the range.
+    #[serde(default = "zero")]
+    #[schemars(with = "Option<WrittenBound>")]
+    low: WrittenBound,
+    /// The end of the range, which integers stop short of.
+    #[serde(default = "one")]
+    #[schemars(with = "Option<WrittenBound>")]
+    high: WrittenBound,
     out: TensorRef,
 }
 
@@ -217,7 +236,7 @@ impl Call for HashUniform {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let out = scope.tensor("out", &self.out)?;
         let (seed32, seed64) = (self.seed32.map(|seed| seed.0), self.seed64.map(|seed| seed.0));
-        let [low, high] = bounds(self.low, self.high, out.dtype());
+        let [low, high] = [self.low, self.high].map(|end| end.bound(out.dtype()));
         hash::uniform(scope.graph, &out, Seeds::for_type(out.dtype(), seed32, seed64)?, low, high)
     }
 }
@@ -228,18 +247,22 @@ struct HashSeeded {
     /// What numpy.random.seed was given. Steps with the same seed continue one stream of seeds; a
     /// step without one continues the last.
     seed: Option<Integer<u32>>,
-    /// 0 by default.
-    low: Option<Written>,
-    /// 1 by default; integers stop short of it.
-    high: Option<Written>,
+    /// The start of the range.
+    #[serde(default = "zero")]
+    #[schemars(with = "Option<WrittenBound>")]
+    low: WrittenBound,
+    /// The end of the range, which integers stop short of.
+    #[serde(default = "one")]
+    #[schemars(with = "Option<WrittenBound>")]
+    high: WrittenBound,
     out: TensorRef,
 }
 
 impl Call for HashSeeded {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let out = scope.tensor("out", &self.out)?;
-        let [low, high] = bounds(self.low, self.high, out.dtype());
-        let streams = scope.shared.state::<Generators<u32, Seeded>>();
+        let [low, high] = [self.low, self.high].map(|end| end.bound(out.dtype()));
+        let streams = scope.context.state::<Generators<u32, Seeded>>();
         let seeded =
             streams.choose(self.seed.map(|seed| seed.0), |seed| Seeded::new(scope.graph, seed))?;
         let seeded =
@@ -257,11 +280,11 @@ struct HashWords {
 
 impl Call for HashWords {
     fn add(self, op: &str, scope: &mut Scope) -> Result<()> {
-        let (x, out) = (scope.tensor("x", &self.x)?, scope.out(&self.out)?);
+        let x = scope.tensor("x", &self.x)?;
         let own = op.trim_start_matches("hash.");
         if x.dtype().to_string() != own {
             refuse!(at "x", "{op} takes {own}, not {}; cast it first", x.dtype());
         }
-        hash::words(scope.graph, &x, out).map(drop)
+        scope.write(&self.out, |graph, out| hash::words(graph, &x, out)).map(drop)
     }
 }
