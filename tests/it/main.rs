@@ -28,6 +28,7 @@ mod program_text;
 mod programs;
 mod registry;
 mod released;
+mod seeds;
 mod statistics;
 mod support;
 mod vectors;

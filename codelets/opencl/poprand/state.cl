@@ -1,8 +1,10 @@
 // Seeding, saving and loading a tile's generators. There is one work-item for each worker.
 
 void compute(const Vertex *v) {
-#if FIELDS == 0
+#ifdef SEEDS
   Generator g = seed_registers(v, v->item);
+  // A field holds the seed's two words, which are the first two registers.
+  if (FIELDS == 1) g.x = as_ulong(vload2(0, (global const uint *)v->field[0]));
   uint warmup = v->parameter[4];
   if (warmup < 64) skip(&g, warmup);
   else g = jump(v, g, 1);

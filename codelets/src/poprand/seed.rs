@@ -8,11 +8,20 @@ use crate::vertex::{Fault, Input, Kernel, Outcome, Output, Tile, Vertex, Worker}
 
 /// Seeds the six workers of a tile.
 #[derive(Clone, Debug)]
-pub struct SetSeed(pub Seed);
+pub struct SetSeed {
+    /// The seed.
+    pub seed: Seed,
+    /// Two elements that take the place of its words.
+    pub words: Option<Input<u32>>,
+}
 
 impl Vertex for SetSeed {
     fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
-        *worker.rng() = Generator::seeded(self.0, worker.tile(), worker.id());
+        let mut seed = self.seed;
+        if let Some(words) = self.words {
+            seed.words = [worker.load(words, 0)?, worker.load(words, 1)?];
+        }
+        *worker.rng() = Generator::seeded(seed, worker.tile(), worker.id());
         Ok(())
     }
 
@@ -25,11 +34,11 @@ impl Vertex for SetSeed {
     }
 
     fn kernel(&self, _: FloatMode) -> Result<Kernel, &'static str> {
-        Ok(kernel::set_seed(self.0))
+        Ok(kernel::set_seed(self.seed))
     }
 
     fn instructions(&self) -> Option<u64> {
-        Some(8 + u64::from(self.0.warmup))
+        Some(8 + u64::from(self.seed.warmup))
     }
 }
 

@@ -7,28 +7,48 @@ use tilesim_codelets::vertex::{Vertex, WORKERS};
 
 use crate::builder::Graph;
 use crate::diag::{Code, Diagnostic, Result, refuse};
-use crate::graph::{ComputeSet, Connector, Mapping, Region, Tensor};
+use crate::graph::{ComputeSet, Connector, Kind, Mapping, Region, Tensor};
 use crate::tensor::Array;
 
 const WORDS_A_TILE: usize = WORKERS * 4;
 
-/// Seeds every worker of every tile. In the `model` profiles it does nothing, and warns.
-pub fn set_seed(graph: &mut Graph, seed: Seed) -> Result<()> {
-    graph.step("poprand.set_seed", |graph| {
-        if graph.profile() != Profile::Hardware {
-            let message = format!(
-                "the `{}` profile ignores seeds, as the vendor's host model does",
-                graph.profile()
-            );
-            graph.warn(Diagnostic::new(
-                Code::SeedIgnored,
-                message,
-                "use the `hardware` profile, or drop the seed",
-            ));
-            return Ok(());
+/// A seed whose two words are read from a tensor each time that its step runs.
+#[derive(Clone, Debug)]
+pub struct TensorSeed {
+    words: Tensor,
+    /// The modifier and the warm-up.
+    rest: Seed,
+}
+
+impl TensorSeed {
+    /// A seed with modifier 0 and the usual warm-up, from a u32 tensor of two elements.
+    pub fn new(words: &Tensor) -> Result<Self> {
+        if (words.dtype(), words.len()) != (DType::U32, 2) {
+            refuse!(at "seed", "a seed has two u32 elements, but this tensor is {} {:?}; slice or cast it", words.dtype(), words.shape());
         }
-        on_every_tile(graph, |_, _| SetSeed(seed))
-    })
+        Ok(Self { words: words.clone(), rest: Seed::new(0, 0) })
+    }
+
+    /// The same seed with another modifier.
+    pub fn with_modifier(self, modifier: u32) -> Self {
+        Self { rest: self.rest.with_modifier(modifier), ..self }
+    }
+
+    /// The same seed with another warm-up.
+    pub fn with_warmup(self, warmup: u32) -> Self {
+        Self { rest: self.rest.with_warmup(warmup), ..self }
+    }
+}
+
+/// Seeds every worker of every tile. In the `model` profiles it does nothing, and warns. Inside a
+/// loop it warns too, since each pass then draws the same numbers.
+pub fn set_seed(graph: &mut Graph, seed: Seed) -> Result<()> {
+    seed_workers(graph, seed, None)
+}
+
+/// As [`set_seed`], with the words that a tensor holds when the step runs.
+pub fn set_seed_from(graph: &mut Graph, seed: &TensorSeed) -> Result<()> {
+    seed_workers(graph, seed.rest, Some(&seed.words))
 }
 
 /// Runs what `add` adds from a seed of its own, and then puts the streams back as they were.
@@ -37,11 +57,56 @@ pub fn with_seed<T>(
     seed: Seed,
     add: impl FnOnce(&mut Graph) -> Result<T>,
 ) -> Result<T> {
+    restoring_streams(graph, |graph| set_seed(graph, seed).and_then(|()| add(graph)))
+}
+
+/// As [`with_seed`], with the words that a tensor holds when the step runs.
+pub fn with_seed_from<T>(
+    graph: &mut Graph,
+    seed: &TensorSeed,
+    add: impl FnOnce(&mut Graph) -> Result<T>,
+) -> Result<T> {
+    restoring_streams(graph, |graph| set_seed_from(graph, seed).and_then(|()| add(graph)))
+}
+
+/// `words` takes the place of the seed's own.
+fn seed_workers(graph: &mut Graph, seed: Seed, words: Option<&Tensor>) -> Result<()> {
+    graph.step("poprand.set_seed", |graph| {
+        if graph.profile() != Profile::Hardware {
+            let message = format!(
+                "the `{}` profile ignores seeds, as the vendor's host model does",
+                graph.profile()
+            );
+            let help = "use the `hardware` profile, or drop the seed";
+            graph.warn(Diagnostic::new(Code::SeedIgnored, message, help));
+            return Ok(());
+        }
+        on_every_tile(graph, |vertex, _| SetSeed {
+            seed,
+            words: words.map(|words| vertex.input("seed", words)),
+        })?;
+        if graph.in_loop() && words.is_none_or(is_constant) {
+            graph.warn(Diagnostic::new(
+                Code::Suspicious,
+                "the seed is constant inside a loop, so every pass draws the same numbers",
+                "seed once before the loop, or take the seed from a tensor that the loop changes",
+            ));
+        }
+        Ok(())
+    })
+}
+
+fn is_constant(tensor: &Tensor) -> bool {
+    let mut is_constant = true;
+    tensor.layout.runs(|run| is_constant &= run.variable.kind == Kind::Constant);
+    is_constant
+}
+
+fn restoring_streams<T>(graph: &mut Graph, add: impl FnOnce(&mut Graph) -> Result<T>) -> Result<T> {
     graph.step("poprand.with_seed", |graph| {
         let mapping = state_mapping(graph);
         let saved = graph.scratch("saved generators", DType::U32, &state_shape(graph), &mapping)?;
         get_state(graph, &saved)?;
-        set_seed(graph, seed)?;
         let added = add(graph)?;
         set_state(graph, &saved)?;
         Ok(added)

@@ -7,7 +7,7 @@ use tilesim_codelets::rng::Seed;
 use crate::builder::Graph;
 use crate::diag::{Result, refuse};
 use crate::graph::Tensor;
-use crate::ops::poprand;
+use crate::ops::poprand::{self, TensorSeed};
 use crate::program::call::{Call, Op, Scope};
 use crate::program::names::TensorRef;
 use crate::program::values::Integer;
@@ -58,24 +58,69 @@ impl OwnSeed {
                 .with_warmup(self.2.map_or(Seed::WARMUP, |w| w.0)),
         ))
     }
+}
+
+/// Two words, or the name of a u32 tensor of two elements that is read when the step runs.
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "a seed is [A, B] or A, each a whole number from 0 to 4294967295, or a tensor's name"
+)]
+enum SeedKey {
+    // A string that spells a word is that word, whatever the tensors are called.
+    Words(SeedWords),
+    Tensor(TensorRef),
+}
+
+/// What a step's keys `seed`, `modifier` and `warmup` come to.
+enum StepSeed {
+    None,
+    Constant(Seed),
+    Tensor(TensorSeed),
+}
+
+impl StepSeed {
+    fn new(
+        seed: Option<&SeedKey>,
+        modifier: Option<Integer<u32>>,
+        warmup: Option<Integer<u32>>,
+        scope: &Scope,
+    ) -> Result<Self> {
+        let words = match seed {
+            None => None,
+            Some(SeedKey::Words(words)) => Some(*words),
+            Some(SeedKey::Tensor(name)) => {
+                let seed = TensorSeed::new(&seed_tensor(name, scope)?)?
+                    .with_modifier(modifier.unwrap_or_default().0)
+                    .with_warmup(warmup.map_or(Seed::WARMUP, |warmup| warmup.0));
+                return Ok(Self::Tensor(seed));
+            }
+        };
+        Ok(OwnSeed(words, modifier, warmup).seed()?.map_or(Self::None, Self::Constant))
+    }
 
     /// Calls `add`, under the seed if there is one.
-    pub fn around(
-        &self,
-        graph: &mut Graph,
-        add: impl FnOnce(&mut Graph) -> Result<()>,
-    ) -> Result<()> {
-        match self.seed()? {
-            Some(seed) => poprand::with_seed(graph, seed, add),
-            None => add(graph),
+    fn around(&self, graph: &mut Graph, add: impl FnOnce(&mut Graph) -> Result<()>) -> Result<()> {
+        match self {
+            Self::None => add(graph),
+            Self::Constant(seed) => poprand::with_seed(graph, *seed, add),
+            Self::Tensor(seed) => poprand::with_seed_from(graph, seed, add),
         }
     }
+}
+
+fn seed_tensor(name: &TensorRef, scope: &Scope) -> Result<Tensor> {
+    let found = scope.tensor("seed", name);
+    if found.is_err() && name.0.parse::<Integer<i128>>().is_ok() {
+        refuse!(at "seed", "`{}` is not a whole number from 0 to 4294967295; write two words as [A, B]", name.0);
+    }
+    found
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SetSeed {
-    seed: SeedWords,
+    seed: SeedKey,
     /// Tells apart uses of one seed; 0 by default.
     modifier: Option<Integer<u32>>,
     /// Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
@@ -84,8 +129,11 @@ struct SetSeed {
 
 impl Call for SetSeed {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        let seed = OwnSeed(Some(self.seed), self.modifier, self.warmup).seed()?;
-        seed.map_or(Ok(()), |seed| poprand::set_seed(scope.graph, seed))
+        match StepSeed::new(Some(&self.seed), self.modifier, self.warmup, scope)? {
+            StepSeed::None => Ok(()),
+            StepSeed::Constant(seed) => poprand::set_seed(scope.graph, seed),
+            StepSeed::Tensor(seed) => poprand::set_seed_from(scope.graph, &seed),
+        }
     }
 }
 
@@ -99,7 +147,7 @@ macro_rules! sampler {
             $($(#[$doc])* $(#[schemars(extend("default" = $default))])? $key: $type,)*
             out: TensorRef,
             /// This step's own seed; the streams are restored after it.
-            seed: Option<SeedWords>,
+            seed: Option<SeedKey>,
             /// Tells apart steps that share a seed; 0 by default.
             modifier: Option<Integer<u32>>,
             /// Draws discarded after seeding; 15 by default.
@@ -111,9 +159,9 @@ macro_rules! sampler {
                 $($(let $key = self.$key.unwrap_or($default);)?)*
                 let add: &dyn Fn(&Self, &mut Scope, &Tensor) -> Result<()> = &$add;
                 let out = scope.tensor("out", &self.out)?;
+                let seed = StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, scope)?;
                 let context = &mut *scope.context;
-                OwnSeed(self.seed, self.modifier, self.warmup)
-                    .around(scope.graph, |graph| add(&self, &mut Scope { graph, context }, &out))
+                seed.around(scope.graph, |graph| add(&self, &mut Scope { graph, context }, &out))
             }
         }
     };
@@ -232,7 +280,7 @@ struct ShapedDropout {
     scale: Option<f64>,
     out: TensorRef,
     /// This step's own seed; the streams are restored after it.
-    seed: Option<SeedWords>,
+    seed: Option<SeedKey>,
     /// Tells apart steps that share a seed; 0 by default.
     modifier: Option<Integer<u32>>,
     /// Draws discarded after seeding; 15 by default.
@@ -247,6 +295,6 @@ impl Call for ShapedDropout {
         let add = |graph: &mut Graph| {
             poprand::shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale)
         };
-        OwnSeed(self.seed, self.modifier, self.warmup).around(scope.graph, add)
+        StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, scope)?.around(scope.graph, add)
     }
 }

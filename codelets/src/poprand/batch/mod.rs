@@ -122,18 +122,24 @@ fn hardware(sample: &Sample, streams: &mut [Stream<'_>], level: SimdLevel) {
 
 pub(super) fn set_seed(group: &mut [(&SetSeed, Tile<'_>)], level: SimdLevel) -> Outcome {
     const LONGEST_WARMUP: u32 = 256;
-    let Some(&(&SetSeed(seed), _)) = group.first() else { return Outcome::Done };
-    if group.iter().any(|(vertex, _)| vertex.0 != seed) {
-        return Outcome::Declined("the vertices have different seeds");
+    let Some(warmup) = group.first().map(|(vertex, _)| vertex.seed.warmup) else {
+        return Outcome::Done;
+    };
+    if group.iter().any(|(vertex, _)| vertex.seed.warmup != warmup) {
+        return Outcome::Declined("the vertices have different warm-ups");
     }
     // A long warm-up is a jump, which is taken one worker at a time.
     let (jumped, stepped) =
-        if seed.warmup > LONGEST_WARMUP { (seed.warmup, 0) } else { (0, seed.warmup) };
+        if warmup > LONGEST_WARMUP { (warmup, 0) } else { (0, warmup) };
     dispatch!(level.raw(), simd => {
         for pack in group.chunks_mut(draws::tiles_in(simd)) {
             let mut generators = [[Generator::from_registers([0; 4]); WORKERS]; MAX_TILES];
-            for (own, (_, tile)) in generators.iter_mut().zip(&*pack) {
-                *own = std::array::from_fn(|worker| Generator::seeded(seed.with_warmup(jumped), tile.id, worker as u32));
+            for (own, (vertex, tile)) in generators.iter_mut().zip(&*pack) {
+                let mut seed = vertex.seed.with_warmup(jumped);
+                if let Some(words) = vertex.words {
+                    seed.words.copy_from_slice(tile.input(words));
+                }
+                *own = std::array::from_fn(|worker| Generator::seeded(seed, tile.id, worker as u32));
             }
             let mut lanes = Lanes::load(simd, &generators);
             for _ in 0..stepped {
