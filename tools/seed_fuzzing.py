@@ -52,5 +52,6 @@ def write(target: str, inputs: Iterable[bytes]) -> None:
 if __name__ == "__main__":
     write("program_file", map(str.encode, programs()))
     write("vector_file", map(str.encode, cases()))
-    write("slice", [b"x[1:, ::2][-1]", b"0, 1:3", b"-2:, :, 4"])
+    reshapes = [b"x.reshape((6, -1))[1:].T", b"x.transpose(2, 0, 1).flatten()[::7]", b"-1, 10"]
+    write("slice", [b"x[1:, ::2][-1]", b"0, 1:3", b"-2:, :, 4", *reshapes])
     write("tensor_file", tensor_files())

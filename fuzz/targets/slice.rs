@@ -1,4 +1,5 @@
-//! A slice that is accepted names distinct elements of its tensor, in ascending order.
+//! Slices and reshapes that are accepted name distinct elements of their tensor, which only a
+//! transposition puts out of order.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -12,9 +13,14 @@ static PROGRAM: LazyLock<String> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let program = Program::parse(&PROGRAM, ".").unwrap();
-    if let Ok(slice) = program.tensor(text).or_else(|_| program.tensor(&format!("x[{text}]"))) {
+    let forms = [text.to_owned(), format!("x[{text}]"), format!("x.reshape({text})")];
+    if let Some(slice) = forms.iter().find_map(|form| program.tensor(form).ok()) {
         let values = program.load(tilesim_fuzz::options(true)).unwrap().read(&slice).unwrap();
         assert_eq!(values.shape(), slice.shape());
-        assert!(values.bytes().is_sorted_by(|a, b| a < b));
+        let mut elements = values.bytes().to_vec();
+        if text.contains(".T") || text.contains(".transpose") {
+            elements.sort_unstable();
+        }
+        assert!(elements.is_sorted_by(|a, b| a < b));
     }
 });

@@ -7,6 +7,7 @@ mod keys;
 mod names;
 mod nearest;
 pub mod registry;
+mod suffix;
 mod syntax;
 mod tensors;
 mod values;
@@ -216,7 +217,8 @@ impl Program {
         Ok(Self { graph, mode, names: context.names, tensor_files, codelets })
     }
 
-    /// A tensor or view by its name, with an optional slice: `x`, `x[0:4]`.
+    /// A tensor or view by its name, with optional slices and reshapes: `x`, `x[0:4]`,
+    /// `x.reshape(4, -1).T`.
     pub fn tensor(&self, name: &str) -> Result<Tensor> {
         self.names.resolve(&TensorRef(name.to_owned()))
     }

@@ -85,3 +85,50 @@ fn inline_numbers_keep_their_bits() {
         assert_eq!(read(&with_keys(keys), "x").bytes(), bytemuck::bytes_of(&bits), "{keys}");
     }
 }
+
+/// `x` and tensors with awkward names, each of which holds 0, 1, 2, … from its own start.
+const NAMED: &str = r#"{"tensors": {
+    "x": {"dtype": "u8", "shape": [2, 3], "values": [0, 1, 2, 3, 4, 5]},
+    "w.T": {"dtype": "u8", "shape": [2], "values": [10, 11]},
+    "f(a[0]).reshape(1)": {"dtype": "u8", "shape": [2], "values": [20, 21]}}}"#;
+
+#[test]
+fn a_name_takes_reshapes_and_transpositions() {
+    let cases: [(&str, &[usize], &[u8]); 11] = [
+        ("x.reshape(3,-1)[1]", &[2], &[2, 3]),
+        ("x.reshape((-1,))", &[6], &[0, 1, 2, 3, 4, 5]),
+        ("x.reshape([3, 2]).T", &[2, 3], &[0, 2, 4, 1, 3, 5]),
+        ("x[1, 2:].reshape()", &[], &[5]),
+        ("x.T.flatten()[1:4]", &[3], &[3, 1, 4]),
+        ("x.reshape(1, 2, 3).transpose(2, 0, 1)[2]", &[1, 2], &[2, 5]),
+        ("x.transpose()[0]", &[2], &[0, 3]),
+        ("x[:0].reshape(-1, 7)", &[0, 7], &[]),
+        ("w.T", &[2], &[10, 11]),
+        ("w.T.reshape(2, 1).T", &[1, 2], &[10, 11]),
+        ("f(a[0]).reshape(1)[1]", &[], &[21]),
+    ];
+    for (name, shape, values) in cases {
+        assert_eq!(read(NAMED, name), Array::new(shape, values).unwrap(), "{name}");
+    }
+}
+
+#[test]
+fn a_wrong_reshape_is_refused() {
+    let program = Program::parse(NAMED, ".").unwrap();
+    for (name, words) in [
+        ("x.reshape(4)", "cannot become [4]"),
+        ("x.reshape(4, -1)", "no one length in place of -1 gives the 6 elements"),
+        ("x.reshape(0, -1)", "no one length"),
+        ("x.reshape(4294967296, 4294967296, -1)", "no one length"),
+        ("x.reshape(-1, -1)", "-1 at most once"),
+        ("x.reshape(2,,3)", "`` is not a length"),
+        ("x.transpose(0, 0)", "each of the 2 dimensions"),
+        ("x.transpose(a)", "as in .transpose(1, 0)"),
+        ("x.ravel()", "cannot read `x.ravel()`"),
+        ("xx.T", "no tensor is named `xx`; did you mean `x`?"),
+        (&format!("x{}", ".T".repeat(33)), "at most 32"),
+    ] {
+        let message = program.tensor(name).unwrap_err().to_string();
+        assert!(message.contains(words), "{name}: {message}");
+    }
+}
