@@ -43,8 +43,8 @@ Generator jump_together(const Vertex *v, Generator g, uint column, uint segment,
   return g;
 }
 
-Grain finish(const Job *job, uint grain, Grain made) {
-  return job->kind == DROPOUT ? apply_dropout(job, made, load_grain(job, grain)) : made;
+Grain finish(const Sample *sample, uint grain, Grain made) {
+  return sample->kind == DROPOUT ? apply_dropout(sample, made, load_grain(sample, grain)) : made;
 }
 
 void store_pair(global Grain *aligned, Grain first, Grain second) {
@@ -57,14 +57,14 @@ void store_pair(global Grain *aligned, Grain first, Grain second) {
 }
 
 void compute(const Vertex *v) {
-  Job job = job_of(v);
+  Sample sample = sample_of(v);
   const uint rounds = v->parameter[13];
-  const uint whole = job.length / job.lanes;
+  const uint whole = sample.length / sample.lanes;
 
   // Positions count from the start of the block of memory in which the field starts, so that
   // chunks fill whole blocks. The rows before the field are reached by stepping back.
-  const size_t address = (size_t)job.out;
-  const bool wide = job.lanes == (job.dtype == F16 ? 4 : 2) && address % sizeof(Grain) == 0;
+  const size_t address = (size_t)sample.out;
+  const bool wide = sample.lanes == (sample.dtype == F16 ? 4 : 2) && address % sizeof(Grain) == 0;
   const uint skew = wide ? address / sizeof(Grain) % BLOCK : 0;
   const uint wide_below = wide && whole ? whole - 1 : 0;
   const uint round_of_start = skew / CHUNK % rounds;
@@ -76,17 +76,17 @@ void compute(const Vertex *v) {
   // The worker's whole grains from this item's position on.
   int rows_left = (whole + STREAMS - 1 - worker) / STREAMS + rows_back - segment * rounds * ROWS;
 
-  Generator g = begin_stream(v, &job, worker);
+  Generator g = begin_stream(v, &sample, worker);
   barrier(CLK_GLOBAL_MEM_FENCE);  // Another item will overwrite that state.
-  for (uint i = 0; i < rows_back * job.steps; i++) g = retreat(g);
+  for (uint i = 0; i < rows_back * sample.steps; i++) g = retreat(g);
   g = jump_together(v, g, column, segment, segment && rows_left >= 0);
 
   for (uint round = 0; round < rounds; round++, rows_left -= ROWS) {
     if (rows_left >= 0) {
-      if (rows_left < ROWS) end_stream(v, &job, worker, g, rows_left);
+      if (rows_left < ROWS) end_stream(v, &sample, worker, g, rows_left);
       local Grain *made = v->scratch + segment * CHUNK_PITCH + column;
 #pragma unroll UNROLL
-      for (uint row = 0; row < ROWS; row++) made[row * STREAMS] = next_grain(&job, &g);
+      for (uint row = 0; row < ROWS; row++) made[row * STREAMS] = next_grain(&sample, &g);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     const uint start = round * CHUNK - skew;
@@ -96,8 +96,8 @@ void compute(const Vertex *v) {
       const uint grain = start + chunk * rounds * CHUNK + 2 * pair;
       if (grain < wide_below) {
         const ulong2 two = ((local ulong2 *)v->scratch)[chunk * (CHUNK_PITCH / 2) + pair];
-        store_pair((global Grain *)job.out + grain, finish(&job, grain, two.x),
-                   finish(&job, grain + 1, two.y));
+        store_pair((global Grain *)sample.out + grain, finish(&sample, grain, two.x),
+                   finish(&sample, grain + 1, two.y));
       }
     }
     // The pairs that a wide store could not take: at the field's two ends, or all of them.
@@ -107,7 +107,7 @@ void compute(const Vertex *v) {
         const uint grain = start + i / CHUNK * rounds * CHUNK + i % CHUNK;
         if (grain - i % 2 < wide_below || grain > whole) continue;
         const Grain one = v->scratch[i / CHUNK * CHUNK_PITCH + i % CHUNK];
-        store_grain(&job, grain, finish(&job, grain, one));
+        store_grain(&sample, grain, finish(&sample, grain, one));
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -157,7 +157,7 @@ pub(super) fn mat_mul(vertex: &MatMul, mode: FloatMode) -> Result<Kernel, &'stat
     let kernel = sharing(out.len, 1, draws(out.dtype, mode, 2 * terms));
     let kernel = arithmetic(kernel, Op::Mul, out.dtype)?.source(source!("mat_mul"));
     let strides =
-        [a, b].map(|factor| [factor.batch_stride, factor.line_stride, factor.term_stride]);
+        [a, b].map(|factor| [factor.matrix_stride, factor.line_stride, factor.term_stride]);
     Ok(with_parameters(
         kernel,
         [rows, columns, terms, continues.into()].into_iter().chain(strides.concat()),

@@ -11,8 +11,8 @@ use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker
 pub struct Factor {
     /// The elements.
     pub field: Field,
-    /// The distance between matrices; 0 if one matrix serves the whole batch.
-    pub batch_stride: usize,
+    /// The distance between matrices; 0 if one matrix serves them all.
+    pub matrix_stride: usize,
     /// The distance between lines.
     pub line_stride: usize,
     /// The distance between the terms of a line.
@@ -22,11 +22,11 @@ pub struct Factor {
 impl Factor {
     #[inline(always)]
     pub(super) fn index(&self, matrix: usize, line: usize, term: usize) -> usize {
-        matrix * self.batch_stride + line * self.line_stride + term * self.term_stride
+        matrix * self.matrix_stride + line * self.line_stride + term * self.term_stride
     }
 }
 
-/// Adds some of the rounded products to a block `[batch, rows, columns]` of the output, in order.
+/// Adds some of the rounded products to a block `[matrices, rows, columns]` of the output, in order.
 /// The kernel expects the fields in the order `a`, `b`, `out`.
 /// Grain `g` of the block belongs to worker `g % 6`.
 #[derive(Clone, Debug)]

@@ -60,7 +60,7 @@ pub(super) fn sample(sample: &Sample, mode: FloatMode) -> Kernel {
     let aox = sample.profile == Profile::ModelAox;
     let choices = [kind, dtype, sample.grain() as u32, esr.into(), aox.into(), tame.into()];
 
-    let mut kernel = start(source!("job"));
+    let mut kernel = start(source!("sample"));
     kernel = choices.into_iter().chain([steps, whole_number]).fold(kernel, Kernel::parameter);
     kernel = floats.into_iter().fold(kernel, Kernel::parameter);
     if specialised {
@@ -107,7 +107,7 @@ fn fill(kernel: Kernel, sample: &Sample, streams: usize, steps: u32, specialised
         .group(items as u32, (segments * (streams * ROWS + padding)) as u32)
 }
 
-/// The kind, `whole_number`, and `[scale, offset, bound, lo, hi]` of the kernel's `Job`.
+/// The kind, `whole_number`, and `[scale, offset, bound, lo, hi]` of the kernel's `Sample`.
 fn fields(sample: &Sample) -> (u32, u32, [f32; 5]) {
     let (on_chip, dtype) = (sample.profile == Profile::Hardware, sample.out.dtype);
     let scaled = |scale, offset| [scale, offset, 0.0, 0.0, 0.0];

@@ -1,4 +1,4 @@
-//! What the portable layer lacks: f16 conversions, and stores that bypass the cache.
+//! What `fearless_simd` lacks: f16 conversions, and stores that bypass the cache.
 //!
 //! Call these from `#[inline(always)]` code under `dispatch!`, where the tests of the level fold
 //! away and the intrinsics are inlined.

@@ -1,4 +1,4 @@
-//! The choice of SIMD instructions, and what the portable layer lacks.
+//! The choice of SIMD instructions, and what `fearless_simd` lacks.
 
 mod intrinsics;
 mod level;

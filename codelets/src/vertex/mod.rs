@@ -28,7 +28,7 @@ pub enum Workers {
     All,
 }
 
-/// What a fast path did with a job.
+/// What a fast path did with its vertices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {

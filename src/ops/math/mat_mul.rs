@@ -70,14 +70,14 @@ impl Matrices {
         vertex: &mut Connector<'_>,
         [batch, lines, terms]: [&Range<usize>; 3],
     ) -> Factor {
-        let (batch, batch_stride) =
+        let (batch, matrix_stride) =
             if self.batch == 1 { (&(0..1), 0) } else { (batch, lines.len() * terms.len()) };
         let (block, line_stride, term_stride) = match self.terms_last {
             true => ([batch, lines, terms], terms.len(), 1),
             false => ([batch, terms, lines], 1, lines.len()),
         };
         let field = vertex.built_in_whole(Role::Input, self.key, &self.tensor.block(&block));
-        Factor { field, batch_stride, line_stride, term_stride }
+        Factor { field, matrix_stride, line_stride, term_stride }
     }
 }
 
