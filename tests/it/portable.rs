@@ -202,7 +202,7 @@ fn opencl_gives_the_reference_bits() {
 fn large_outputs_agree_from_any_alignment() {
     let region =
         |tile: u32| Region::new(tile, tile as usize * 33_001..(tile as usize + 1) * 33_001);
-    let regions: Vec<_> = (0..33).map(region).collect();
+    let regions: Vec<_> = (0..65).map(region).collect();
     let draw = Draw::new(Method::RelativeUnit);
     for call in [
         Call::Table { seed: 1, range: [-1.0, 3.0] },

@@ -10,8 +10,6 @@ use crate::vertex::Field;
 
 /// Elements in a block: few enough that one block's stores drain while the next is computed.
 pub const BLOCK: usize = 256;
-/// Outputs of this many bytes would leave the cache before anything read them.
-const STREAM_FROM: usize = 4 << 20;
 
 /// Room for one block of values on their way to the output.
 #[repr(align(64))]
@@ -32,7 +30,7 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(outputs: impl Iterator<Item = Field>) -> Self {
         let bytes: usize = outputs.map(|out| out.len * out.dtype.size()).sum();
-        Self { streaming: (bytes >= STREAM_FROM).then(Streaming::default), block: Block::new() }
+        Self { streaming: Streaming::pays_for(bytes).then(Streaming::default), block: Block::new() }
     }
 
     /// Has `make` produce `out`, whose elements are `size` bytes. It gets each block's first index,

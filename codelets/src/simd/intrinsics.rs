@@ -36,13 +36,21 @@ pub fn narrow_f16<S: Simd>(simd: S, values: f32x8<S>) -> u16x8<S> {
 /// A scope for stores that bypass the cache, which write memory without first reading it.
 ///
 /// Such stores are weakly ordered. Dropping the scope orders them, and because it holds on to
-/// each destination until then, nothing can touch the bytes too early. It must not be leaked.
+/// each destination until then, nothing can touch the bytes too early. It must not be leaked,
+/// which is why it is private to this crate.
 #[derive(Default)]
 pub struct Streaming<'a>(std::marker::PhantomData<(&'a mut [u8], *mut u8)>);
 
 impl<'a> Streaming<'a> {
     /// The cache line: the unit in which streaming pays.
     pub const LINE: usize = 64;
+
+    /// Whether an output of this many bytes is best streamed: it would only push other data out of
+    /// the cache, and leave it before anything read it.
+    pub fn pays_for(bytes: usize) -> bool {
+        const STREAM_FROM: usize = 8 << 20;
+        bytes >= STREAM_FROM
+    }
 
     /// Streams one line. Panics if `to` does not start on a cache line.
     #[inline(always)]

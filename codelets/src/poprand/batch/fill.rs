@@ -14,8 +14,6 @@ pub const LINE: usize = Streaming::LINE;
 /// Rounds in a block. Few, so that the stores of one block drain while the next is drawn.
 const ROUNDS: usize = 8;
 const BLOCK_GRAINS: usize = ROUNDS * WORKERS;
-/// Output of at least this many bytes would only push other data out of the cache.
-pub const STREAM_FROM: usize = 8 << 20;
 
 /// Turns draws into samples.
 pub trait Sampler: Copy {
@@ -59,7 +57,7 @@ pub fn pack_of(streams: &[Stream<'_>]) -> Pack {
 }
 
 pub fn fill<K: Sampler>(sampler: &K, streams: &mut [Stream<'_>], level: SimdLevel) {
-    let is_large = streams.iter().map(|stream| stream.out.len()).sum::<usize>() >= STREAM_FROM;
+    let is_large = Streaming::pays_for(streams.iter().map(|stream| stream.out.len()).sum());
     let streaming =
         is_large && streams.iter().all(|stream| stream.out.as_ptr().align_offset(K::GRAIN) == 0);
     dispatch!(level.raw(), simd => {

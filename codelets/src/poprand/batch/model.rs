@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 use half::f16;
 
-use super::fill::{STREAM_FROM, Stream};
+use super::fill::Stream;
 use crate::num::DType;
 use crate::poprand::model::{dropout_f16, dropout_f32, stream};
 use crate::poprand::{Distribution, Sample};
@@ -17,7 +17,7 @@ pub fn fill(sample: &Sample, streams: &mut [Stream<'_>], level: SimdLevel) {
     for (element, bits) in pattern.chunks_exact_mut(size).zip(stream(sample)) {
         element.copy_from_slice(&bits.to_le_bytes()[..size]);
     }
-    let is_large = streams.iter().map(|stream| stream.out.len()).sum::<usize>() >= STREAM_FROM;
+    let is_large = Streaming::pays_for(streams.iter().map(|stream| stream.out.len()).sum());
     let mut stores = Streaming::default();
     dispatch!(level.raw(), simd => {
         for Stream { out, x, .. } in streams {
