@@ -52,6 +52,15 @@
 //! # Ok::<(), Error>(())
 //! ```
 //!
+//! A vertex may also have a SIMD form, [`Vertex::batch`], and an OpenCL one, [`Vertex::kernel`].
+//! [`testing`] holds them to the same result.
+//!
+//! # Safety
+//!
+//! [`Kernel::new`] is safe to call, but its source is C, and nothing checks what it accesses. On a
+//! driver that runs kernels on the CPU, such as PoCL, a kernel that strays outside its fields can
+//! corrupt this process's memory. Trust a kernel as you would a C library that you link.
+//!
 //! # Where things are
 //!
 //! | to | use |
@@ -65,6 +74,7 @@
 //! | choose SIMD, a GPU or threads | [`Options`], [`Backend`], [`Vertex::batch`], [`Vertex::kernel`] |
 //! | add ops by name, and list their keys | [`registry`] |
 //! | read program, tensor and vector files | [`Program`], [`Array::load`], [`verify`] |
+//! | test a vertex or a graph on every path | [`testing`] |
 //! | use the generator alone | [`Generator`], [`rng`] |
 //!
 //! Results never depend on the threads, the CPU or the back end. Where the documentation gives a
@@ -89,10 +99,12 @@ mod program;
 mod report;
 mod target;
 mod tensor;
+pub mod testing;
 pub mod verify;
 
 pub use backend::opencl::{Device, DeviceKind};
 pub use builder::Graph;
+pub use bytemuck::Pod;
 pub use cpp::{CodeletFile, Codelets, CppClass, CppField, CppFieldType, Direction as CppDirection};
 pub use diag::{Code, Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use engine::{Backend, Engine, Options, Paths};
@@ -109,8 +121,8 @@ pub use tilesim_codelets::poprand::Profile;
 pub use tilesim_codelets::rng::{Generator, Seed};
 pub use tilesim_codelets::simd::SimdLevel;
 pub use tilesim_codelets::vertex::{
-    Fault, Feature, Handle, InOut, Input, Kernel, Outcome, Output, Readable, Tile, Vertex, WORKERS,
-    Worker, Workers, Writable,
+    Fault, Feature, Field, Handle, InOut, Input, Kernel, Outcome, Output, Readable, Tile, Vertex,
+    WORKERS, Worker, Workers, Writable,
 };
 
 /// The algorithms behind a worker's [`Generator`], and the chip's conversions of random bits.

@@ -31,4 +31,5 @@ mod released;
 mod seeds;
 mod statistics;
 mod support;
+mod testing;
 mod vectors;

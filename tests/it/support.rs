@@ -2,6 +2,24 @@
 
 use std::io::Write;
 
+use tilesim::testing::Agreement;
+use tilesim::{Backend, Target};
+
+/// A GC200 with this many tiles.
+pub fn tiles(count: u32) -> Target {
+    Target::default().with_tiles(count).unwrap()
+}
+
+/// The checker, the reference, and each SIMD level, which must run every vertex.
+pub fn on_cpu(target: Target) -> Agreement {
+    Agreement::on(target).require(Backend::Simd).skip(Backend::OpenCl)
+}
+
+/// The checker, the reference, and an OpenCL device, which must run every vertex.
+pub fn on_opencl(target: Target) -> Agreement {
+    Agreement::on(target).require(Backend::OpenCl).skip(Backend::Simd)
+}
+
 /// Says that a test is skipped for want of `tool`, or fails it under CI.
 pub fn missing(tool: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
