@@ -58,13 +58,19 @@ fn reshape(tensor: &Tensor, lengths: &str) -> Result<Tensor> {
                 unknown = Some(shape.len());
                 shape.push(1);
             }
-            Err(_) => refuse!("`{length}` is not a length; write whole numbers, and -1 at most once"),
+            Err(_) => {
+                refuse!("`{length}` is not a length; write whole numbers, and -1 at most once")
+            }
         }
     }
     if let Some(axis) = unknown {
         let known = shape.iter().fold(1, |count: usize, &length| count.saturating_mul(length));
         if known == 0 || !tensor.len().is_multiple_of(known) {
-            refuse!("no one length in place of -1 gives the {} elements of shape {:?}", tensor.len(), tensor.shape());
+            refuse!(
+                "no one length in place of -1 gives the {} elements of shape {:?}",
+                tensor.len(),
+                tensor.shape()
+            );
         }
         shape[axis] = tensor.len() / known;
     }

@@ -184,10 +184,9 @@ fn stochastic_rounding_is_unbiased() {
             let rounded =
                 Job::cast(&x, dtype, CastOptions::default().rounding(Rounding::Stochastic))
                     .run(Options::default());
-            let back = Job::cast(&rounded.unwrap().out, F32, CastOptions::default())
+            let back = Job::cast(&rounded.unwrap(), F32, CastOptions::default())
                 .run(Options::default())
-                .unwrap()
-                .out;
+                .unwrap();
             let count =
                 |value: f32| back.values::<f32>().unwrap().iter().filter(|&&x| x == value).count();
             assert_eq!(count(low) + count(low + gap), COUNT);
@@ -210,15 +209,15 @@ fn options_override_the_mode() {
         Job::cast(&x, F16, options.rounding(Rounding::Stochastic).overflow(Overflow::Nan)).agreed();
     let overridden =
         both(Job::cast(&x, F16, options.rounding(Rounding::Nearest).overflow(Overflow::Saturate)));
-    assert_eq!(words(&untouched.out), [0x3c00, 0x7bff].repeat(50));
-    assert!(words(&by_mode.out).contains(&0x3c01) && words(&by_mode.out).contains(&0x7e00));
+    assert_eq!(words(&untouched.output), [0x3c00, 0x7bff].repeat(50));
+    assert!(words(&by_mode.output).contains(&0x3c01) && words(&by_mode.output).contains(&0x7e00));
     assert_eq!(
-        (words(&by_options.out), by_options.generators),
-        (words(&by_mode.out), by_mode.generators)
+        (words(&by_options.output), by_options.generators),
+        (words(&by_mode.output), by_mode.generators)
     );
     assert_eq!(
-        (words(&overridden.out), &overridden.generators),
-        (words(&untouched.out), &untouched.generators)
+        (words(&overridden.output), &overridden.generators),
+        (words(&untouched.output), &untouched.generators)
     );
     // The switch is for f16 alone.
     assert_eq!(

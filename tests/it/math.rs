@@ -11,9 +11,7 @@ use crate::math_support::{Job, graph, moderate, vector, words};
 
 /// The result by SIMD code alone, for jobs too large for the checker.
 fn large(job: Job<'_>) -> Array {
-    let ran = job.run(Options::default().backend(Backend::Simd)).unwrap();
-    assert_eq!(ran.engine.paths().backend(), Some(Backend::Simd));
-    ran.out
+    job.run(Options::default().backend(Backend::Simd)).unwrap()
 }
 
 fn floats(array: &Array) -> &[f32] {
@@ -169,7 +167,7 @@ fn shaped_dropout_broadcasts_a_bernoulli_mask() {
             poprand::set_seed(graph, Seed::new(1, 2))?;
             shaped_dropout(graph, &x[0], &x[0], &[40, 1], 0.6, 1.25).map(|()| x[0].clone())
         });
-        let scale = Job::cast(&vector(&[1.25_f32]), dtype, Default::default()).reference().out;
+        let scale = Job::cast(&vector(&[1.25_f32]), dtype, Default::default()).reference().output;
         let by_hand = Job::new([x.clone(), scale], |graph, x, out| {
             let mask = graph.tensor("mask", dtype, &[40, 1])?;
             poprand::set_seed(graph, Seed::new(1, 2))?;
@@ -179,8 +177,8 @@ fn shaped_dropout_broadcasts_a_bernoulli_mask() {
         });
         let (whole, by_hand) = (whole.reference(), by_hand.reference());
         assert_eq!(
-            (words(&whole.out), whole.generators),
-            (words(&by_hand.out), by_hand.generators)
+            (words(&whole.output), whole.generators),
+            (words(&by_hand.output), by_hand.generators)
         );
 
         let keep_all = Job::new([x.clone()], |graph, x, _| {
@@ -195,7 +193,7 @@ fn shaped_dropout_flushes_f32_subnormals_as_the_chip_does() {
     let job = Job::new([vector(&[-1e-40_f32, 3.0])], |graph, x, _| {
         shaped_dropout(graph, &x[0], &x[0], &[], 0.9999, 2.0).map(|()| x[0].clone())
     });
-    assert_eq!(words(&job.reference().out), [0x8000_0000, 6f32.to_bits().into()]);
+    assert_eq!(words(&job.reference().output), [0x8000_0000, 6f32.to_bits().into()]);
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn each_grain_takes_one_draw_from_its_worker() {
     let ran = job.on(1).with(|mode| mode.esr = true).agreed();
     let mut generators: [_; 6] =
         std::array::from_fn(|worker| Generator::at_program_load(0, worker as u32));
-    for (grain, results) in words(&ran.out).chunks(4).enumerate() {
+    for (grain, results) in words(&ran.output).chunks(4).enumerate() {
         let draw = generators[grain % 6].urand64();
         for (lane, &result) in results.iter().enumerate() {
             assert_eq!(result, 0x3c00 + ((draw >> (16 * lane) & 0x1fff) + 0x800) / 0x2000);

@@ -5,10 +5,10 @@ use proptest::prelude::*;
 use tilesim::DType::{self, *};
 use tilesim::math::{self, Axes, Transpose};
 use tilesim::math::{CastOptions, Overflow, Rounding};
-use tilesim::{Array, Backend, Destination, Fp8, Graph, Options, Result, Tensor};
+use tilesim::{Array, Destination, Fp8, Graph, Result, Tensor};
 
 use crate::math_support::{Job, awkward, moderate, words};
-use crate::support::seeded;
+use crate::support::{on_opencl, seeded};
 
 const NUMBERS: &[DType] = &[F16, F32, F64, I32];
 const FLOATS: &[DType] = &[F16, F32, F64];
@@ -239,13 +239,9 @@ proptest! {
         let mapped = job.agreed();
         if !(case.dtype == F16 && job.mode.esr) {
             let on_one_tile = Job { scatter: None, ..job }.on(1).reference();
-            prop_assert_eq!(words(&mapped.out), words(&on_one_tile.out));
+            prop_assert_eq!(words(&mapped.output), words(&on_one_tile.output));
         }
     }
-}
-
-fn assert_opencl_agrees(job: &Job<'_>) {
-    job.assert_agrees(&job.reference(), Backend::OpenCl, Options::default());
 }
 
 #[test]
@@ -255,16 +251,16 @@ fn every_elementwise_op_and_cast_agrees_on_opencl() {
     if crate::opencl::device().is_some() {
         each_elementwise(2501, |name, dtype, job| {
             if dtype != F64 || !LEFT_TO_THE_CPU.split(' ').any(|left| left == name) {
-                assert_opencl_agrees(&job);
+                job.agreed_on(on_opencl);
             }
         });
-        each_cast(1301, |job| assert_opencl_agrees(&job));
+        each_cast(1301, |job| drop(job.agreed_on(on_opencl)));
     }
 }
 
 #[test]
 fn arbitrary_jobs_agree_on_opencl() {
     if crate::opencl::device().is_some() {
-        proptest!(seeded(200), |(case in cases())| assert_opencl_agrees(&case.job()));
+        proptest!(seeded(200), |(case in cases())| drop(case.job().agreed_on(on_opencl)));
     }
 }

@@ -2,10 +2,13 @@
 
 use rand_core::{Rng, SeedableRng};
 use tilesim::math::{CastOptions, cast};
+use tilesim::testing::{Agreed, Agreement};
 use tilesim::{
     Array, Backend, Chip, DType, Destination, Element, Engine, FloatMode, Generator, Graph,
-    Mapping, Options, Region, Result, SimdLevel, Target, Tensor,
+    Mapping, Options, Region, Result, Target, Tensor,
 };
+
+use crate::support::on_cpu;
 
 pub type Build<'a> = dyn Fn(&mut Graph, &[Tensor], Destination) -> Result<Tensor> + 'a;
 
@@ -16,12 +19,6 @@ pub struct Job<'a> {
     pub mode: FloatMode,
     /// Seeds a random mapping of every tensor. Without it they are linear.
     pub scatter: Option<u64>,
-}
-
-pub struct Ran {
-    pub out: Array,
-    pub generators: Vec<[Generator; 6]>,
-    pub engine: Engine,
 }
 
 impl<'a> Job<'a> {
@@ -52,8 +49,9 @@ impl<'a> Job<'a> {
     }
 
     /// `like` is a result whose type and shape a randomly mapped `out` takes.
-    fn graph(&self, like: Option<&Tensor>) -> Result<(Graph, Tensor)> {
-        let mut graph = graph(self.tiles);
+    fn add_like(&self, graph: &mut Graph, like: Option<&Tensor>) -> Result<Tensor> {
+        let mode = self.mode;
+        graph.set_float_mode(move |switches| *switches = mode)?;
         let mut random = self.scatter.filter(|_| like.is_some()).map(Generator::seed_from_u64);
         let mut mapping = |len| {
             random.as_mut().map_or_else(Mapping::default, |random| {
@@ -72,72 +70,62 @@ impl<'a> Job<'a> {
             }
             None => "out".into(),
         };
-        let out = (self.build)(&mut graph, &inputs, out)?;
-        Ok((graph, out))
+        (self.build)(graph, &inputs, out)
     }
 
-    pub fn run(&self, options: Options) -> Result<Ran> {
-        let (mut graph, mut out) = self.graph(None)?;
-        if self.scatter.is_some() {
-            (graph, out) = self.graph(Some(&out))?;
-        }
+    fn add(&self, to: &mut Graph) -> Result<Tensor> {
+        let like = self.scatter.map(|_| self.add_like(&mut graph(self.tiles), None)).transpose()?;
+        self.add_like(to, like.as_ref())
+    }
+
+    /// Runs once. There must be no warning, so a back end that is named cannot decline.
+    pub fn run(&self, options: Options) -> Result<Array> {
+        let mut graph = graph(self.tiles);
+        let out = self.add(&mut graph)?;
         let mut engine = Engine::with_options(graph, options)?;
-        *engine.float_mode() = self.mode;
         engine.run()?;
-        Ok(Ran { out: engine.read(&out)?, generators: engine.generators()?.to_vec(), engine })
+        assert_eq!(engine.findings(), []);
+        engine.read(&out)
     }
 
-    /// Runs on the reference path with the checker, which must find nothing.
+    /// The result on some paths, which must agree even on the bits of NaNs, with no warning.
     #[track_caller]
-    pub fn reference(&self) -> Ran {
-        let ran = self.run(Options::default().backend(Backend::Reference).check(true)).unwrap();
-        assert_eq!(ran.engine.findings(), []);
-        ran
+    pub fn agreed_on(&self, paths: fn(Target) -> Agreement) -> Agreed {
+        let agreed = paths(c600(self.tiles)).exact_nans().graph(|graph| self.add(graph));
+        let Ok(agreed) = agreed else {
+            panic!("{agreed:?}\nfor {:?} under {:?}", self.inputs, self.mode)
+        };
+        assert_eq!(agreed.warnings(), []);
+        agreed
     }
 
-    /// Asserts that `backend` runs every vertex and leaves what the reference did, NaN bits too.
     #[track_caller]
-    pub fn assert_agrees(&self, reference: &Ran, backend: Backend, options: Options) {
-        let ran = self.run(options.clone().backend(backend)).unwrap();
-        assert_eq!(ran.engine.paths().backend(), (!ran.out.is_empty()).then_some(backend));
-        let (got, expected) = (words(&ran.out), words(&reference.out));
-        if let Some(at) = (0..got.len()).find(|&at| got[at] != expected[at]) {
-            let inputs: Vec<_> = self
-                .inputs
-                .iter()
-                .map(|input| (input.dtype(), input.shape(), words(input).get(at).copied()))
-                .collect();
-            panic!(
-                "element {at} is {:x}, not {:x}, for {inputs:x?} under {:?} with {options:?}",
-                got[at], expected[at], self.mode
-            );
-        }
-        assert_eq!(ran.generators, reference.generators);
+    pub fn reference(&self) -> Agreed {
+        self.agreed_on(|target| Agreement::on(target).skip(Backend::Simd).skip(Backend::OpenCl))
     }
 
-    /// The reference result, once every SIMD level has agreed with it.
     #[track_caller]
-    pub fn agreed(&self) -> Ran {
-        let reference = self.reference();
-        for level in SimdLevel::available() {
-            self.assert_agrees(&reference, Backend::Simd, Options::default().simd_level(level));
-        }
-        reference
+    pub fn agreed(&self) -> Agreed {
+        self.agreed_on(on_cpu)
     }
 
     #[track_caller]
     pub fn values<T: Element>(&self) -> Vec<T> {
-        self.agreed().out.values().unwrap().to_vec()
+        self.agreed().output.values().unwrap().to_vec()
     }
 
     #[track_caller]
     pub fn words(&self) -> Vec<u64> {
-        words(&self.agreed().out)
+        words(&self.agreed().output)
     }
 }
 
+fn c600(tiles: u32) -> Target {
+    Target::new(Chip::C600).with_tiles(tiles).unwrap()
+}
+
 pub fn graph(tiles: u32) -> Graph {
-    Graph::new(Target::new(Chip::C600).with_tiles(tiles).unwrap())
+    Graph::new(c600(tiles))
 }
 
 pub fn scattered(random: &mut Generator, len: usize, tiles: u32) -> Vec<Region> {

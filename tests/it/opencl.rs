@@ -1,10 +1,10 @@
 //! The OpenCL back end: users' kernels, views, residency, splitting, declines and errors.
 
 use tilesim::poprand;
+use tilesim::testing::{Agreement, Run};
 use tilesim::{
-    Array, Backend, Chip, Code, ComputeSet, DType, Device, DeviceKind, Engine, Error, Fault,
-    Feature, FloatMode, Graph, InOut, Input, Kernel, Mapping, Options, Result, Target, Tensor,
-    Vertex, Worker,
+    Array, Backend, Code, ComputeSet, DType, Device, DeviceKind, Engine, Error, Fault, Feature,
+    FloatMode, Graph, InOut, Input, Kernel, Mapping, Options, Result, Tensor, Vertex, Worker,
 };
 
 use crate::support;
@@ -13,19 +13,19 @@ pub fn device() -> Option<Device> {
     Device::preferred().inspect_err(|_| support::missing("an OpenCL driver")).ok()
 }
 
-/// A tensor of bit patterns of every kind, NaNs and subnormals among them.
-pub fn noise(graph: &mut Graph, name: &str, dtype: DType, len: usize) -> Result<Tensor> {
+/// Bit patterns of every kind, NaNs and subnormals among them.
+pub fn noise(dtype: DType, len: usize) -> Array {
     let byte = |i: usize| ((i as u64 + 1).pow(2).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8;
     let bytes: Vec<u8> = (0..len * dtype.size()).map(byte).collect();
-    graph.tensor_from(name, &Array::from_bytes(dtype, &[len], &bytes)?, &Mapping::default())
+    Array::from_bytes(dtype, &[len], &bytes).unwrap()
 }
 
-fn load(
-    options: Options,
-    tiles: u32,
-    build: &impl Fn(&mut Graph) -> Result<Vec<Tensor>>,
-) -> (Engine, Vec<Tensor>) {
-    let mut graph = Graph::new(Target::new(Chip::Gc200).with_tiles(tiles).unwrap());
+pub fn noisy_tensor(graph: &mut Graph, name: &str, dtype: DType, len: usize) -> Result<Tensor> {
+    graph.tensor_from(name, &noise(dtype, len), &Mapping::default())
+}
+
+fn load<T>(options: Options, build: impl Fn(&mut Graph) -> Result<T>) -> (Engine, T) {
+    let mut graph = Graph::new(support::tiles(4));
     let outputs = build(&mut graph).unwrap();
     (Engine::with_options(graph, options).unwrap(), outputs)
 }
@@ -34,54 +34,18 @@ fn on(device: &Device) -> Options {
     Options::default().backend(Backend::OpenCl).device(device.clone())
 }
 
-fn compare(
-    device: &Device,
-    tiles: u32,
-    build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>,
-) -> Engine {
-    compare_with(on(device), tiles, build)
+/// What two runs with `options` did. They must leave what two on the reference path do.
+#[track_caller]
+fn compare(options: Options, tiles: u32, build: impl Fn(&mut Graph) -> Result<Tensor>) -> Run {
+    let reference = Agreement::on(support::tiles(tiles)).skip(Backend::Simd).skip(Backend::OpenCl);
+    reference.also(options).runs(2).graph(build).unwrap().runs.pop().unwrap()
 }
 
-/// Runs a graph twice with `options` and on the reference path, and compares memory and generators.
-fn compare_with(
-    options: Options,
-    tiles: u32,
-    build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>,
-) -> Engine {
-    let mut sides = [options, Options::default().backend(Backend::Reference)]
-        .map(|options| load(options, tiles, &build));
-    for _ in 0..2 {
-        let [(ours, our_state), (theirs, their_state)] =
-            sides.each_mut().map(|(engine, outputs)| {
-                engine.run().unwrap();
-                let arrays: Vec<_> =
-                    outputs.iter().map(|output| engine.read(output).unwrap()).collect();
-                (arrays, engine.generators().unwrap().to_vec())
-            });
-        for (ours, theirs) in ours.iter().zip(&theirs) {
-            let (dtype, words) = (ours.dtype(), |array: &Array| -> Vec<u64> {
-                let word = |bytes: &[u8]| {
-                    bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte))
-                };
-                array.bytes().chunks(array.dtype().size()).map(word).collect()
-            });
-            let mut pairs = words(ours).into_iter().zip(words(theirs)).enumerate();
-            assert_eq!(
-                pairs.find(|(_, (a, b))| !dtype.same(*a, *b)),
-                None,
-                "(element, (OpenCL, reference))"
-            );
-        }
-        assert_eq!(our_state, their_state);
-    }
-    let [(engine, _), _] = sides;
-    engine
-}
-
-/// As [`compare_with`], and every vertex must have run on the device.
-pub fn agree(device: &Device, tiles: u32, build: impl Fn(&mut Graph) -> Result<Vec<Tensor>>) {
-    let engine = compare(device, tiles, build);
-    assert_eq!(engine.paths().backend(), Some(Backend::OpenCl), "{:?}", engine.findings());
+/// As [`compare`], and every vertex must have run on the device.
+#[track_caller]
+fn agree(device: &Device, tiles: u32, build: impl Fn(&mut Graph) -> Result<Tensor>) {
+    let run = compare(on(device), tiles, build);
+    assert!(run.ran_all(), "{run:?}");
 }
 
 type Form = fn(Kernel) -> Result<Kernel, &'static str>;
@@ -136,20 +100,22 @@ fn accumulate(graph: &mut Graph, x: &Tensor, sum: &Tensor, form: Form) -> Result
     graph.execute(set)
 }
 
-fn one_step(form: Form) -> impl Fn(&mut Graph) -> Result<Vec<Tensor>> {
+fn one_step(form: Form) -> impl Fn(&mut Graph) -> Result<Tensor> {
     move |graph| {
-        let (x, sum) =
-            (noise(graph, "x", DType::U32, 999)?, graph.tensor("sum", DType::U32, &[999])?);
+        let (x, sum) = (
+            noisy_tensor(graph, "x", DType::U32, 999)?,
+            noisy_tensor(graph, "sum", DType::U32, 999)?,
+        );
         accumulate(graph, &x, &sum, form)?;
-        Ok(vec![sum])
+        Ok(sum)
     }
 }
 
 /// Transposed, strided, joined, repeated and aliased fields, and copies at several alignments.
-fn views(graph: &mut Graph) -> Result<Vec<Tensor>> {
-    let a = noise(graph, "a", DType::U32, 60 * 50)?;
-    let b = noise(graph, "b", DType::U32, 60 * 50)?;
-    let c = graph.tensor("c", DType::U32, &[3000])?;
+fn views(graph: &mut Graph) -> Result<Tensor> {
+    let a = noisy_tensor(graph, "a", DType::U32, 60 * 50)?;
+    let b = noisy_tensor(graph, "b", DType::U32, 60 * 50)?;
+    let c = noisy_tensor(graph, "c", DType::U32, 3000)?;
     let transposed = a.reshape(&[60, 50])?.transpose(&[1, 0])?;
     accumulate(graph, &b, &transposed, Ok)?;
     accumulate(graph, &transposed, &c, Ok)?;
@@ -165,8 +131,10 @@ fn views(graph: &mut Graph) -> Result<Vec<Tensor>> {
     graph.copy(&c.slice(0..2990)?, &c.slice(10..3000)?)?;
     graph.copy(&c.slice(5..1505)?, &joined)?;
 
-    let (half, other) =
-        (noise(graph, "half", DType::F16, 3000)?, noise(graph, "other", DType::F16, 3001)?);
+    let (half, other) = (
+        noisy_tensor(graph, "half", DType::F16, 3000)?,
+        noisy_tensor(graph, "other", DType::F16, 3001)?,
+    );
     poprand::dropout(
         graph,
         &half,
@@ -175,7 +143,7 @@ fn views(graph: &mut Graph) -> Result<Vec<Tensor>> {
         1.0,
     )?;
     graph.copy(&half, &other.slice(1..3001)?)?;
-    Ok(vec![a, b, c, half, other])
+    Ok(other)
 }
 
 #[test]
@@ -193,7 +161,7 @@ fn tensors_larger_than_one_allocation_are_split() {
         agree(&device, 40, |graph| {
             let out = graph.tensor("out", DType::F32, &[30_001])?;
             poprand::normal(graph, &out, 0.0, 1.0)?;
-            Ok(vec![out.slice(1000..9000)?, out])
+            out.slice(1000..9000)
         });
     }
 }
@@ -201,9 +169,11 @@ fn tensors_larger_than_one_allocation_are_split() {
 #[test]
 fn host_and_device_take_turns() {
     let Some(device) = device() else { return };
-    let engine = compare(&device, 4, |graph| {
-        let (x, sum) =
-            (noise(graph, "x", DType::U32, 400)?, graph.tensor("sum", DType::U32, &[400])?);
+    let run = compare(on(&device), 4, |graph| {
+        let (x, sum) = (
+            noisy_tensor(graph, "x", DType::U32, 400)?,
+            noisy_tensor(graph, "sum", DType::U32, 400)?,
+        );
         let coins = graph.tensor("coins", DType::I32, &[400])?;
         graph.repeat(6, |graph| {
             poprand::bernoulli(graph, &coins, 0.5)?;
@@ -211,11 +181,11 @@ fn host_and_device_take_turns() {
             graph.if_else(&coins.slice(9..10)?, on_cpu, |_| Ok(()))?;
             accumulate(graph, &x, &sum, Ok)
         })?;
-        Ok(vec![x, sum, coins])
+        Ok(sum)
     });
-    assert_eq!(engine.paths().opencl, 2 * 6 * 2 * 4);
-    assert!(engine.paths().reference > 0);
-    let [finding] = engine.findings() else { panic!("{:?}", engine.findings()) };
+    assert_eq!(run.vertices.opencl, 2 * 6 * 2 * 4);
+    assert!(run.vertices.reference > 0);
+    let [finding] = &run.warnings[..] else { panic!("{run:?}") };
     assert_eq!(
         (finding.code, finding.place.vertex.as_deref()),
         (Code::Declined, Some("Accumulate"))
@@ -227,9 +197,8 @@ fn host_and_device_take_turns() {
 fn the_hosts_writes_between_runs_reach_the_device() {
     let Some(device) = device() else { return };
     let results = [on(&device), Options::default().backend(Backend::Reference)].map(|options| {
-        let (mut engine, outputs) = load(options, 4, &|graph: &mut Graph| {
-            let mut outputs = one_step(Ok)(graph)?;
-            outputs.push(graph.tensor("random", DType::F32, &[200])?);
+        let (mut engine, outputs) = load(options, |graph| {
+            let outputs = [one_step(Ok)(graph)?, graph.tensor("random", DType::F32, &[200])?];
             poprand::uniform(graph, &outputs[1], 0.0, 1.0).map(|()| outputs)
         });
         for elements in [0..999, 500..503] {
@@ -247,9 +216,9 @@ fn the_hosts_writes_between_runs_reach_the_device() {
     assert_eq!(results[0], results[1]);
 }
 
-fn assert_declined(engine: &Engine, reason: &str) {
-    assert_eq!(engine.paths().opencl, 0);
-    let declined = engine.findings().iter().find(|finding| finding.code == Code::Declined).unwrap();
+fn assert_declined(run: &Run, reason: &str) {
+    assert_eq!(run.vertices.opencl, 0);
+    let declined = run.warnings.iter().find(|finding| finding.code == Code::Declined).unwrap();
     assert!(declined.message.contains(reason), "{declined}");
 }
 
@@ -265,24 +234,24 @@ fn a_device_declines_what_it_cannot_do_exactly() {
         (|kernel| Ok(kernel.items(usize::MAX)), "work-items"),
     ];
     for (form, reason) in forms {
-        assert_declined(&compare(&device, 4, one_step(form)), reason);
+        assert_declined(&compare(on(&device), 4, one_step(form)), reason);
     }
     let uniform = |max: f64| {
         move |graph: &mut Graph| {
             let out = graph.tensor("out", DType::F32, &[100])?;
-            poprand::uniform(graph, &out, 0.0, max).map(|()| vec![out])
+            poprand::uniform(graph, &out, 0.0, max).map(|()| out)
         }
     };
     agree(&device, 2, uniform(1.0));
-    assert_declined(&compare(&device, 2, uniform(1e-37)), "lacks f32 denormals");
+    assert_declined(&compare(on(&device), 2, uniform(1e-37)), "lacks f32 denormals");
     let trapping = |graph: &mut Graph| {
         graph.set_float_mode(|mode| mode.oflo = true).and_then(|()| uniform(1.0)(graph))
     };
-    assert_declined(&compare(&device, 2, trapping), "trap");
+    assert_declined(&compare(on(&device), 2, trapping), "trap");
 }
 
 fn failure(device: &Device, form: Form) -> Error {
-    load(on(device), 4, &one_step(form)).0.run().unwrap_err()
+    load(on(device), one_step(form)).0.run().unwrap_err()
 }
 
 #[test]
@@ -322,13 +291,13 @@ fn auto_takes_a_gpu_only_when_it_would_be_faster() {
     (gpu.kind, gpu.compute_units) = (DeviceKind::Gpu, 100);
     let used = |device: &Device, repeats: u64, form: Form| {
         let build = |graph: &mut Graph| {
-            let sum = noise(graph, "sum", DType::U32, 8000)?;
-            graph.repeat(repeats, |graph| accumulate(graph, &sum, &sum, form)).map(|()| vec![sum])
+            let sum = noisy_tensor(graph, "sum", DType::U32, 8000)?;
+            graph.repeat(repeats, |graph| accumulate(graph, &sum, &sum, form)).map(|()| sum)
         };
         let auto = Options::default().device(device.clone()).threads(1);
-        let engine = compare_with(auto, 4, build);
-        assert_eq!(engine.findings(), []);
-        engine.paths().opencl > 0
+        let run = compare(auto, 4, build);
+        assert_eq!(run.warnings, []);
+        run.vertices.opencl > 0
     };
     assert!(used(&gpu, 100, Ok));
     assert!(!used(&gpu, 1, Ok), "too little work");
@@ -346,7 +315,7 @@ fn auto_takes_a_gpu_only_when_it_would_be_faster() {
 #[test]
 fn an_engine_on_a_device_can_move_to_another_thread() {
     let Some(device) = device() else { return };
-    let (mut engine, _) = load(on(&device), 4, &one_step(Ok));
+    let (mut engine, _) = load(on(&device), one_step(Ok));
     let paths = std::thread::spawn(move || engine.run().map(|()| engine.paths())).join();
     assert_eq!(paths.unwrap().unwrap().opencl, 4);
 }

@@ -1,24 +1,15 @@
 //! The OpenCL kernels of `poprand`, and the prelude's arithmetic, against the reference path.
 
 use proptest::prelude::*;
-use proptest::test_runner::TestRunner;
 use tilesim::poprand;
 use tilesim::{
     Array, ComputeSet, DType, Fault, Feature, FloatMode, Graph, Input, Kernel, Mapping, Output,
     Profile, Result, Seed, Tensor, Vertex, Worker, f16,
 };
 
-use crate::opencl::{agree, device, noise};
-
-#[derive(Clone, Copy, Debug)]
-enum Op {
-    Uniform(f64, f64),
-    Normal(f64, f64),
-    Truncated(f64, f64, f64),
-    Bernoulli(f64),
-    Dropout(f64, f64),
-    LogUniform(f64, f64),
-}
+use crate::opencl::{device, noisy_tensor};
+use crate::poprand::Op;
+use crate::support::{on_opencl, seeded, tiles};
 
 #[derive(Clone, Copy, Debug)]
 struct Case {
@@ -34,27 +25,22 @@ struct Case {
 }
 
 impl Case {
-    fn build(self, graph: &mut Graph) -> Result<Vec<Tensor>> {
+    fn build(self, graph: &mut Graph) -> Result<Tensor> {
         graph.set_profile(self.profile);
         graph.set_float_mode(move |mode| (mode.esr, mode.nanoo) = (self.esr, self.nanoo))?;
         // The elements on both sides must stay as they are.
-        let whole = noise(graph, "whole", self.dtype, self.skipped + self.len + 5)?;
+        let whole = noisy_tensor(graph, "whole", self.dtype, self.skipped + self.len + 5)?;
         let out = &whole.slice(self.skipped..self.skipped + self.len)?;
         poprand::set_seed(
             graph,
             Seed::new(self.len as u32, 7).with_modifier(3).with_warmup(self.warmup),
         )?;
-        match self.op {
-            Op::Uniform(min, max) => poprand::uniform(graph, out, min, max),
-            Op::Normal(mean, std_dev) => poprand::normal(graph, out, mean, std_dev),
-            Op::Truncated(mean, std_dev, alpha) => {
-                poprand::truncated_normal(graph, out, mean, std_dev, alpha)
-            }
-            Op::Bernoulli(prob) => poprand::bernoulli(graph, out, prob),
-            Op::Dropout(keep, scale) => poprand::dropout(graph, out, out, keep, scale),
-            Op::LogUniform(min, max) => poprand::log_uniform(graph, out, min, max, 2.0),
-        }?;
-        Ok(vec![whole])
+        self.op.add(graph, out, out).map(|()| whole)
+    }
+
+    #[track_caller]
+    fn assert_agrees(self) {
+        on_opencl(tiles(3)).runs(2).graph(|graph| self.build(graph)).unwrap();
     }
 }
 
@@ -75,7 +61,7 @@ fn op_and_type() -> impl Strategy<Value = (Op, DType)> {
                     3 => Op::Truncated(a, b, 0.2 + 3.0 * share),
                     4 => Op::Bernoulli(share),
                     5 => Op::Dropout((1.1 * share).min(1.0), b),
-                    _ => Op::LogUniform(1.0 + share, 3.0 + b),
+                    _ => Op::LogUniform(1.0 + share, 3.0 + b, 2.0),
                 };
                 (op, dtype)
             },
@@ -88,7 +74,7 @@ fn op_and_type() -> impl Strategy<Value = (Op, DType)> {
         )),
         Just(Op::Uniform(i32::MIN.into(), i32::MAX.into())),
         (0.0..1.0).prop_map(Op::Bernoulli),
-        size(1..29).prop_map(|max| Op::LogUniform(1.0, max.floor())),
+        size(1..29).prop_map(|max| Op::LogUniform(1.0, max.floor(), 2.0)),
     ];
     prop_oneof![
         2 => floats(DType::F32, -8..8),
@@ -102,7 +88,7 @@ fn op_and_type() -> impl Strategy<Value = (Op, DType)> {
 
 #[test]
 fn every_distribution_agrees_with_the_reference() {
-    let Some(device) = device() else { return };
+    let Some(_) = device() else { return };
     let profile = prop::sample::select(&[
         Profile::Hardware,
         Profile::Hardware,
@@ -121,17 +107,12 @@ fn every_distribution_agrees_with_the_reference() {
             esr,
             nanoo,
         });
-    let config = crate::support::seeded(600);
-    let check = |case: Case| {
-        agree(&device, 3, |graph| case.build(graph));
-        Ok(())
-    };
-    TestRunner::new(config).run(&cases, check).unwrap();
+    proptest!(seeded(600), |(case in cases)| case.assert_agrees());
 }
 
 #[test]
 fn the_programs_for_large_tiles_agree_with_the_reference() {
-    let Some(device) = device() else { return };
+    let Some(_) = device() else { return };
     let cases = [
         (Op::Uniform(0.0, 1.0), DType::F32, Profile::Hardware, false),
         (Op::Uniform(-1.0, 3.0), DType::F16, Profile::Hardware, false),
@@ -141,25 +122,14 @@ fn the_programs_for_large_tiles_agree_with_the_reference() {
     ];
     for (op, dtype, profile, esr) in cases {
         for (len, skipped) in [(3 * 98_000, 0), (200_001, 4), (100_003, 61)] {
-            let case = Case { op, dtype, profile, len, skipped, warmup: 15, esr, nanoo: false };
-            agree(&device, 3, |graph| case.build(graph));
+            Case { op, dtype, profile, len, skipped, warmup: 15, esr, nanoo: false }
+                .assert_agrees();
         }
     }
 }
 
-#[test]
-fn a_seed_of_its_own_leaves_the_streams_as_they_were() {
-    let Some(device) = device() else { return };
-    agree(&device, 3, |graph| {
-        let [a, b] = ["a", "b"].map(|name| graph.tensor(name, DType::F32, &[500]).unwrap());
-        let seed = Seed::new(1, 2).with_warmup(u32::MAX);
-        poprand::with_seed(graph, seed, |graph| poprand::uniform(graph, &a, 0.0, 1.0))?;
-        poprand::uniform(graph, &b, 0.0, 1.0)?;
-        Ok(vec![a, b])
-    });
-}
-
-/// Casts each `x`, and adds and multiplies the two halves of its bits as f16 values.
+/// Casts each `x`, and adds and multiplies the two halves of its bits as f16 values. A zero pads
+/// the three results, so that no two workers share a word.
 struct Arithmetic(Input<f32>, Output<f16>);
 
 impl Vertex for Arithmetic {
@@ -167,8 +137,9 @@ impl Vertex for Arithmetic {
         for i in (worker.id() as usize..self.0.len()).step_by(6) {
             let x = worker.load(self.0, i)?;
             let [a, b] = [0, 16].map(|shift| f16::from_bits((x.to_bits() >> shift) as u16));
-            let results = [worker.f32_to_f16(x)?, worker.add_f16(a, b)?, worker.mul_f16(a, b)?];
-            (3 * i..).zip(results).try_for_each(|(index, y)| worker.store(self.1, index, y))?;
+            let [cast, sum, product] =
+                [worker.f32_to_f16(x)?, worker.add_f16(a, b)?, worker.mul_f16(a, b)?];
+            worker.store_vector(self.1, 4 * i, [cast, sum, product, f16::ZERO])?;
         }
         Ok(())
     }
@@ -182,9 +153,10 @@ impl Vertex for Arithmetic {
                 Generator g = v->generators[v->item];
                 for (uint i = v->item; i < v->length[0]; i += WORKERS) {
                     ushort2 h = as_ushort2(x[i]);
-                    out[3 * i] = chip_f16(x[i], next(v, &g), v->nanoo);
-                    out[3 * i + 1] = add_f16(h.x, h.y, next(v, &g), v->nanoo);
-                    out[3 * i + 2] = mul_f16(h.x, h.y, next(v, &g), v->nanoo);
+                    out[4 * i] = chip_f16(x[i], next(v, &g), v->nanoo);
+                    out[4 * i + 1] = add_f16(h.x, h.y, next(v, &g), v->nanoo);
+                    out[4 * i + 2] = mul_f16(h.x, h.y, next(v, &g), v->nanoo);
+                    out[4 * i + 3] = 0;
                 }
                 v->generators[v->item] = g;
             }";
@@ -194,7 +166,7 @@ impl Vertex for Arithmetic {
 
 #[test]
 fn the_prelude_rounds_to_f16_as_the_chip_does() {
-    let Some(device) = device() else { return };
+    let Some(_) = device() else { return };
     // Every f16, the tie above it, and both of the tie's neighbours; then patterns of all kinds.
     let near = (0..=u16::MAX).flat_map(|bits| {
         let [here, next] = [bits, bits.wrapping_add(1)].map(|bits| f16::from_bits(bits).to_f32());
@@ -204,25 +176,26 @@ fn the_prelude_rounds_to_f16_as_the_chip_does() {
     let any = (0..200_000_u32).map(|i| f32::from_bits(i.wrapping_mul(0x9e37_79b1)));
     let values: Vec<f32> = near.chain(any).collect();
     for (esr, nanoo) in [(false, false), (false, true), (true, false), (true, true)] {
-        agree(&device, 16, |graph| {
+        let agreed = on_opencl(tiles(16)).graph(|graph| {
             graph.set_float_mode(move |mode| (mode.esr, mode.nanoo) = (esr, nanoo))?;
             let x = graph.tensor_from(
                 "x",
                 &Array::new(&[values.len()], &values)?,
                 &Mapping::default(),
             )?;
-            let out = graph.tensor("out", DType::F16, &[3 * values.len()])?;
+            let out = graph.tensor("out", DType::F16, &[4 * values.len()])?;
             let mut set = ComputeSet::new();
             for region in x.regions() {
                 let elements = region.elements;
                 let (x, out) =
-                    (x.slice(elements.clone())?, out.slice(3 * elements.start..3 * elements.end)?);
+                    (x.slice(elements.clone())?, out.slice(4 * elements.start..4 * elements.end)?);
                 set.add(region.tile, |vertex| {
                     Arithmetic(vertex.input("x", &x), vertex.output("out", &out))
                 });
             }
             graph.execute(set)?;
-            Ok(vec![out])
+            Ok(out)
         });
+        agreed.unwrap();
     }
 }

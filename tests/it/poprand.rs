@@ -2,20 +2,37 @@
 
 use proptest::prelude::*;
 use tilesim::{
-    Array, Backend, Code, DType, Engine, Generator, Graph, Mapping, Options, Profile, Region,
-    Result, Seed, SimdLevel, Target, Tensor, f16, poprand,
+    Backend, Code, DType, Engine, Generator, Graph, Mapping, Options, Profile, Region, Result,
+    Seed, Target, Tensor, f16, poprand,
 };
 
-use crate::support::seeded;
+use crate::opencl::noise;
+use crate::support::{on_cpu, seeded, tiles};
 
 #[derive(Clone, Copy, Debug)]
-enum Op {
+pub enum Op {
     Uniform(f64, f64),
     Normal(f64, f64),
     Truncated(f64, f64, f64),
     Bernoulli(f64),
     Dropout(f64, f64),
     LogUniform(f64, f64, f64),
+}
+
+impl Op {
+    /// Only dropout reads `x`.
+    pub fn add(self, graph: &mut Graph, x: &Tensor, out: &Tensor) -> Result<()> {
+        match self {
+            Self::Uniform(min, max) => poprand::uniform(graph, out, min, max),
+            Self::Normal(mean, std_dev) => poprand::normal(graph, out, mean, std_dev),
+            Self::Truncated(mean, std_dev, alpha) => {
+                poprand::truncated_normal(graph, out, mean, std_dev, alpha)
+            }
+            Self::Bernoulli(prob) => poprand::bernoulli(graph, out, prob),
+            Self::Dropout(keep, scale) => poprand::dropout(graph, x, out, keep, scale),
+            Self::LogUniform(min, max, base) => poprand::log_uniform(graph, out, min, max, base),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -33,53 +50,34 @@ impl Job {
         Self { op, dtype, profile: Profile::Hardware, regions: regions.to_vec(), seed: 1 }
     }
 
-    /// Every byte of the output starts as `poison`.
-    fn engine(&self, poison: u8, options: Options) -> Result<(Engine, Tensor)> {
-        let mut len = 0;
-        let mut regions = Vec::new();
+    fn target(&self) -> Target {
+        tiles(self.regions.iter().map(|(tile, _)| tile + 1).max().unwrap_or(1))
+    }
+
+    fn add(&self, graph: &mut Graph) -> Result<Tensor> {
+        let (mut regions, mut len) = (Vec::new(), 0);
         for &(tile, size) in &self.regions {
             regions.push(Region::new(tile, len..len + size));
             len += size;
         }
-        let tiles = self.regions.iter().map(|(tile, _)| tile + 1).max().unwrap_or(1);
-        let mut graph = Graph::new(Target::default().with_tiles(tiles)?);
+        let mapping = Mapping::Regions(regions);
+        let out = graph.mapped_tensor("out", self.dtype, &[len], &mapping)?;
+        let x = graph.tensor_from("x", &noise(self.dtype, len), &mapping)?;
         graph.set_profile(self.profile);
-        let (mapping, bytes) = (Mapping::Regions(regions), len * self.dtype.size());
-        let out = graph.tensor_from(
-            "out",
-            &Array::from_bytes(self.dtype, &[len], &vec![poison; bytes])?,
-            &mapping,
-        )?;
-        poprand::set_seed(&mut graph, Seed::new(self.seed, 2).with_warmup(self.seed % 400))?;
-        match self.op {
-            Op::Uniform(min, max) => poprand::uniform(&mut graph, &out, min, max),
-            Op::Normal(mean, std_dev) => poprand::normal(&mut graph, &out, mean, std_dev),
-            Op::Truncated(mean, std_dev, alpha) => {
-                poprand::truncated_normal(&mut graph, &out, mean, std_dev, alpha)
-            }
-            Op::Bernoulli(prob) => poprand::bernoulli(&mut graph, &out, prob),
-            Op::LogUniform(min, max, base) => {
-                poprand::log_uniform(&mut graph, &out, min, max, base)
-            }
-            Op::Dropout(keep, scale) => {
-                // Raw bits reach NaNs, infinities and subnormals.
-                let mut source = Generator::from_prng_seed(self.seed);
-                let bytes: Vec<u8> = (0..bytes).map(|_| source.urand32() as u8).collect();
-                let x = graph.tensor_from(
-                    "x",
-                    &Array::from_bytes(self.dtype, &[len], &bytes)?,
-                    &mapping,
-                )?;
-                poprand::dropout(&mut graph, &x, &out, keep, scale)
-            }
-        }?;
-        let mut engine = Engine::with_options(graph, options)?;
-        engine.run()?;
-        Ok((engine, out))
+        poprand::set_seed(graph, Seed::new(self.seed, 2).with_warmup(self.seed % 400))?;
+        self.op.add(graph, &x, &out).map(|()| out)
+    }
+
+    fn run(&self) -> (Engine, Tensor) {
+        let mut graph = Graph::new(self.target());
+        let out = self.add(&mut graph).unwrap();
+        let mut engine = Engine::new(graph).unwrap();
+        engine.run().unwrap();
+        (engine, out)
     }
 
     fn samples(&self) -> Vec<f64> {
-        let (mut engine, out) = self.engine(0, Options::default()).unwrap();
+        let (mut engine, out) = self.run();
         let out = engine.read(&out).unwrap();
         match self.dtype {
             DType::F16 => out.values::<f16>().unwrap().iter().map(|x| x.to_f64()).collect(),
@@ -89,41 +87,12 @@ impl Job {
     }
 
     fn warns(&self) -> bool {
-        let (engine, _) = self.engine(0, Options::default()).unwrap();
-        engine.findings().iter().any(|finding| finding.code == Code::LibraryFault)
+        self.run().0.findings().iter().any(|finding| finding.code == Code::LibraryFault)
     }
 
     #[track_caller]
-    fn assert_simd_equals_reference(&self, threads: usize) {
-        let (mut reference, out) =
-            self.engine(0xaa, Options::default().backend(Backend::Reference)).unwrap();
-        assert_eq!(reference.paths().simd, 0);
-        let expected = reference.read(&out).unwrap();
-        for level in SimdLevel::available() {
-            // Another poison shows an element that either path leaves unwritten.
-            let (mut simd, out) = self
-                .engine(
-                    0x55,
-                    Options::default().backend(Backend::Simd).simd_level(level).threads(threads),
-                )
-                .unwrap();
-            assert_eq!(
-                (simd.paths().reference, simd.paths().simd),
-                (0, reference.paths().reference),
-                "{level}"
-            );
-            assert!(
-                simd.read(&out).unwrap() == expected,
-                "{level}: {:?} {:?}",
-                self.op,
-                self.dtype
-            );
-            assert!(
-                simd.generators().unwrap() == reference.generators().unwrap(),
-                "{level}: {:?}",
-                self.op
-            );
-        }
+    fn assert_agrees(&self) {
+        on_cpu(self.target()).graph(|graph| self.add(graph)).unwrap();
     }
 }
 
@@ -184,7 +153,7 @@ fn job() -> impl Strategy<Value = Job> {
     (typed_op(), profile, regions, any::<u32>())
         .prop_map(|((op, dtype), profile, regions, seed)| Job { op, dtype, profile, regions, seed })
         .prop_filter("refused parameters", |job| {
-            !matches!(job.engine(0, Options::default()), Err(tilesim::Error::Invalid { .. }))
+            !matches!(job.add(&mut Graph::new(job.target())), Err(tilesim::Error::Invalid { .. }))
         })
 }
 
@@ -199,19 +168,8 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn simd_equals_reference(job in job(), threads in 1..4usize) {
-        job.assert_simd_equals_reference(threads);
-    }
-
-    /// Each element is written once: a second worker's store would be a race, and with no store
-    /// the poison would show.
-    #[test]
-    fn each_element_is_written_once(job in job()) {
-        let [a, b] = [0xaa, 0x55].map(|poison| {
-            let (mut engine, out) = job.engine(poison, Options::default().check(true)).unwrap();
-            engine.read(&out).unwrap()
-        });
-        prop_assert_eq!(a, b);
+    fn every_cpu_path_writes_each_element_alike(job in job()) {
+        job.assert_agrees();
     }
 
     #[test]
@@ -272,7 +230,7 @@ fn streamed_output_equals_reference() {
             .map(|tile| (tile, size(tile)))
             .chain([(99, 3)])
             .collect();
-        Job::new(op, dtype, &regions).assert_simd_equals_reference(1);
+        Job::new(op, dtype, &regions).assert_agrees();
     }
 }
 
@@ -299,7 +257,7 @@ fn faults_of_the_library_warn_only_where_they_apply() {
 
 #[test]
 fn an_own_seed_leaves_the_streams_as_they_were() -> Result<()> {
-    let mut graph = Graph::new(Target::default().with_tiles(3)?);
+    let mut graph = Graph::new(tiles(3));
     let [own, seeded] =
         ["own", "seeded"].map(|name| graph.tensor(name, DType::F32, &[100]).unwrap());
     let state = graph.tensor("state", DType::U32, &[3, 6, 4])?;
@@ -321,7 +279,7 @@ fn an_own_seed_leaves_the_streams_as_they_were() -> Result<()> {
 
 #[test]
 fn stochastic_f16_samples_take_the_reference_path_with_a_warning() -> Result<()> {
-    let mut graph = Graph::new(Target::default().with_tiles(1)?);
+    let mut graph = Graph::new(tiles(1));
     let out = graph.tensor("out", DType::F16, &[4])?;
     poprand::uniform(&mut graph, &out, 0.0, 0.3)?;
     let mut engine = Engine::with_options(graph, Options::default().backend(Backend::Simd))?;

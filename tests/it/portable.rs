@@ -5,6 +5,7 @@ use proptest::sample::select;
 use tilesim::buffer::{Buffer, Draw, Method};
 use tilesim::hash::{self, Seeds};
 use tilesim::table::Table;
+use tilesim::testing::Agreement;
 use tilesim::{
     Array, Backend, DType, Engine, Graph, Mapping, Options, Region, Result, SimdLevel, Target,
     Tensor, verify,
@@ -12,24 +13,12 @@ use tilesim::{
 
 use crate::command::repository;
 use crate::opencl;
-use crate::support::seeded;
+use crate::support::{on_cpu, on_opencl, seeded, tiles};
 
 const FLOATS: &[DType] = &[DType::F16, DType::F32, DType::F64];
 
-/// Every way to run on this CPU, each with the back end that must do the work.
-fn cpu_paths() -> Vec<(Backend, Options)> {
-    let on = |backend| Options::default().backend(backend);
-    let simd = |level| (Backend::Simd, on(Backend::Simd).simd_level(level));
-    let simd = SimdLevel::available().into_iter().map(simd);
-    [(Backend::Reference, on(Backend::Reference))].into_iter().chain(simd).collect()
-}
-
-fn opencl_path() -> Option<(Backend, Options)> {
-    let options = Options::default().backend(Backend::OpenCl).device(opencl::device()?);
-    Some((Backend::OpenCl, options))
-}
-
-fn check_vectors((backend, options): (Backend, Options)) {
+fn check_vectors(backend: Backend, options: Options) {
+    let options = options.backend(backend);
     for (name, computed) in [("table", 44), ("buffer", 50), ("hash", 82)] {
         let path = repository(&format!("tests/vectors/{name}.jsonl"));
         let verdicts = verify::file(path, &options).unwrap();
@@ -42,12 +31,16 @@ fn check_vectors((backend, options): (Backend, Options)) {
 
 #[test]
 fn vectors_pass_on_every_cpu_path() {
-    cpu_paths().into_iter().for_each(check_vectors);
+    check_vectors(Backend::Reference, Options::default());
+    for level in SimdLevel::available() {
+        check_vectors(Backend::Simd, Options::default().simd_level(level));
+    }
 }
 
 #[test]
 fn vectors_pass_on_opencl() {
-    opencl_path().into_iter().for_each(check_vectors);
+    let Some(_) = opencl::device() else { return };
+    check_vectors(Backend::OpenCl, Options::default());
 }
 
 #[derive(Clone, Debug)]
@@ -79,22 +72,26 @@ impl Call {
         }
     }
 
-    fn run(
-        &self,
-        dtype: DType,
-        regions: &[Region],
-        (backend, options): (Backend, Options),
-    ) -> Array {
-        let len = regions.iter().map(|region| region.elements.len()).sum();
-        let tiles = regions.iter().map(|region| region.tile + 1).max().unwrap();
-        let mut graph = Graph::new(Target::default().with_tiles(tiles).unwrap());
-        let mapping = Mapping::Regions(regions.to_vec());
-        let out = graph.mapped_tensor("out", dtype, &[len], &mapping).unwrap();
+    /// The result on one tile.
+    fn run(&self, dtype: DType, len: usize) -> Array {
+        let mut graph = Graph::new(tiles(1));
+        let out = graph.tensor("out", dtype, &[len]).unwrap();
         self.add(&mut graph, &out).unwrap();
-        let mut engine = Engine::with_options(graph, options).unwrap();
+        let mut engine = Engine::new(graph).unwrap();
         engine.run().unwrap();
-        assert_eq!(engine.paths().backend(), Some(backend), "{:?}", engine.findings());
         engine.read(&out).unwrap()
+    }
+
+    /// The result under a mapping, once these paths have agreed on it, even on the bits of NaNs.
+    fn agreed(&self, dtype: DType, regions: &[Region], paths: fn(Target) -> Agreement) -> Array {
+        let len = regions.iter().map(|region| region.elements.len()).sum();
+        let target = tiles(regions.iter().map(|region| region.tile + 1).max().unwrap());
+        let mapping = Mapping::Regions(regions.to_vec());
+        let agreed = paths(target).exact_nans().graph(|graph| {
+            let out = graph.mapped_tensor("out", dtype, &[len], &mapping)?;
+            self.add(graph, &out).map(|()| out)
+        });
+        agreed.unwrap().output
     }
 }
 
@@ -168,32 +165,21 @@ fn mappings() -> impl Strategy<Value = Vec<Region>> {
     })
 }
 
-/// Compares `paths` under `regions` with the reference on one tile. Even NaNs must be alike.
-fn compare((dtype, call): (DType, Call), regions: &[Region], paths: Vec<(Backend, Options)>) {
-    let one_tile = [Region::new(0, 0..regions.last().unwrap().elements.end)];
-    let expected = call.run(dtype, &one_tile, cpu_paths().remove(0));
-    for path in paths {
-        let actual = call.run(dtype, regions, path.clone());
-        assert!(actual.bytes() == expected.bytes(), "{path:?}\n{actual:?}\n{expected:?}");
-    }
-}
-
 proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn neither_path_nor_mapping_changes_a_bit(call in calls(), regions in mappings()) {
-        let mut paths = cpu_paths();
-        paths[0].1 = Options::default().check(true);
-        compare(call, &regions, paths);
+    fn neither_path_nor_mapping_changes_a_bit((dtype, call) in calls(), regions in mappings()) {
+        let mapped = call.agreed(dtype, &regions, on_cpu);
+        prop_assert!(mapped.bytes() == call.run(dtype, mapped.len()).bytes());
     }
 }
 
 #[test]
 fn opencl_gives_the_reference_bits() {
-    let Some(path) = opencl_path() else { return };
-    proptest!(seeded(200), |(call in calls(), regions in mappings())| {
-        compare(call, &regions, vec![path.clone()]);
+    let Some(_) = opencl::device() else { return };
+    proptest!(seeded(200), |((dtype, call) in calls(), regions in mappings())| {
+        call.agreed(dtype, &regions, on_opencl);
     });
 }
 
@@ -209,17 +195,14 @@ fn large_outputs_agree_from_any_alignment() {
         Call::Hash { seeds: Seeds::new(1, 2), range: [-1.0, 3.0] },
         Call::Buffer { seed: 1, size: 100_003, skip: 7, amplifier: None, draw },
     ] {
-        let mut paths = cpu_paths().into_iter().map(|(path, options)| (path, options.threads(1)));
-        let expected = call.run(DType::F32, &regions, paths.next().unwrap());
-        paths.for_each(|path| assert_eq!(call.run(DType::F32, &regions, path), expected));
+        call.agreed(DType::F32, &regions, on_cpu);
     }
 }
 
 const SAMPLES: usize = 40_000;
 
 fn sample(dtype: DType, call: &Call) -> Vec<f64> {
-    let regions = [Region::new(0, 0..SAMPLES / 2), Region::new(1, SAMPLES / 2..SAMPLES)];
-    let array = call.run(dtype, &regions, cpu_paths().remove(1));
+    let array = call.run(dtype, SAMPLES);
     match dtype {
         DType::I32 => array.values::<i32>().unwrap().iter().map(|&x| x.into()).collect(),
         DType::U32 => array.values::<u32>().unwrap().iter().map(|&x| x.into()).collect(),

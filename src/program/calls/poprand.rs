@@ -295,6 +295,7 @@ impl Call for ShapedDropout {
         let add = |graph: &mut Graph| {
             poprand::shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale)
         };
-        StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, scope)?.around(scope.graph, add)
+        StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, scope)?
+            .around(scope.graph, add)
     }
 }

@@ -129,8 +129,7 @@ pub(super) fn set_seed(group: &mut [(&SetSeed, Tile<'_>)], level: SimdLevel) -> 
         return Outcome::Declined("the vertices have different warm-ups");
     }
     // A long warm-up is a jump, which is taken one worker at a time.
-    let (jumped, stepped) =
-        if warmup > LONGEST_WARMUP { (warmup, 0) } else { (0, warmup) };
+    let (jumped, stepped) = if warmup > LONGEST_WARMUP { (warmup, 0) } else { (0, warmup) };
     dispatch!(level.raw(), simd => {
         for pack in group.chunks_mut(draws::tiles_in(simd)) {
             let mut generators = [[Generator::from_registers([0; 4]); WORKERS]; MAX_TILES];
