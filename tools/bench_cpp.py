@@ -26,6 +26,15 @@ struct Axpy : poplar::Vertex {{
   float a;
   void compute() {{ const unsigned n = y.size(); {LOOP} }}
 }};
+struct SharedAxpy : poplar::MultiVertex {{
+  poplar::Input<poplar::Vector<float>> x;
+  poplar::InOut<poplar::Vector<float>> y;
+  float a;
+  void compute(unsigned id) {{
+    const unsigned end = y.size() * (id + 1) / 6;
+    for (unsigned i = y.size() * id / 6; i < end; ++i) y[i] = a * x[i] + y[i];
+  }}
+}};
 """
 
 NATIVE = f"""
@@ -61,9 +70,9 @@ def rate(command: Callable[[int], list[str]], repeats: int) -> float:
     return repeats * TILES * PER_TILE / extra
 
 
-def program(folder: Path, tiles: int, per_tile: int, repeats: int) -> str:
+def program(folder: Path, tiles: int, per_tile: int, repeats: int, name: str = "Axpy") -> str:
     tensor = {"dtype": "f32", "shape": [tiles * per_tile], "values": 1}
-    vertex = {"vertex": "Axpy", "on": "y", "fields": {"x": "x", "y": "y", "a": 0.5}}
+    vertex = {"vertex": name, "on": "y", "fields": {"x": "x", "y": "y", "a": 0.5}}
     step = {"op": "execute", "vertices": [vertex]}
     text = {
         "format": 1,
@@ -89,8 +98,8 @@ def benchmark(tilesim: str, folder: Path) -> None:
         subprocess.run([*compiler, *flags.split(), source, "-o", binary], check=True)
         return lambda repeats: [binary, str(TILES), str(PER_TILE), str(repeats)]
 
-    def ours(*options: str) -> Callable[[int], list[str]]:
-        return lambda repeats: [tilesim, "run", program(folder, TILES, PER_TILE, repeats), *options]
+    def ours(*options: str, name: str = "Axpy") -> Callable[[int], list[str]]:
+        return lambda n: [tilesim, "run", program(folder, TILES, PER_TILE, n, name), *options]
 
     small = [tilesim, "run", program(folder, 1, 8, 1)]
     print(f"first run, empty cache     {seconds(small, 1):6.2f} s")
@@ -103,12 +112,14 @@ def benchmark(tilesim: str, folder: Path) -> None:
     one = rate(ours("--threads", "1"), 500)
     every = rate(ours(), 500)
     checked = rate(ours("--threads", "1", "--check"), 10)
+    shared = rate(ours("--threads", "1", "--check", name="SharedAxpy"), 10)
     for name, value, comparison in [
         ("native, -O3 -march=native", best, ""),
         ("native, unvectorised", scalar, ""),
         ("tilesim, 1 thread", one, f"{one / best:.2f}x native"),
         (f"tilesim, {os.cpu_count()} threads", every, f"{every / one:.2f}x one thread"),
         ("tilesim --check, 1 thread", checked, f"{scalar / checked:.1f}x slower than unvectorised"),
+        ("the same, six workers", shared, f"{scalar / shared:.1f}x slower than unvectorised"),
     ]:
         print(f"{name:26} {value / 1e6:6.0f} M elements/s  {comparison}")
 

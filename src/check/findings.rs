@@ -1,34 +1,96 @@
 //! Collects findings, folding repeats into one with a count.
 
 use std::collections::HashMap;
+use std::mem::Discriminant;
 
-use crate::diag::{Code, Diagnostic};
+use super::finding::{Finding, Hazard};
+use super::wording::describe;
+use crate::diag::{Code, Diagnostic, Place};
 
-/// Findings are alike if they share a code, step, vertex, source line and advice. The advice names
-/// the field, but never the tile or element. Warnings about no vertex must share their notes too.
+/// A finding of the checker, or anything else that has been put into words already.
+pub enum Report {
+    Checked(Finding),
+    Worded(Diagnostic),
+}
+
+impl From<Finding> for Report {
+    fn from(finding: Finding) -> Self {
+        Self::Checked(finding)
+    }
+}
+
+impl From<Diagnostic> for Report {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Worded(diagnostic)
+    }
+}
+
+/// The part of a place that repeats share: all but the tile, the workers and the element.
 #[derive(PartialEq, Eq, Hash)]
-struct FindingKey(Code, [Option<String>; 3], String, Vec<String>);
+struct Origin {
+    step: Option<String>,
+    vertex: Option<String>,
+    source: Option<String>,
+}
+
+impl Origin {
+    fn of(place: &Place) -> Self {
+        Self {
+            step: place.step.clone(),
+            vertex: place.vertex.clone(),
+            source: place.source.clone(),
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Checked { origin: Origin, hazard: Discriminant<Hazard>, subject: Option<String> },
+    Worded { origin: Origin, code: Code, message: String, notes: Vec<String> },
+}
 
 #[derive(Default)]
 pub struct Findings {
     list: Vec<Diagnostic>,
-    positions: HashMap<FindingKey, usize>,
+    /// The position of each in the list, and what it was worded from.
+    known: HashMap<Key, (usize, Option<Finding>)>,
 }
 
 impl Findings {
-    pub fn add(&mut self, finding: Diagnostic) {
-        let place = &finding.place;
-        let is_general = !finding.is_error() && place.vertex.is_none();
-        let notes = if is_general { finding.notes.clone() } else { Vec::new() };
-        let place = [&place.step, &place.vertex, &place.source].map(Clone::clone);
-        let position = *self
-            .positions
-            .entry(FindingKey(finding.code, place, finding.help.clone(), notes))
-            .or_insert(self.list.len());
+    pub fn add(&mut self, report: impl Into<Report>) {
+        match report.into() {
+            Report::Checked(finding) => self.add_checked(finding),
+            Report::Worded(diagnostic) => self.add_worded(diagnostic),
+        }
+    }
+
+    fn add_checked(&mut self, finding: Finding) {
+        let key = Key::Checked {
+            origin: Origin::of(&finding.place),
+            hazard: finding.hazard.kind(),
+            subject: finding.subject.name().map(str::to_owned),
+        };
+        if let Some((position, Some(known))) = self.known.get_mut(&key) {
+            known.extend(finding);
+            self.list[*position] = describe(known);
+        } else {
+            self.list.push(describe(&finding));
+            self.known.insert(key, (self.list.len() - 1, Some(finding)));
+        }
+    }
+
+    fn add_worded(&mut self, diagnostic: Diagnostic) {
+        let key = Key::Worded {
+            origin: Origin::of(&diagnostic.place),
+            code: diagnostic.code,
+            message: diagnostic.message.clone(),
+            notes: diagnostic.notes.clone(),
+        };
+        let (position, _) = *self.known.entry(key).or_insert((self.list.len(), None));
         match self.list.get_mut(position) {
-            Some(first) if first.is_error() => first.count += finding.count,
+            Some(first) if first.is_error() => first.count += diagnostic.count,
             Some(_) => {}
-            None => self.list.push(finding),
+            None => self.list.push(diagnostic),
         }
     }
 

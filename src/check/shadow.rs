@@ -1,33 +1,64 @@
-//! Which elements have been written.
+//! Which bytes have been written.
 
 use std::sync::Arc;
 
-use super::{Findings, Tracked};
-use crate::diag::{Code, Diagnostic, Place, Result};
-use crate::graph::{Kind, Layout, Variable};
+use super::finding::{Elements, Finding, Hazard, Subject};
+use super::findings::Findings;
+use crate::diag::{Place, Result};
+use crate::graph::{Kind, Layout, Role, Variable};
 use crate::memory::Memory;
-use crate::plan::Connection;
+use crate::plan::{Connection, Site};
 
-/// A byte for each element of each variable: 1 once something has written it.
+/// The mark of an element whose bytes are all written. Any other has bit `n` set if byte `n` is.
+pub const WRITTEN: u8 = u8::MAX;
+
+/// A mark for each element of each variable.
 pub struct Shadow(Memory);
+
+/// What the checker saw of one vertex.
+#[derive(Default)]
+pub struct Tracked {
+    pub findings: Vec<Finding>,
+    /// The slots of the fields whose marks may have changed, each with its marks.
+    pub written: Vec<(usize, Vec<u8>)>,
+}
+
+/// Whether a field is fresh memory, whatever its tensor holds.
+fn starts_unwritten(field: &Connection) -> bool {
+    field.role == Role::Output && field.site == Site::Copy
+}
+
+pub fn all_written(marks: &[u8]) -> bool {
+    // Unlike `all`, this is vectorised.
+    marks.iter().fold(WRITTEN, |all, mark| all & mark) == WRITTEN
+}
 
 impl Shadow {
     pub fn new(variables: &[Arc<Variable>]) -> Result<Self> {
         let mut memory = Memory::with_element_size(variables, |_| 1)?;
         for variable in variables.iter().filter(|variable| variable.kind == Kind::Host) {
-            memory.storage_mut(variable.id)?.fill(1);
+            memory.storage_mut(variable.id)?.fill(WRITTEN);
         }
         Ok(Self(memory))
     }
 
-    pub fn get(&self, layout: &Layout) -> Vec<u8> {
-        let mut written = vec![0; layout.len()];
-        self.0.gather(layout, &mut written);
-        written
+    fn marks(&self, layout: &Layout) -> Vec<u8> {
+        let mut marks = vec![0; layout.len()];
+        self.0.gather(layout, &mut marks);
+        marks
+    }
+
+    /// The marks of a field when its vertex starts.
+    pub fn marks_of(&self, field: &Connection) -> Vec<u8> {
+        if starts_unwritten(field) {
+            vec![0; field.layout.len()]
+        } else {
+            self.marks(&field.layout)
+        }
     }
 
     pub fn mark_written(&mut self, layout: &Layout) -> Result<()> {
-        self.0.scatter(layout, &vec![1; layout.len()])
+        self.0.scatter(layout, &vec![WRITTEN; layout.len()])
     }
 
     /// Takes in what a vertex with these fields did, during the step with this label.
@@ -42,31 +73,34 @@ impl Shadow {
             finding.place.step = Some(step.to_owned());
             findings.add(finding);
         }
-        tracked
-            .written
-            .iter()
-            .try_for_each(|(slot, written)| self.0.scatter(&fields[*slot].layout, written))
+        for (slot, mut marks) in tracked.written {
+            let field = &fields[slot];
+            // Another field may be the same memory, and know of other stores to it.
+            if field.site != Site::Copy && !all_written(&marks) {
+                for (mark, known) in marks.iter_mut().zip(self.marks(&field.layout)) {
+                    *mark |= known;
+                }
+            }
+            self.0.scatter(&field.layout, &marks)?;
+        }
+        Ok(())
     }
 
     /// The finding for a use, such as "output", of elements that are not all written.
-    pub fn check(&self, layout: &Layout, used: &str) -> Option<Diagnostic> {
-        let written = self.get(layout);
-        let first = written.iter().position(|&written| written == 0)?;
+    pub fn check(&self, layout: &Layout, used: &'static str) -> Option<Finding> {
+        let marks = self.marks(layout);
+        let is_unwritten = |mark: &u8| *mark != WRITTEN;
+        let first = marks.iter().position(is_unwritten)?;
+        let last = marks.iter().rposition(is_unwritten)?;
         let (variable, index) = layout.resolve(first)?;
-        let (name, element) = (&variable.name, variable.element(index));
         let tile = variable.regions.get(variable.region_of(index)).map(|region| region.tile);
-        let finding = Diagnostic::new(
-            Code::Uninitialised,
-            format!("`{element}` is {used}, but nothing wrote it"),
-            format!(
-                "give `{name}` starting values, or make a step write all of it; a chip shows old data there"
-            ),
-        );
-        let count = written.iter().filter(|&&written| written == 0).count() as u64;
-        Some(Diagnostic { count, ..finding }.at(Place {
-            element: Some(element),
-            tile,
-            ..Place::default()
-        }))
+        Some(Finding {
+            hazard: Hazard::Unwritten(used),
+            subject: Subject::Tensor { name: variable.name.clone(), dtype: variable.dtype },
+            elements: Elements::of(layout, [first, first, last]),
+            place: Place { tile, ..Place::default() },
+            other_source: None,
+            count: marks.iter().filter(|mark| is_unwritten(mark)).count() as u64,
+        })
     }
 }

@@ -1,182 +1,175 @@
-//! Follows the loads and stores of one vertex.
-
-use std::collections::BTreeMap;
-use std::ops::Range;
+//! Follows the loads and stores of one Rust vertex.
 
 use tilesim_codelets::vertex::{Buffer, Field, Memory};
 
-use super::Shadow;
-use super::wording::{Hazard, describe};
-use crate::diag::Diagnostic;
+use super::extents::{Extent, Packed, pack};
+use super::finding::{Element, Elements, Finding, Hazard, Subject};
+use super::race::{Access, Clash, Manner, Race, Races, WORD};
+use super::shadow::{Shadow, Tracked, WRITTEN};
+use crate::cpp::runner::protocol::NEAR;
+use crate::diag::Place;
 use crate::graph::Role;
 use crate::plan::{Connection, Launch, Placed, Site};
 
-/// The chip stores whole words of this many bytes. Grade: source.
-const WORD: usize = 4;
-
-// An element's state is one byte: these flags, or else a bit for each worker that has stored to it.
-const UNWRITTEN: u8 = 0;
-const WORKER_BITS: u8 = 0x3f;
-/// Written before this vertex ran.
-const EARLIER: u8 = 0x40;
-/// With worker bits: the stores were not all of one value.
-const VARIED: u8 = 0x80;
-
-/// The first of a kind of hazard on one field, and how many there were.
+/// All the occurrences of a hazard on one field.
 struct Occurrence {
     hazard: Hazard,
-    index: usize,
+    slot: usize,
+    workers: Vec<u32>,
+    /// The first, the lowest and the highest.
+    indices: [i64; 3],
     count: u64,
 }
 
 /// The checker's view of one vertex while it runs.
 pub struct Tracker<'a> {
     fields: &'a [Connection],
-    states: Vec<Vec<u8>>,
-    occurrences: BTreeMap<(usize, u8), Occurrence>,
+    /// For each field, a mark for each element as in a [`Shadow`].
+    marks: Vec<Vec<u8>>,
+    /// For each `Output`, whether the vertex has yet to store each element.
+    stale: Vec<Vec<bool>>,
+    /// Where `races` has each field.
+    packed: Vec<Packed>,
+    races: Races,
+    occurrences: Vec<Occurrence>,
 }
 
-/// What a [`Tracker`] saw, for [`Shadow::absorb`].
-pub struct Tracked {
-    pub findings: Vec<Diagnostic>,
-    /// For the slot of each output, which of its elements have content now.
-    pub written: Vec<(usize, Vec<u8>)>,
+/// A field's memory, at an address that only the same memory has.
+fn extent(slot: usize, field: &Connection) -> Extent {
+    let space = match field.site {
+        Site::InPlace { variable, .. } if field.is_written() || field.may_alias => 2 * variable,
+        _ => 2 * slot + 1,
+    };
+    let address = ((space as u64) << 32) + field.address() as u64;
+    Extent { address, size: field.bytes(), is_written: field.is_written() }
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(fields: &'a [Connection], shadow: &Shadow) -> Self {
-        let start = |field: &Connection| match (field.role, field.site) {
-            // The copy of an output is fresh memory.
-            (Role::Output, Site::Copy) => vec![UNWRITTEN; field.layout.len()],
-            _ => shadow.get(&field.layout).into_iter().map(|written| written * EARLIER).collect(),
+        let extents: Vec<_> =
+            fields.iter().enumerate().map(|(slot, field)| extent(slot, field)).collect();
+        let (packed, size) = pack(&extents);
+        let stale = |field: &Connection| match field.role {
+            Role::Output => vec![true; field.layout.len()],
+            _ => Vec::new(),
         };
-        Self { fields, states: fields.iter().map(start).collect(), occurrences: BTreeMap::new() }
+        Self {
+            fields,
+            marks: fields.iter().map(|field| shadow.marks_of(field)).collect(),
+            stale: fields.iter().map(stale).collect(),
+            packed,
+            races: Races::new(size),
+            occurrences: Vec::new(),
+        }
     }
 
     #[cold]
-    fn record(&mut self, slot: usize, index: usize, hazard: Hazard) {
-        self.occurrences
-            .entry((slot, hazard.kind()))
-            .or_insert(Occurrence { hazard, index, count: 0 })
-            .count += 1;
+    fn record(&mut self, hazard: Hazard, slot: usize, index: i64, workers: &[u32]) {
+        let is_same =
+            |known: &&mut Occurrence| known.slot == slot && known.hazard.kind() == hazard.kind();
+        if let Some(known) = self.occurrences.iter_mut().find(is_same) {
+            let [_, lowest, highest] = &mut known.indices;
+            (*lowest, *highest) = (index.min(*lowest), index.max(*highest));
+            known.count += 1;
+        } else {
+            let (workers, indices) = (workers.to_vec(), [index; 3]);
+            self.occurrences.push(Occurrence { hazard, slot, workers, indices, count: 1 });
+        }
     }
 
-    /// A worker loads an element that the field has.
+    /// A worker loads an element that holds `old`, or stores `new` in it.
     #[inline]
-    pub fn load(&mut self, worker: u32, slot: usize, index: usize) {
+    fn access(&mut self, worker: u32, slot: usize, index: usize, old: u64, new: Option<u64>) {
         let field = &self.fields[slot];
-        let state = match field.alias {
-            Some((output, offset)) => {
-                self.states[output as usize][index + offset / field.dtype.size()]
-            }
-            None => self.states[slot][index],
+        let size = field.dtype.size();
+        let mark = match field.alias {
+            Some((output, offset)) => self.marks[output as usize][index + offset / size],
+            None => self.marks[slot][index],
         };
-        if state == UNWRITTEN {
-            self.record(slot, index, Hazard::Uninitialised { worker });
-        } else if state == EARLIER && field.role == Role::Output {
-            self.record(slot, index, Hazard::StaleOutput { worker });
+        let is_stale = field.role == Role::Output && self.stale[slot][index];
+        if self.packed[slot].may_change {
+            self.races.access(Access {
+                worker,
+                address: self.packed[slot].offset + index * size,
+                size,
+                manner: Manner::Plain,
+                loads: new.is_none(),
+                old,
+                new,
+                is_unset: mark != WRITTEN || is_stale,
+            });
         }
-    }
-
-    /// A worker stores `new` over `old`, in an element that the field has.
-    #[inline]
-    pub fn store(&mut self, worker: u32, slot: usize, index: usize, [old, new]: [u64; 2]) {
-        let state = &mut self.states[slot][index];
-        let (before, own) = (*state, 1 << worker);
-        let varied = before & VARIED != 0 || before & WORKER_BITS != 0 && old != new;
-        *state = before & WORKER_BITS | own | if varied { VARIED } else { 0 };
-        let others = before & WORKER_BITS & !own;
-        let raced_before = before & VARIED != 0 && (before & WORKER_BITS).count_ones() > 1;
-        if varied && others != 0 && !raced_before {
-            self.record(
-                slot,
-                index,
-                Hazard::Race { workers: [others.ilog2(), worker], values: [old, new] },
-            );
-        }
-    }
-
-    /// A worker accesses `width` bytes at once, from an element on.
-    pub fn wide_access(&mut self, worker: u32, slot: usize, index: usize, width: usize) {
-        let field = &self.fields[slot];
-        let alignment = width.next_power_of_two().min(8);
-        let past = (field.address() + index * field.dtype.size()) % alignment;
-        if past != 0 {
-            self.record(slot, index, Hazard::Misaligned { worker, alignment, past });
+        if new.is_some() {
+            self.marks[slot][index] = WRITTEN;
+            if is_stale {
+                self.stale[slot][index] = false;
+            }
+        } else if mark != WRITTEN {
+            self.record(Hazard::Uninitialised, slot, index as i64, &[worker]);
+        } else if is_stale {
+            self.record(Hazard::StaleOutput, slot, index as i64, &[worker]);
         }
     }
 
     /// Ends the vertex.
     pub fn finish(mut self, launch: &Launch, vertex: &Placed) -> Tracked {
-        if vertex.worker.is_none() {
-            self.find_subword_races();
+        let mut last = None;
+        for race in std::mem::take(&mut self.races).finish() {
+            self.record_race(race, &mut last);
         }
-        let findings = self.occurrences.iter().map(|(&(slot, _), occurrence)| {
-            let finding = describe(
-                occurrence.hazard,
-                &self.fields[slot],
-                occurrence.index,
-                launch.place(vertex),
-            );
-            Diagnostic { count: occurrence.count, ..finding }
-        });
-        let findings = findings.collect();
-        let outputs =
-            self.states.into_iter().enumerate().filter(|(slot, _)| self.fields[*slot].is_written());
-        let has_content = |states: Vec<u8>| {
-            states.into_iter().map(|state| u8::from(state != UNWRITTEN)).collect()
-        };
-        Tracked {
-            findings,
-            written: outputs.map(|(slot, states)| (slot, has_content(states))).collect(),
-        }
-    }
-
-    /// A word is safe only if the same workers store all the parts of it that are stored at all.
-    fn find_subword_races(&mut self) {
-        // The words at a field's ends may be shared with another field of the same variable.
-        let mut end_words = BTreeMap::<_, Vec<_>>::new();
-        for (slot, field) in self.fields.iter().enumerate() {
-            let size = field.dtype.size();
-            if size >= WORD || !field.is_written() {
-                continue;
-            }
-            let (first, len, per_word) = (field.address() / size, field.layout.len(), WORD / size);
-            for word in first / per_word..(first + len).div_ceil(per_word) {
-                let elements = (word * per_word).saturating_sub(first)
-                    ..((word + 1) * per_word - first).min(len);
-                match field.site {
-                    Site::InPlace { variable, .. } if elements.len() < per_word => {
-                        end_words.entry((variable, word)).or_default().push((slot, elements));
-                    }
-                    _ => self.check_word(&[(slot, elements)]),
+        let mut tracked = Tracked::default();
+        for occurrence in self.occurrences {
+            let field = &self.fields[occurrence.slot];
+            let elements = match occurrence.hazard {
+                Hazard::OverRead { .. } | Hazard::OverWrite { .. } => {
+                    Some(Elements::outside(&field.name, occurrence.indices))
                 }
-            }
+                _ => Elements::of(&field.layout, occurrence.indices.map(|index| index as usize)),
+            };
+            tracked.findings.push(Finding {
+                hazard: occurrence.hazard,
+                subject: Subject::field(field),
+                elements,
+                place: Place { workers: occurrence.workers, ..launch.place(vertex) },
+                other_source: None,
+                count: occurrence.count,
+            });
         }
-        end_words.values().for_each(|parts| self.check_word(parts));
+        let marks = self.marks.into_iter().enumerate();
+        tracked.written.extend(marks.filter(|(slot, _)| self.fields[*slot].is_written()));
+        tracked
     }
 
-    #[inline]
-    fn check_word(&mut self, parts: &[(usize, Range<usize>)]) {
-        let elements = parts
-            .iter()
-            .flat_map(|(slot, elements)| elements.clone().map(move |index| (*slot, index)));
-        let writers =
-            elements.map(|(slot, index)| (slot, index, self.states[slot][index] & WORKER_BITS));
-        let mut stored = writers.filter(|&(_, _, writers)| writers != 0);
-        let Some((first_slot, first_index, first)) = stored.next() else { return };
-        if let Some((slot, index, second)) = stored.find(|&(_, _, writers)| writers != first) {
-            let differing = (first ^ second).trailing_zeros();
-            let other = (if first >> differing & 1 == 1 { second } else { first }).trailing_zeros();
-            let neighbour = (first_slot == slot).then_some(first_index);
-            self.record(
-                slot,
-                index,
-                Hazard::SubwordRace {
-                    workers: [differing.min(other), differing.max(other)],
-                    neighbour,
-                },
-            );
+    /// The slot and the index of the written element at an address that `races` gave.
+    fn element_at(&self, address: usize) -> (usize, usize) {
+        let in_field = |(slot, field): (usize, &Connection)| {
+            let offset = address.checked_sub(self.packed[slot].offset)?;
+            (field.is_written() && offset < field.bytes())
+                .then(|| (slot, offset / field.dtype.size()))
+        };
+        self.fields.iter().enumerate().find_map(in_field).expect("every race has a store")
+    }
+
+    /// Counts each element of a race, unless it is the `last` counted: one may have two words.
+    fn record_race(&mut self, race: Race, last: &mut Option<(usize, usize)>) {
+        for byte in (0..WORD).filter(|byte| race.bytes >> byte & 1 == 1) {
+            let (slot, index) = self.element_at(race.word + byte);
+            let field = &self.fields[slot];
+            let hazard = match race.clash {
+                Clash::Parts(neighbour) => {
+                    let (other_slot, other) = self.element_at(neighbour);
+                    let other = Element::of(&field.layout, other).filter(|_| other_slot == slot);
+                    self.record(Hazard::SubwordRace(other), slot, index as i64, &race.workers);
+                    return;
+                }
+                Clash::Stores(words) => {
+                    Hazard::race(words, byte - byte % field.dtype.size(), field.dtype)
+                }
+                Clash::Load => Hazard::LoadRace,
+            };
+            if last.replace((slot, index)) != Some((slot, index)) {
+                self.record(hazard, slot, index as i64, &race.workers);
+            }
         }
     }
 }
@@ -189,32 +182,55 @@ pub struct Checked<'t, 'a, 'b> {
 
 impl Checked<'_, '_, '_> {
     /// A handle of another vertex may claim a type or length that this one's field lacks.
-    fn has(&self, field: Field, index: usize) -> bool {
-        let connection = self.tracker.fields.get(field.slot as usize);
-        connection.is_some_and(|own| {
-            own.dtype == field.dtype && index < self.tracker.states[field.slot as usize].len()
-        })
+    fn owns(&self, field: Field) -> bool {
+        let slot = field.slot as usize;
+        self.tracker.fields.get(slot).is_some_and(|own| own.dtype == field.dtype)
+            && field.len <= self.tracker.marks[slot].len()
     }
 }
 
 impl Memory for Checked<'_, '_, '_> {
     fn load(&mut self, worker: u32, field: Field, index: usize) -> Option<u64> {
-        self.has(field, index).then_some(())?;
-        self.tracker.load(worker, field.slot as usize, index);
-        self.buffers.load(worker, field, index)
+        if !self.owns(field) {
+            return None;
+        }
+        let bits = self.buffers.load(worker, field, index)?;
+        self.tracker.access(worker, field.slot as usize, index, bits, None);
+        Some(bits)
     }
 
     fn store(&mut self, worker: u32, field: Field, index: usize, bits: u64) -> Option<()> {
-        self.has(field, index).then_some(())?;
+        if !self.owns(field) {
+            return None;
+        }
         let old = self.buffers.load(worker, field, index)?;
         self.buffers.store(worker, field, index, bits)?;
-        self.tracker.store(worker, field.slot as usize, index, [old, bits]);
+        self.tracker.access(worker, field.slot as usize, index, old, Some(bits));
         Some(())
     }
 
     fn wide_access(&mut self, worker: u32, field: Field, index: usize, width: usize) {
-        if self.has(field, index) {
-            self.tracker.wide_access(worker, field.slot as usize, index, width);
+        if !self.owns(field) || index >= field.len {
+            return;
         }
+        let slot = field.slot as usize;
+        let alignment = width.next_power_of_two().min(8);
+        let past = (self.tracker.fields[slot].address() + index * field.dtype.size()) % alignment;
+        if past != 0 {
+            let hazard = Hazard::Misaligned { alignment, past };
+            self.tracker.record(hazard, slot, index as i64, &[worker]);
+        }
+    }
+
+    fn stray(&mut self, worker: u32, field: Field, index: usize, stores: bool) -> bool {
+        // An index that has wrapped around lies before the field.
+        let (index, len) = (index.cast_signed(), field.len);
+        let distance = index.abs_diff(if index < 0 { 0 } else { len.cast_signed() });
+        if !self.owns(field) || distance as u64 >= NEAR / field.dtype.size() as u64 {
+            return false;
+        }
+        let hazard = if stores { Hazard::OverWrite { len } } else { Hazard::OverRead { len } };
+        self.tracker.record(hazard, field.slot as usize, index as i64, &[worker]);
+        true
     }
 }

@@ -240,11 +240,12 @@ impl Machine {
         Ok(self.read(condition)?.words().any(|bits| condition.dtype().decode(bits).to_f64() != 0.0))
     }
 
-    fn check_written(&mut self, step: &Step, tensor: &Tensor, used: &str) {
-        if let Some(finding) =
+    fn check_written(&mut self, step: &Step, tensor: &Tensor, used: &'static str) {
+        if let Some(mut finding) =
             self.shadow.as_ref().and_then(|shadow| shadow.check(&tensor.layout, used))
         {
-            self.report(step, finding);
+            finding.place.step = Some(step.label.clone());
+            self.findings.add(finding);
         }
     }
 

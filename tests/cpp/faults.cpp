@@ -156,8 +156,7 @@ TWINS(Endless)
 // The flag is not volatile, so the compiler reads it once; it must still keep the loop.
 template <bool Faulty> struct Stuck : Floats {
   void compute() {
-    while (in[0] == Faulty) {
-    }
+    while (in[0] == Faulty) continue;  // Stuck timeout
   }
 };
 TWINS(Stuck)
@@ -179,7 +178,78 @@ TWINS(WideOverflow)
 // The C library does the stores.
 template <bool Faulty> struct Whole : Floats {
   void compute() {
-    for (unsigned i = 0; i < in.size(); ++i) std::modf(in[i], &out[i + Faulty]);
+    for (unsigned i = 0; i < in.size(); ++i)
+      std::modf(in[i], &out[i + Faulty]);  // Whole out-of-bounds
   }
 };
 TWINS(Whole)
+
+template <bool Faulty> struct PairStore : Floats {
+  void compute() {
+    std::fill(out.begin(), out.end(), 0);
+    const unsigned at = in.size() - 4 + Faulty;
+    *reinterpret_cast<float2 *>(&out[at]) = float2{1, 2};  // PairStore misaligned
+  }
+};
+TWINS(PairStore)
+
+template <bool Faulty> struct NoBarrier : Fields<float> {
+  void compute(unsigned id) {
+    out[id] = in[id];
+    out[id + 6] = (Faulty ? out.data() : in.data())[id / 2];  // NoBarrier race
+  }
+};
+TWINS(NoBarrier)
+
+float greatest;
+
+// Only the first worker finds a new maximum, so no two stores meet.
+template <bool Faulty> struct Maximum : Fields<float> {
+  void compute(unsigned id) {
+    const float x = in[11 - id];
+    if ((Faulty || id == 0) && x > greatest) greatest = x;  // Maximum race
+    out[id] = out[id + 6] = 0;
+  }
+};
+TWINS(Maximum)
+
+template <bool Faulty> struct Partial : Floats {
+  void compute() {
+    std::memset(out.data(), 1, in.size() / 3 - Faulty);
+    std::fill(out.begin() + 1, out.end(), float(out[0]));  // Partial uninitialised
+  }
+};
+TWINS(Partial)
+
+template <bool Faulty> struct Block : Floats {
+  void compute() {
+    std::fill(out.begin(), out.begin() + (Faulty ? 4 : 12), 1);
+    std::memmove(out.data(), out.data(), 4 * in.size());  // Block uninitialised
+  }
+};
+TWINS(Block)
+
+template <bool Faulty> struct Sweep : Floats {
+  void compute() {
+    float sum = 0;
+    for (unsigned i = 0; i < in.size() + 500 * Faulty; ++i) sum += in[i];  // Sweep out-of-bounds
+    std::fill(out.begin(), out.end(), sum);
+  }
+};
+TWINS(Sweep)
+
+template <bool Faulty> struct Wild : Floats {
+  void compute() {
+    for (float &x : out) x = in[Faulty ? 1 << 27 : 0];  // Wild out-of-bounds
+  }
+};
+TWINS(Wild)
+
+struct Neighbours : Floats {
+  void compute() {
+    const float *x = in.data();
+    const float before = x[-1];
+    const float after = x[4];
+    printf("%g %g %g %g\n", before, x[0], x[3], after);
+  }
+};

@@ -86,6 +86,7 @@ fn race() {
         "error[race]: two workers write different values to `y[2]`
   --> step 0 (execute), vertex Probe, tile 0, worker 3 and worker 4, element y[2]
    = note: worker 3 stores 5 and worker 4 stores 6; on a chip either can win
+   = note: it happens from `y[2]` to `y[50]`
    = note: found 3 times in all
    = help: give each worker its own elements of `out`, and combine them in a later compute set"
     );
@@ -202,6 +203,23 @@ fn out_of_bounds() {
         findings_of::<i32>(|worker, x, _| worker.load(x, 18 + worker.id() as usize).map(drop)),
         []
     );
+}
+
+#[test]
+fn a_vertex_goes_on_after_an_access_near_its_field() {
+    let findings = findings_of::<i32>(|worker, x, out| {
+        let id = worker.id() as usize;
+        let zero = worker.load(x, 24 + id)? + worker.load(x, usize::MAX)?;
+        worker.store(out, 24, 1)?;
+        worker.store(out, 0, zero + worker.id() as i32 / 5)
+    });
+    let seen: Vec<_> = findings.iter().map(|finding| (finding.code, finding.count)).collect();
+    assert_eq!(seen, [(Code::OutOfBounds, 36), (Code::OutOfBounds, 18), (Code::Race, 3)]);
+    assert_eq!(findings[0].notes, ["it happens from `in[-1]` to `in[29]`"]);
+    assert!(findings[2].notes[0].starts_with("worker 4 stores 0 and worker 5 stores 1"));
+
+    let far = findings_of::<i32>(|worker, x, _| worker.load(x, 1 << 20).map(drop));
+    assert_eq!(only(far, Code::OutOfBounds).count, 1);
 }
 
 #[test]

@@ -21,9 +21,10 @@ pub fn source(name: &str) -> PathBuf {
 }
 
 /// `name:line` of the first line of a test codelet that has `marker`.
-pub fn line_of(name: &str, marker: &str) -> Option<String> {
+pub fn line_of(name: &str, marker: &str) -> String {
     let text = std::fs::read_to_string(source(name)).unwrap();
-    Some(format!("{name}:{}", text.lines().position(|line| line.contains(marker))? + 1))
+    let line = text.lines().position(|line| line.contains(marker));
+    format!("{name}:{}", line.unwrap_or_else(|| panic!("{name} has no `{marker}`")) + 1)
 }
 
 /// A program of one file on a few tiles.

@@ -52,7 +52,7 @@ fn without_a_compiler_the_message_says_what_to_install() {
 
 #[test]
 fn old_code_runs_with_warnings_and_assembly_is_refused_where_it_is_reached() {
-    let at = |marker| line_of("legacy.cpp", marker).unwrap();
+    let at = |marker| line_of("legacy.cpp", marker);
     let tensors = json!({"x": {"dtype": "f32", "shape": [2], "values": [5, 0]}, "out": {"dtype": "f32", "shape": [1], "values": [3]}});
     let with =
         |name, fields| program("legacy.cpp", tensors.clone(), json!([execute(name, fields)]));

@@ -25,7 +25,11 @@ fn assert_twins(
     let [mut faulty, mut sound] = [true, false].map(|faulty| twin(name, faulty));
     adjust(&mut faulty);
     adjust(&mut sound);
-    let line = line_of("faults.cpp", &format!("// {name} {code}")).unwrap_or_default();
+    // `compute` has returned by the time that it is known to have failed.
+    let line = match name {
+        "Fail" => String::new(),
+        _ => line_of("faults.cpp", &format!("// {name} {code}")),
+    };
     let place = format!("vertex {name}<true>, tile 1, worker");
     let ran =
         project.run(&faulty, options).tells(1, &[&format!("error[{code}]"), &place, detail, &line]);
@@ -48,6 +52,13 @@ fn the_check_finds_each_fault_at_its_line() {
             ("Underrun", "out-of-bounds", "a read at index -1 is outside field `in`"),
             ("Wrapped", "out-of-bounds", "a read at index -1 is outside field `in`"),
             ("Rows", "out-of-bounds", "a read at index 1 is outside field `in`"),
+            ("PairStore", "misaligned", "`out[9]` needs 8-byte alignment"),
+            ("NoBarrier", "race", "one worker reads `out[0]` while another changes it"),
+            ("Maximum", "race", "one worker reads a global variable"),
+            ("Partial", "uninitialised", "`out[0]` is read through output `out`"),
+            ("Block", "uninitialised", "from `out[4]` to `out[23]`\n   = note: found 16 times"),
+            ("Sweep", "out-of-bounds", "from `in[12]` to `in[511]`\n   = note: found 1000 times"),
+            ("Wild", "out-of-bounds", "far outside the vertex's fields"),
             ("Pairs", "misaligned", "`x[1]` needs 8-byte alignment"),
         ] {
             assert_twins(&project, case, &["--check"], |_| {});
@@ -132,6 +143,57 @@ fn workers_that_wait_make_progress_and_their_writes_are_ordered() {
         }
         project
             .run(&with("LateWait"), &["--check"])
-            .tells(1, &["error[race]", &line_of("workers.cpp", "// race").unwrap()]);
+            .tells(1, &["error[race]", &line_of("workers.cpp", "// race")]);
     }
+}
+
+#[test]
+fn barriers_and_every_atomic_builtin_are_clean() {
+    let tensors = json!({"out": {"dtype": "u32", "shape": [12], "values": 0}});
+    let with = |name: &str| {
+        program("workers.cpp", tensors.clone(), json!([execute(name, json!({"out": "out"}))]))
+    };
+    for project in Project::both() {
+        for options in [&[][..], &["--check"]] {
+            for barrier in ["Flags", "Counter", "Fences"] {
+                let out = project.out::<u32>(&with(&format!("Rotate<{barrier}>")), options);
+                assert_eq!(out[..6], [3, 4, 5, 0, 1, 2], "{barrier}");
+            }
+            let expected = [18, 18u32.wrapping_neg(), 63, 63, 0, 0, 6, 6, 12, 6, 6, 6];
+            assert_eq!(project.out::<u32>(&with("Atomics"), options), expected);
+        }
+    }
+}
+
+#[test]
+fn a_checked_run_goes_on_and_strays_harm_nothing() {
+    let regions = json!([[0, 0, 4], [1, 4, 8]]);
+    let tensors = json!({"x": {"dtype": "f32", "shape": [8], "regions": regions, "values": [1, 2, 3, 4, 5, 6, 7, 8]},
+                         "out": {"dtype": "f32", "shape": [8], "regions": regions}});
+    let step = |name| json!({"op": "execute", "vertices": [{"vertex": name, "on": "out", "fields": {"in": "x", "out": "out"}}]});
+    let steps = json!([step("Overrun<true>"), step("Neighbours"), step("Race<true>")]);
+    for project in Project::both() {
+        let ran = project.run(&program("faults.cpp", tensors.clone(), steps.clone()), &["--check"]);
+        assert_eq!(ran.stdout, "[tile 0 worker 0] 0 1 4 0\n[tile 1 worker 0] 0 5 8 0\n");
+        ran.tells(
+            1,
+            &["a write at index 4", "a read at index -1", "a read at index 4", "error[race]"],
+        );
+    }
+}
+
+#[test]
+fn each_tile_has_its_own_rand() {
+    let Some(project) = Project::new() else { return };
+    let regions = json!([[0, 0, 2], [1, 2, 4], [2, 4, 6]]);
+    let tensors = json!({"out": {"dtype": "i32", "shape": [6], "regions": regions}});
+    let step = json!({"op": "execute", "vertices": [{"vertex": "Noise", "on": "out", "fields": {"out": "out"}}]});
+    let draws = |count: u32, threads| {
+        let steps = json!([{"op": "repeat", "count": count, "steps": [step]}]);
+        project.out::<i32>(&program("workers.cpp", tensors.clone(), steps), &["--threads", threads])
+    };
+    let (first, second) = (draws(1, "1"), draws(2, "1"));
+    assert!(first[0] != second[0] && first[1] != second[1]);
+    assert_eq!(second, second[..2].repeat(3));
+    assert_eq!(second, draws(2, "2"));
 }

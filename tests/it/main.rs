@@ -26,6 +26,7 @@ mod portable;
 mod portable_steps;
 mod program_text;
 mod programs;
+mod races;
 mod registry;
 mod released;
 mod seeds;

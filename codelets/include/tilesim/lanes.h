@@ -35,16 +35,17 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
 
   Lanes() = default;
 #if defined(TILESIM_WATCH_COPIES) && defined(__clang__)
-  // Clang does not check the alignment of a trivial copy's source, so an lvalue goes through a
-  // template. The trivial moves keep the type trivially copyable.
+  // Clang does not check the alignment of a trivial copy, so an lvalue goes through a template.
+  // The trivial move keeps the type trivially copyable.
   Lanes(Lanes &&) = default;
-  Lanes &operator=(Lanes &&) = default;
   Lanes(const volatile Lanes &) = delete;
   Lanes &operator=(const volatile Lanes &) = delete;
   template <class = void> TILESIM_INLINE constexpr Lanes(const Lanes &other)
       : Lanes(__builtin_bit_cast(Lanes, other)) {}
   template <class = void> TILESIM_INLINE constexpr Lanes &operator=(const Lanes &other) {
-    return *this = Lanes(other);
+    const Lanes copy(other);
+    for (unsigned i = 0; i < N; ++i) lane[i] = copy.lane[i];
+    return *this;
   }
 #endif
   template <class A, class... Rest,

@@ -32,6 +32,12 @@ pub trait Memory {
 
     /// Announces that the next `width` bytes from an element on are accessed as one.
     fn wide_access(&mut self, _worker: u32, _field: Field, _index: usize, _width: usize) {}
+
+    /// Announces an access outside a field. If this is true the vertex goes on: a load gives zero,
+    /// and a store does nothing.
+    fn stray(&mut self, _worker: u32, _field: Field, _index: usize, _stores: bool) -> bool {
+        false
+    }
 }
 
 impl Memory for &mut [Buffer<'_>] {

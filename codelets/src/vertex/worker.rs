@@ -121,14 +121,22 @@ impl Worker<'_> {
     #[doc(hidden)]
     #[inline]
     pub fn load_bits(&mut self, field: Field, index: usize) -> Result<u64, Fault> {
-        let bits = if index < field.len { self.memory.load(self.id, field, index) } else { None };
+        let bits = if index < field.len {
+            self.memory.load(self.id, field, index)
+        } else {
+            self.memory.stray(self.id, field, index, false).then_some(0)
+        };
         bits.ok_or_else(|| FaultKind::OutOfBounds { field, index }.into())
     }
 
     #[doc(hidden)]
     #[inline]
     pub fn store_bits(&mut self, field: Field, index: usize, bits: u64) -> Result<(), Fault> {
-        let stored = index < field.len && self.memory.store(self.id, field, index, bits).is_some();
+        let stored = if index < field.len {
+            self.memory.store(self.id, field, index, bits).is_some()
+        } else {
+            self.memory.stray(self.id, field, index, true)
+        };
         if stored { Ok(()) } else { Err(FaultKind::OutOfBounds { field, index }.into()) }
     }
 

@@ -8,6 +8,7 @@ mod executor;
 mod libraries;
 mod prepared;
 mod process;
+mod records;
 mod tracking;
 mod wording;
 

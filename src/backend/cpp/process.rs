@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::mem::offset_of;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 use bytemuck::Zeroable;
 
 use super::arena::{Arena, memory_file};
-use crate::cpp::runner::protocol::{Event, Record, Request};
+use crate::cpp::runner::protocol::{Event, NONE, Progress, Record, Request};
 
 /// How often the runners' progress is looked at.
 const TICK_MS: i32 = 20;
@@ -122,7 +123,8 @@ impl Assignment<'_> {
         let event =
             if self.interrupted.is_some() { Event::Interrupted } else { Event::Vanished } as u64;
         let text = self.runner.last_words();
-        let [job, worker] = [8, 16].map(|offset| arena.word(self.progress + offset));
+        let [job, worker] = [offset_of!(Progress, job), offset_of!(Progress, worker)]
+            .map(|offset| arena.word(self.progress + offset as u64));
         self.stop.get_or_insert(Message {
             record: Record { event, job, worker, ..Record::zeroed() },
             text,
@@ -131,7 +133,7 @@ impl Assignment<'_> {
     }
 
     fn keep_time(&mut self, arena: &Arena, timeout: Duration) {
-        let started = arena.word(self.progress);
+        let started = arena.word(self.progress + offset_of!(Progress, started) as u64);
         if started != self.reached.0 {
             self.reached = (started, Instant::now());
         }
@@ -169,7 +171,8 @@ pub fn run(
     let mut assignments: Vec<_> = work.into_iter().map(begin).collect();
     let mut messages = Vec::new();
     // No job, as while loading, sorts first.
-    let order = |message: &Message| message.record.job.wrapping_add(1);
+    let order =
+        |message: &Message| if message.record.job == NONE { 0 } else { message.record.job + 1 };
     loop {
         let first_stop =
             assignments.iter().filter_map(|assignment| assignment.stop.as_ref()).map(order).min();

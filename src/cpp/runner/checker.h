@@ -1,321 +1,258 @@
-// Judges each access of an instrumented codelet. tilesim words the findings.
+// Judges each access of an instrumented codelet.
 #pragma once
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define NEVER_INLINE static __attribute__((noinline))
+#include "libraries.h"
+#include "races.h"
+#include "strays.h"
 
-// One finding stands for all of its kind that one instruction makes in one vertex.
-struct Finding {
-  u64 code;
-  Record record;
-};
-static Finding findings[64];
-static unsigned finding_count;
+// Room for a visit to each word of the files' globals, and then of the job's spans.
+static Visit *visits;
+static u64 visits_size, globals_words;
+static bool follows_races, inputs_change;
 
-static void send_findings() {
-  const unsigned count = finding_count;
-  finding_count = 0;
-  for (unsigned i = 0; i < count; ++i) send_record(findings[i].record);
-}
+static u64 words_of(const Library &library) { return library.globals_size / 4 + 2; }
 
-static Record access_record(Event event, const Span *span, u64 address, u64 size) {
-  Record record = record_of(event);
-  if (job && span >= job->spans && span < job->spans + job->span_count)
-    record.span = span - job->spans;
-  record.address = address;
-  record.size = size;
-  return record;
-}
-
-static Finding *known_finding(Event event, u64 code) {
-  for (Finding *f = findings; f < findings + finding_count; ++f) {
-    if (f->code == code && f->record.event == event && f->record.job == job->id) return f;
+// Before a vertex runs, or several of one worker each.
+static void begin_checking(const Job &first) {
+  follows_races = is_checked() && first.kind == tilesim::detail::all_workers;
+  if (!follows_races) return;
+  globals_words = 0;
+  for (unsigned i = 0; i < library_count; ++i) globals_words += words_of(libraries[i]);
+  u64 end = 0;
+  for (const Span *span = first_span(first); span < end_span(first); ++span) {
+    if (span->offset + span->size > end) end = span->offset + span->size;
   }
-  return nullptr;
-}
-
-static void add_finding(u64 code, const Record &record) {
-  if (Finding *known = known_finding(Event(record.event), code)) {
-    ++known->record.count;
-    return;
+  const u64 size = (globals_words + end / 4 + 1) * sizeof(Visit);
+  if (size > visits_size) {
+    if (visits) munmap(visits, visits_size);
+    visits = (Visit *)reserve(visits_size = 2 * size);
   }
-  if (finding_count == sizeof findings / sizeof *findings) send_findings();
-  findings[finding_count++] = {code, record};
+  inputs_change = false;
+  begin_races();
 }
 
-NEVER_INLINE void find(Event event, u64 code, const Span *span, u64 address, u64 size) {
-  Record record = access_record(event, span, address, size);
-  if (!known_finding(event, code)) add_frames(record);
-  add_finding(code, record);
-}
-
-// The last store to a 32-bit word.
-struct Store {
-  u32 time;
-  u32 code : 25, worker : 3, bytes : 4;
-};
-
-// For each worker, the latest of its times that something is known to follow.
-struct Clock {
-  u32 of[workers];
-
-  void join(const Clock &other) {
-    for (unsigned i = 0; i < workers; ++i) of[i] = of[i] > other.of[i] ? of[i] : other.of[i];
-  }
-};
-
-// What is remembered of each word of a stretch of memory. Time only moves on, so what an earlier
-// vertex left here is harmless.
-struct History {
+// A stretch of memory that a codelet may touch, and where the checker keeps what it knows of it.
+struct Region {
   u64 begin, size;
-  Store *stores;
-  Clock *released;
+  u64 contents;  // Add an address to get that of its `Content`. 0 if all are fresh.
+  u64 visits;    // Likewise, for `visit_at`. 0 if there can be no race.
 
-  void cover(u64 from, u64 bytes) {
-    if (size)
-      munmap(stores, (size / 4 + 2) * sizeof(Store)),
-          munmap(released, (size / 4 + 2) * sizeof(Clock));
-    begin = from / 4 * 4;
-    size = bytes;
-    stores = (Store *)reserve((size / 4 + 2) * sizeof(Store));
-    released = (Clock *)reserve((size / 4 + 2) * sizeof(Clock));
-  }
+  bool holds(u64 address) const { return address - begin < size; }
+  Visit &visit_at(u64 word) const { return *(Visit *)(visits + word * (sizeof(Visit) / 4)); }
 };
 
-static History arena_history, *globals_history;
-static Clock clocks[workers], fence;
-static u32 now;
-
-// Makes everything so far happen before the workers that start next.
-static void order_all_workers() {
-  for (unsigned i = 0; i < workers; ++i) {
-    for (u32 &time : clocks[i].of) time = now;
-    clocks[i].of[i] = now + 1;
-  }
-  ++now;
+static Region region_of(u64 begin, u64 size, u64 first_visit) {
+  if (!follows_races) return {begin, size};
+  return {begin, size, 0, u64(visits + first_visit) - begin / 4 * sizeof(Visit)};
 }
 
-static void release(Clock &to) {
-  to.join(clocks[worker]);
-  clocks[worker].of[worker] = ++now;
-}
-
-// The span that an instruction touched last, which is nearly always the one it touches next.
-struct alignas(64) Recent {
-  Span span;
-  History *history;  // Null unless several workers may write here.
-};
-constexpr unsigned recent_count = 128;
-static Recent recent_reads[recent_count], recent_writes[recent_count];
-
-static void forget_spans() {
-  if (!(request.mode & check)) return;
-  for (unsigned i = 0; i < recent_count; ++i)
-    recent_reads[i].span.size = recent_writes[i].span.size = 0;
-}
-
-// The job's span that holds `address`. An output goes before an input that is the same memory.
-static const Span *field_at(u64 address) {
-  size_t low = 0, high = job->span_count;
-  while (low < high) {
-    const size_t middle = (low + high) / 2;
-    if (job->spans[middle].begin <= address) low = middle + 1;
-    else high = middle;
-  }
-  const Span *found = nullptr;
-  for (const Span *span = job->spans + low; span-- > job->spans && span->reach > address;) {
-    if (address - span->begin >= span->size) continue;
-    if (span->access == tensor_output) return span;
-    found = span;
-  }
-  return found;
+static Region region_of(const Span &span) {
+  Region region = region_of(span.begin, span.size, globals_words + span.offset / 4);
+  if (span.contents) region.contents = u64(table<u8>(span.contents)) - span.begin;
+  if (span.access == Access::ReadOnly || (span.access == Access::Input && !inputs_change))
+    region.visits = 0;
+  return region;
 }
 
 // Memory outside the arena that a codelet may touch: its stacks, its globals, and the libraries'.
-static bool host_memory_at(u64 address, Recent &found) {
-  const auto within = [&](u64 begin, u64 size, History *history = nullptr) {
-    found = {{begin, size, 0, unwatched, 0, nullptr}, history};
-    return address - begin < size;
-  };
+static bool host_memory_at(u64 address, Region &found) {
+  const auto is_in = [&](Region region) { return (found = region).holds(address); };
   for (unsigned i = 0; i < workers; ++i) {
-    if (within(stack_of(i), stack_size)) return true;
+    if (is_in({stack_of(i), stack_size})) return true;
   }
-  for (unsigned i = 0; i < library_count; ++i) {
-    if (within(libraries[i].globals, libraries[i].globals_size, &globals_history[i])) return true;
+  for (u64 i = 0, first_visit = 0; i < library_count; first_visit += words_of(libraries[i++])) {
+    if (is_in(region_of(libraries[i].globals, libraries[i].globals_size, first_visit))) return true;
   }
   // The first page is left to fault, so that a null pointer reads as one.
-  if (within(0, 4096) || within(u64(&errno) - 256, 512)) return true;
+  if (is_in({0, 4096}) || is_in({u64(&errno) - 256, 512})) return true;
   extern char end;
-  if (within(u64(&end), u64(sbrk(0)) - u64(&end))) return true;
-  for (unsigned i = 0; i < image_count; ++i) {
-    if (within(images[i].begin, images[i].size)) return true;
+  if (is_in({u64(&end), u64(sbrk(0)) - u64(&end)})) return true;
+  for (unsigned i = 0; i < library_count; ++i) {
+    // A window over the whole file would hide its globals.
+    const Library &library = libraries[i];
+    if (is_in({library.base, library.globals - library.base})) return true;
+  }
+  for (const Image &image : images) {
+    if (is_in({image.begin, image.size})) return true;
   }
   return false;
 }
 
-static bool locate(u64 address, Recent &found, const Span *&field) {
-  field = field_at(address);
-  if (field) found = {*field, &arena_history};
-  else if (!host_memory_at(address, found)) return false;
-  return true;
+// The region that an instruction touched last, which is nearly always the one that it touches next.
+// Its `size` counts the aligned places that an access can start at, and is 0 if it is not in use.
+using Window = Region;
+constexpr unsigned window_count = 256;
+template <unsigned Size, bool Stores> static Window windows[window_count];
+static List<Window *> open_windows;
+
+static void close_windows() {
+  for (Window *window : open_windows) window->size = 0;
+  open_windows.count = 0;
 }
 
-// A store to a word that another worker's store does not precede. A store is announced before it
-// happens, so whether the two agree is known only later.
-struct PendingRace {
-  u64 code, word, bytes;
-  u64 old;  // The aligned 8 bytes around the word, which hold a whole element of any type.
-  Store earlier;
-};
-static PendingRace *pending_races;
-static size_t pending_count, pending_capacity;
+// The chip asks at most 8 bytes of an ordinary load or store.
+constexpr u64 alignment_of(u64 size) { return size < 8 ? size : 8; }
 
-NEVER_INLINE void add_pending_race(u64 code, Store earlier, u64 word, unsigned bytes) {
-  if (pending_count == pending_capacity) {
-    pending_races = (PendingRace *)allocated(
-        realloc(pending_races, (pending_capacity += pending_capacity + 4) * sizeof(PendingRace)));
-  }
-  pending_races[pending_count++] = {code, word, bytes, *(u64 *)(word / 8 * 8), earlier};
+static void open_window(Window &window, Region region, u64 size) {
+  const u64 alignment = alignment_of(size), end = region.begin + region.size;
+  region.begin = (region.begin + alignment - 1) / alignment * alignment;
+  if (region.begin + size > end) return;
+  region.size = (end - size - region.begin) / alignment + 1;
+  if (!window.size) open_windows.add(&window);
+  window = region;
 }
 
-static void settle_pending_races() {
-  for (const PendingRace *d = pending_races; d < pending_races + pending_count; ++d) {
-    const u64 value = *(u64 *)(d->word / 8 * 8);
-    unsigned differing = 0;
-    for (unsigned i = 0; i < 4; ++i)
-      differing |= (u8((value ^ d->old) >> 8 * (d->word % 8 + i)) != 0) << i;
-    differing &= d->earlier.bytes;
-    const unsigned at_fault = differing ? differing : d->bytes & ~d->earlier.bytes;
-    if (!at_fault) continue;
-    const u64 address = d->word + __builtin_ctz(at_fault);
-    Record record = access_record(differing ? race : subword_race, field_at(address), address, 1);
-    record.detail = d->word + __builtin_ctz(d->earlier.bytes);
-    record.other_worker = d->earlier.worker;
-    record.other_code = (job->library + 1) << 48 | d->earlier.code;
-    record.other_value = d->old;
-    record.value = value;
-    record.frames[0] = code_address(d->code - 1);
-    add_finding(d->code, record);
-  }
-  pending_count = 0;
-}
-
-NEVER_INLINE void remember_store(u64 code, History &history, u64 address, u64 size) {
-  const u32 offset = code - 1 - libraries[job->library].base;
-  const Clock &clock = clocks[worker];
-  for (u64 word = address / 4 * 4; word < address + size; word += 4) {
-    unsigned bytes = 15;
-    if (word < address) bytes &= 15 << (address - word);
-    if (word + 4 > address + size) bytes &= 15 >> (word + 4 - address - size);
-    Store &last = history.stores[(word - history.begin) / 4];
-    if (last.time > clock.of[last.worker]) add_pending_race(code, last, word, bytes);
-    else if (last.worker == worker && last.time == clock.of[worker]) bytes |= last.bytes;
-    last = {clock.of[worker], offset, worker, bytes};
-  }
-}
-
-ALWAYS_INLINE void note_write(u64 code, const Recent &in, u64 address, u64 size) {
-  if (Content *written = in.span.written) {
-    const u64 offset = address - in.span.begin;
-    for (u64 i = offset >> in.span.shift; i <= (offset + size - 1) >> in.span.shift; ++i)
-      written[i] = fresh;
-  }
-  if (in.history) remember_store(code, *in.history, address, size);
-}
-
-// The address of the first element that is not `fresh`, or 0.
-ALWAYS_INLINE u64 unwritten(const Span &span, u64 address, u64 size) {
-  if (!span.written) return 0;
-  const u64 offset = address - span.begin;
-  for (u64 i = offset >> span.shift; i <= (offset + size - 1) >> span.shift; ++i) {
-    if (span.written[i] != fresh) return span.begin + (i << span.shift);
-  }
-  return 0;
-}
-
+// Both sanitisers may announce one access.
 static void find_misaligned(u64 code, u64 address, u64 alignment) {
-  find(misaligned, code, field_at(address), address, alignment);
+  static u64 last_address, last_turn;
+  if (address == last_address && turn == last_turn) return;
+  last_address = address, last_turn = turn;
+  Record &record = finding_for(Event::Misaligned, code, span_at(address), address);
+  if (!record.count) record.size = alignment, add_frames(record);
+  count_in(record, address, address, 1);
 }
 
-// The whole judgement of an access, which may run from one span into the next.
-NEVER_INLINE void judge(u64 code, bool writes, u64 address, u64 size, u64 alignment) {
+static void find_unwritten(u64 code, const Span *span, const u8 *contents, u64 address, u64 end) {
+  while (address < end) {
+    const u64 from = address;
+    if (contents[address++] == Content::Fresh) continue;
+    // An element counts once, whichever of its bytes are at fault.
+    const auto element_end = [&](u64 at) {
+      return span->begin + (element_at(span, at) + 1) * span->element_size;
+    };
+    address = element_end(from);
+    while (address < end && contents[address] == contents[from]) address = element_end(address);
+    const u64 event = contents[from] == Content::Stale ? Event::StaleOutput : Event::Uninitialised;
+    find(event, code, span, from, address - from);
+  }
+}
+
+// Those of the bytes from `begin` to `end` that are in `word`.
+ALWAYS_INLINE Bytes bytes_in(u64 word, u64 begin, u64 end) {
+  Bytes bytes = whole_word;
+  if (word < begin) bytes <<= 8 * (begin - word);
+  if (word + 4 > end) bytes &= whole_word >> 8 * (word + 4 - end);
+  return bytes;
+}
+
+// Adds an access to the visits to its words, before its contents change.
+static void visit_words(u64 code, bool stores, const Region &region, u64 begin, u64 end) {
+  for (u64 word = begin / 4 * 4; word < end; word += 4) {
+    Visit &visit = region.visit_at(word);
+    if (!enter_quickly(visit, word)) revisit(visit, word, !stores);
+    const Bytes bytes = bytes_in(word, begin, end);
+    if (!stores) {
+      mark_load(visit, code, bytes);
+      continue;
+    }
+    const Bytes unwritten = region.contents ? *(u32 *)(region.contents + word) & bytes : 0;
+    mark_store(visit, code, word, bytes, unwritten);
+    if (manner_of(turn) != plain) release(visit, word);
+  }
+}
+
+// The whole judgement of an access, which may run from one region into the next. Without a
+// `window` to open, it needs no alignment.
+NEVER_INLINE void judge(u64 code, bool stores, u64 address, u64 size, Window *window = nullptr) {
   if (!job) return;
-  Recent &recent = (writes ? recent_writes : recent_reads)[code / 4 % recent_count];
-  if (!(request.mode & check)) {
-    recent.span.size = ~u64(0);  // The file is instrumented only so that its workers take turns.
+  if (!is_checked()) {
+    // The file is instrumented only so that its workers take turns.
+    if (window) window->size = NONE;
     return;
   }
-  if (address % alignment && field_at(address)) find_misaligned(code, address, alignment);
-  for (u64 at = address, left = size; left;) {
-    Recent in;
-    const Span *field;
-    if (!locate(at, in, field) || (writes && in.span.access == read_only)) {
-      Record record = access_record(out_of_bounds, nullptr, at, size);
-      record.detail = writes;
-      stop(record);
+  if (window && address % alignment_of(size) && span_at(address))
+    find_misaligned(code, address, alignment_of(size));
+
+  bool is_fenced = false;
+  for (u64 at = address, left = size, piece; left; at += piece, left -= piece) {
+    const Span *span = span_at(at);
+    if (span && stores && span->access == Access::ReadOnly) stop_out_of_bounds(true, at, size);
+    if (span && stores && span->access != Access::Writable) {
+      if (follows_races && !inputs_change) inputs_change = true, close_windows();
+      window = nullptr;
     }
-    if (job->kind != tilesim::detail::all_workers) in.history = nullptr;
-    const u64 room = in.span.begin + in.span.size - at, piece = left < room ? left : room;
-    if (writes) {
-      note_write(code, in, at, piece);
-      if (in.span.access == tensor_input) find(input_written, code, field, at, piece);
-    } else if (const u64 element = unwritten(in.span, at, piece)) {
-      const bool is_stale = in.span.written[(element - in.span.begin) >> in.span.shift] == stale;
-      find(is_stale ? stale_output : uninitialised, code, field, element, piece);
+    Region region;
+    if (span) {
+      region = region_of(*span);
+    } else if (!host_memory_at(at, region)) {
+      piece = stray(code, stores, at, left);
+      continue;
     }
-    recent = in;
-    at += piece;
-    left -= piece;
+    const u64 room = region.begin + region.size - at;
+    piece = left < room ? left : room;
+
+    if (region.visits) {
+      if (stores && follows_fence[worker]) {
+        follows_fence[worker] = false;
+        if ((is_fenced = !stores_signals[worker])) begin_turn(fenced);
+      }
+      visit_words(code, stores, region, at, at + piece);
+    }
+    if (region.contents) {
+      if (stores) memset((u8 *)(region.contents + at), Content::Fresh, piece);
+      else find_unwritten(code, span, (u8 *)region.contents, at, at + piece);
+    }
+    if (span && stores && span->access != Access::Writable)
+      find(Event::InputWritten, code, span, at, piece);
+    if (window) open_window(*window, region, size);
+  }
+  if (is_fenced) begin_turn();
+}
+
+// An access of a common size. This is all that most accesses need.
+template <unsigned Size, bool Stores> ALWAYS_INLINE void on_access(u64 code, u64 address) {
+  Window &window = windows<Size, Stores>[code / 4 % window_count];
+  const auto slowly = [&] { judge(code, Stores, address, Size, &window); };
+  // Rotating puts a misaligned address far outside the window.
+  constexpr unsigned shift = __builtin_ctz(alignment_of(Size));
+  const u64 offset = address - window.begin;
+  if ((offset >> shift | offset << (64 - shift) % 64) >= window.size) return slowly();
+
+  constexpr unsigned words = (Size + 3) / 4;
+  const u64 first = Size < 4 ? address / 4 * 4 : address;
+  const Bytes bytes =
+      Size < 4 ? whole_word >> 8 * (4 - Size) % 32 << 8 * (address % 4) : whole_word;
+  u32 *contents = (u32 *)(window.contents + first);
+  const bool has_contents = window.contents;
+  if (!Stores && has_contents) {
+    for (unsigned i = 0; i < words; ++i) {
+      if (contents[i] & bytes) return slowly();
+    }
+  }
+  if (window.visits) {
+    if (Stores && follows_fence[worker]) return slowly();
+    Visit *visits = &window.visit_at(first);
+    for (unsigned i = 0; i < words; ++i) {
+      if (!enter_quickly(visits[i], first + 4 * i)) return slowly();
+    }
+    for (unsigned i = 0; i < words; ++i) {
+      const Bytes unwritten = Stores && has_contents ? contents[i] & bytes : 0;
+      if (Stores) mark_store(visits[i], code, first + 4 * i, bytes, unwritten);
+      else mark_load(visits[i], code, bytes);
+    }
+  }
+  if (Stores && has_contents) {
+    static_assert(Content::Fresh == 0);
+    for (unsigned i = 0; i < words; ++i) contents[i] &= ~(bytes * 0xff);
   }
 }
 
-ALWAYS_INLINE bool holds(const Span &span, u64 address, u64 size) {
-  return address - span.begin < span.size && size <= span.size - (address - span.begin);
-}
-
-ALWAYS_INLINE void on_read(u64 code, u64 address, u64 size, u64 alignment) {
-  const Span &span = recent_reads[code / 4 % recent_count].span;
-  if (__builtin_expect(
-          holds(span, address, size) && address % alignment == 0 && !unwritten(span, address, size),
-          1))
-    return;
-  judge(code, false, address, size, alignment);
-}
-
-ALWAYS_INLINE void on_write(u64 code, u64 address, u64 size, u64 alignment) {
-  if (__builtin_expect(pending_count, 0)) settle_pending_races();
-  const Recent &in = recent_writes[code / 4 % recent_count];
-  if (__builtin_expect(holds(in.span, address, size) && address % alignment == 0, 1))
-    note_write(code, in, address, size);
-  else judge(code, true, address, size, alignment);
-}
-
-// An access of any size and alignment. Only the commonest kinds are worth their own code.
-NEVER_INLINE void on_bytes_read(u64 code, u64 address, u64 size, u64 alignment = 1) {
-  if (size) on_read(code, address, size, alignment);
-}
-
-NEVER_INLINE void on_bytes_written(u64 code, u64 address, u64 size, u64 alignment = 1) {
-  if (size) on_write(code, address, size, alignment);
-}
-
-// A volatile or atomic access. Whoever reads a word this way follows those who wrote it this way.
-NEVER_INLINE void on_signal(u64 code, u64 address, u64 size, bool reads, bool writes) {
-  if (address - stack_of(worker) >= stack_size) take_turns();
-  if (!job || !(request.mode & check)) return;
-  Recent in;
-  const Span *field;
-  const bool watched = locate(address, in, field) && in.history;
-  Clock *released = watched ? &in.history->released[(address - in.history->begin) / 4] : nullptr;
-  const u64 alignment = size < 8 ? size : 8;
-  if (reads) on_bytes_read(code, address, size, alignment);
-  if (reads && released) clocks[worker].join(*released);
-  if (writes) on_bytes_written(code, address, size, alignment);
-  if (writes && released) release(*released);
-}
-
-static void on_fence() {
-  release(fence);
-  take_turns();
-  clocks[worker].join(fence);
+// A volatile or atomic access, once the other workers have had their turns.
+static void judge_signal(u64 code, Manner manner, u64 address, u64 size, bool loads, bool stores) {
+  if (!job || !is_checked()) return;
+  const Span *span = span_at(address);
+  if (span && address % alignment_of(size)) find_misaligned(code, address, alignment_of(size));
+  Region region{};
+  if (span) region = region_of(*span);
+  else if (!host_memory_at(address, region)) region = {};
+  if (region.visits) {
+    for (u64 word = address / 4 * 4; loads && word < address + size; word += 4) {
+      if (word < region.begin + region.size) acquire(region.visit_at(word));
+    }
+    stores_signals[worker] |= stores;
+    begin_turn(manner);
+  }
+  if (loads) judge(code, false, address, size);
+  if (stores) judge(code, true, address, size);
+  if (region.visits) begin_turn();
 }

@@ -3,9 +3,26 @@
 pub mod protocol;
 
 macro_rules! sources {
-    ($($name:literal),*) => { &[$(($name, include_str!($name))),*] };
+    ($($name:literal),* $(,)?) => {
+        &[("protocol.h", protocol::HEADER), $(($name, include_str!($name))),*]
+    };
 }
 
-/// The name and text of each of its files.
-pub const SOURCES: &[(&str, &str)] =
-    sources!("main.cpp", "protocol.h", "report.h", "workers.h", "checker.h", "hooks.h");
+/// The name and text of each of its files. A file includes only those before it.
+pub const SOURCES: &[(&str, &str)] = sources!(
+    "state.h",
+    "report.h",
+    "memory.h",
+    "libraries.h",
+    "findings.h",
+    "races.h",
+    "strays.h",
+    "checker.h",
+    "tiles.h",
+    "workers.h",
+    "calls.h",
+    "hooks.h",
+    "atomics.h",
+    "faults.h",
+    "main.cpp",
+);

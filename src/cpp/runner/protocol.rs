@@ -1,29 +1,222 @@
-//! What tilesim and the runner say to each other. `protocol.h` is the other side.
+//! What tilesim and the runner say to each other.
+//!
+//! The runner's standard input is a socket, for requests and records. Its standard output is the
+//! arena: the memory that both processes map. An address is one that the arena has in the runner.
 
 use bytemuck::{Pod, Zeroable};
 use tilesim_codelets::num::FloatMode;
 
-/// Where a runner maps the arena.
-pub const ARENA_BASE: u64 = 0x1000_0000;
+/// Declares each item for Rust, and for C++ in [`HEADER`]. Every field is one or more 64-bit words,
+/// so the two compilers cannot lay a structure out differently.
+macro_rules! protocol {
+    (
+        constants { $($(#[$constant_doc:meta])* $constant:ident = $value:literal;)* }
+        enums { $($(#[$enum_doc:meta])* $enum:ident {
+            $($(#[$variant_doc:meta])* $variant:ident $(= $number:literal)?,)*
+        })* }
+        structs { $($(#[$struct_doc:meta])* $struct:ident {
+            $($(#[$field_doc:meta])* $field:ident $([$len:literal])?,)*
+        })* }
+    ) => {
+        $($(#[$constant_doc])* pub const $constant: u64 = $value;)*
+        $(
+            $(#[$enum_doc])*
+            #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+            pub enum $enum { $($(#[$variant_doc])* $variant $(= $number)?,)* }
+
+            impl TryFrom<u64> for $enum {
+                type Error = ();
+
+                fn try_from(number: u64) -> Result<Self, ()> {
+                    [$(Self::$variant),*].into_iter().find(|&known| known as u64 == number).ok_or(())
+                }
+            }
+        )*
+        $(
+            $(#[$struct_doc])*
+            #[derive(Clone, Copy, Pod, Zeroable)]
+            #[repr(C)]
+            pub struct $struct { $($(#[$field_doc])* pub $field: words!($($len)?),)* }
+        )*
+
+        /// The runner's `protocol.h`.
+        pub const HEADER: &str = concat!(
+            "#pragma once\n#include <stdint.h>\n",
+            $("constexpr uint64_t ", stringify!($constant = $value), ";\n",)*
+            $(
+                "struct ", stringify!($enum), " { enum : uint64_t { ",
+                $(stringify!($variant $(= $number)?), ", ",)* "}; };\n",
+            )*
+            $(
+                "struct ", stringify!($struct), " { ",
+                $("uint64_t ", stringify!($field $([$len])?), "; ",)* "};\n",
+            )*
+        );
+    };
+}
+
+macro_rules! words {
+    () => {
+        u64
+    };
+    ($len:literal) => {
+        [u64; $len]
+    };
+}
+
+protocol! {
+    constants {
+        /// Fixed, so that addresses repeat from run to run, and low, so that they fit 32 bits as on
+        /// a chip.
+        ARENA_BASE = 0x10000000;
+        /// No job, or no span.
+        NONE = 0xffffffffffffffff;
+        /// An access further than this from every field would leave the tile's memory, which a chip
+        /// does not survive. Grade: inferred.
+        NEAR = 0x80000;
+        /// A code address has its library's position plus one from this bit on, and its offset below.
+        LIBRARY_SHIFT = 48;
+    }
+
+    enums {
+        /// The bits of [`Request::mode`].
+        Mode {
+            Inv = 1,
+            Div0 = 2,
+            Oflo = 4,
+            Esr = 8,
+            Nanoo = 16,
+            Check = 32,
+        }
+        Access {
+            /// Row pointers.
+            ReadOnly,
+            Input,
+            /// An input that overlaps something writable.
+            ChangingInput,
+            Writable,
+        }
+        /// What the checker knows of a byte. The lowest bit says that a load of it is a finding.
+        Content {
+            Fresh = 0,
+            Unset = 1,
+            /// A byte of an `Output` that only an earlier step wrote.
+            Stale = 3,
+        }
+        /// The `detail` of an [`Event::FloatTrap`].
+        Trap {
+            Invalid,
+            DivisionByZero,
+            Overflow,
+        }
+        Event {
+            Done,
+            Text,
+            Race,
+            LoadRace,
+            SubwordRace,
+            Uninitialised,
+            StaleOutput,
+            Misaligned,
+            InputWritten,
+            OverRead,
+            OverWrite,
+            /// After this one, and any below, the runner exits.
+            OutOfBounds,
+            Signalled,
+            StackOverflow,
+            Failed,
+            FloatTrap,
+            Refused,
+            Interrupted,
+            CannotLoad,
+            /// Never sent: the runner ended with no word of why.
+            Vanished,
+        }
+    }
+
+    structs {
+        /// Memory that a vertex may touch. A job's spans are sorted by `begin`.
+        Span {
+            begin,
+            size,
+            /// The greatest end of this span and those before it.
+            reach,
+            access,
+            element_size,
+            /// Where it lies among the job's bytes when the gaps between spans are left out.
+            offset,
+            /// The address of a [`Content`] for each byte, or 0 if all are fresh.
+            contents,
+        }
+        /// One vertex. The jobs of a tile follow each other.
+        Job {
+            id,
+            tile,
+            library,
+            entry,
+            kind,
+            first_worker,
+            object,
+            generators,
+            spans,
+            span_count,
+        }
+        /// How far a runner has come. tilesim reads it while the runner works.
+        Progress {
+            /// The first of the jobs that are running together.
+            started,
+            job,
+            worker,
+        }
+        Request {
+            arena_size,
+            mode,
+            jobs,
+            job_count,
+            progress,
+            /// Text past this many bytes would be dropped anyway.
+            print_room,
+        }
+        /// `length` bytes of text follow a record.
+        Record {
+            event,
+            job,
+            worker,
+            length,
+            span,
+            /// Of the first access that the record stands for.
+            address,
+            size,
+            /// The number of elements in all those accesses, and the bytes that they lie between.
+            count,
+            lowest,
+            highest,
+            /// A signal's number, a trap, a refusal's site, whether an access out of bounds was a
+            /// store, or the address of the other part in a race of parts.
+            detail,
+            /// Of a race: the worker that stores the other value, or what `worker` loads.
+            other_worker,
+            other_code,
+            /// What the other worker and this one left in the word.
+            values[2],
+            /// Code addresses, the innermost first.
+            frames[16],
+        }
+    }
+}
 
 pub fn mode_bits(mode: FloatMode, check: bool) -> u64 {
-    let switches = [mode.inv, mode.div0, mode.oflo, mode.esr, mode.nanoo, check];
-    switches.into_iter().enumerate().map(|(bit, on)| u64::from(on) << bit).sum()
+    let switches = [
+        (mode.inv, Mode::Inv),
+        (mode.div0, Mode::Div0),
+        (mode.oflo, Mode::Oflo),
+        (mode.esr, Mode::Esr),
+        (mode.nanoo, Mode::Nanoo),
+        (check, Mode::Check),
+    ];
+    switches.into_iter().filter(|(on, _)| *on).map(|(_, bit)| bit as u64).sum()
 }
-
-#[derive(Clone, Copy)]
-pub enum Access {
-    ReadOnly,
-    TensorInput,
-    TensorOutput,
-    VertexState,
-}
-
-/// What the checker knows of an element.
-pub const UNSET: u8 = 0;
-pub const FRESH: u8 = 1;
-/// An element of an `Output` that only an earlier step wrote.
-pub const STALE: u8 = 2;
 
 /// How every field but a single state value is stored in its vertex.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -33,65 +226,6 @@ pub struct Pointer {
     pub count: u64,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Span {
-    pub begin: u64,
-    pub size: u64,
-    pub reach: u64,
-    pub access: u64,
-    pub shift: u64,
-    pub written: u64,
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Job {
-    pub id: u64,
-    pub tile: u64,
-    pub library: u64,
-    pub entry: u64,
-    pub kind: u64,
-    pub first_worker: u64,
-    pub object: u64,
-    pub generators: u64,
-    pub spans: u64,
-    pub span_count: u64,
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Request {
-    pub arena_size: u64,
-    pub mode: u64,
-    pub jobs: u64,
-    pub job_count: u64,
-    pub progress: u64,
-    pub print_room: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event {
-    Done,
-    Text,
-    Race,
-    SubwordRace,
-    Uninitialised,
-    StaleOutput,
-    Misaligned,
-    InputWritten,
-    OutOfBounds,
-    Signalled,
-    StackOverflow,
-    Failed,
-    FloatTrap,
-    Refused,
-    Interrupted,
-    CannotLoad,
-    /// Never sent: the runner ended with no word of why.
-    Vanished,
-}
-
 impl Event {
     /// Whether the runner exits after it.
     pub fn is_fatal(self) -> bool {
@@ -99,53 +233,14 @@ impl Event {
     }
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Record {
-    pub event: u64,
-    pub job: u64,
-    pub worker: u64,
-    pub length: u64,
-    pub count: u64,
-    pub span: u64,
-    pub address: u64,
-    pub size: u64,
-    /// A signal's number, a trap, a refusal's site, whether an access out of bounds was a store,
-    /// or the address of the earlier store of a race.
-    pub detail: u64,
-    pub other_worker: u64,
-    pub other_code: u64,
-    /// The aligned 8 bytes around `address`, before and after the store of a race.
-    pub values: [u64; 2],
-    pub frames: [u64; 16],
-}
-
 impl Record {
     pub fn event(&self) -> Event {
-        use Event::*;
-        let events = [
-            Done,
-            Text,
-            Race,
-            SubwordRace,
-            Uninitialised,
-            StaleOutput,
-            Misaligned,
-            InputWritten,
-            OutOfBounds,
-            Signalled,
-            StackOverflow,
-            Failed,
-            FloatTrap,
-            Refused,
-            Interrupted,
-            CannotLoad,
-        ];
-        events.into_iter().find(|event| *event as u64 == self.event).unwrap_or(Vanished)
+        self.event.try_into().unwrap_or(Event::Vanished)
     }
 }
 
 /// The library and the offset of a code address.
 pub fn split_code(code: u64) -> Option<(usize, u64)> {
-    Some(((code >> 48).checked_sub(1)? as usize, code & ((1 << 48) - 1)))
+    let library = (code >> LIBRARY_SHIFT).checked_sub(1)?;
+    Some((library as usize, code & ((1 << LIBRARY_SHIFT) - 1)))
 }

@@ -1,33 +1,13 @@
-// The loaded codelet files, and the records that go back to tilesim.
+// The records that go back to tilesim.
 #pragma once
 
-struct Library {
-  const char *path;
-  u64 base, end;
-  u64 globals, globals_size;
-  tilesim::detail::Compute *entries;
-};
+#include <execinfo.h>
+#include <fenv.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
 
-// Any loaded file, the C library's too.
-struct Image {
-  u64 begin, size;
-};
-
-static Library *libraries;
-static Image *images;
-static unsigned library_count, image_count;
-static Request request{0, 0, nullptr, 0, nullptr, 4096};
-static const Job *job;  // Null while the libraries load.
-static unsigned worker;
-
-static u64 code_address(u64 address) {
-  for (u64 i = 0; i < library_count; ++i) {
-    const Library &library = libraries[i];
-    if (address >= library.base && address < library.end)
-      return (i + 1) << 48 | (address - library.base);
-  }
-  return 0;
-}
+#include "state.h"
 
 // Not on the heap, which a faulty codelet may have damaged.
 static char outbox[1 << 16];
@@ -64,7 +44,7 @@ static void send_record(Record record, const char *text = "", size_t length = 0)
   Record last;
   memcpy(&last, outbox + last_record, sizeof last);
   // Text that is printed a character at a time must not cost a record for each.
-  const bool continues = outbox_used && record.event == Event::text && last.event == Event::text &&
+  const bool continues = outbox_used && record.event == Event::Text && last.event == Event::Text &&
                          last.job == record.job && last.worker == record.worker;
   if (continues) {
     record.length += last.length;
@@ -78,13 +58,12 @@ static void send_record(Record record, const char *text = "", size_t length = 0)
   end_sending();
 }
 
-static Record record_of(Event event) {
+static Record record_of(u64 event) {
   Record record{};
   record.event = event;
-  record.job = job ? job->id : no_job;
+  record.job = job ? job->id : NONE;
   record.worker = worker;
-  record.count = 1;
-  record.span = no_span;
+  record.span = NONE;
   return record;
 }
 
@@ -94,13 +73,27 @@ static void add_frames(Record &record, u64 exact = 0) {
   void *frames[64];
   const int found = backtrace(frames, 64);
   unsigned count = 0;
-  for (int i = 0; i < found && count < frame_count; ++i) {
+  for (int i = 0; i < found && count < sizeof record.frames / sizeof(u64); ++i) {
     const u64 address = u64(frames[i]);
     if (const u64 code = code_address(address - (address != exact))) record.frames[count++] = code;
   }
 }
 
-static void send_findings();
+// A finding of the checker waits here, to stand for all of its kind that one instruction makes in
+// one span of one vertex.
+struct Finding {
+  u64 code;
+  Record record;
+};
+constexpr unsigned finding_limit = 64;
+static Finding findings[finding_limit];
+static unsigned finding_count;
+
+static void send_findings() {
+  const unsigned count = finding_count;
+  finding_count = 0;
+  for (unsigned i = 0; i < count; ++i) send_record(findings[i].record);
+}
 
 [[noreturn]] static void stop(Record record, const char *text = "", u64 exact = 0) {
   signal(SIGALRM, SIG_IGN);
@@ -116,16 +109,10 @@ static void send_findings();
   _exit(1);
 }
 
-static void *allocated(void *memory) {
-  if (!memory) stop(record_of(cannot_load), "out of memory");
-  return memory;
-}
-
-static void *reserve(size_t size, u64 at = 0) {
-  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED_NOREPLACE : 0);
-  void *memory = mmap((void *)at, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (memory == MAP_FAILED) stop(record_of(cannot_load), strerror(errno));
-  return memory;
+[[noreturn]] static void trap(u64 which, u64 exact = 0) {
+  Record record = record_of(Event::FloatTrap);
+  record.detail = which;
+  stop(record, "", exact);
 }
 
 // What a worker may print in one run. An endless loop must not fill the memory with text.
@@ -133,14 +120,18 @@ constexpr size_t print_limit = 1 << 20;
 static size_t printed[workers];
 
 static ssize_t print(void *, const char *bytes, size_t length) {
-  for (size_t at = 0; at < length && printed[worker] < print_limit && request.print_room > 0;) {
+  const auto has_room = [] {
+    return printed[worker] < print_limit && (!job || request.print_room);
+  };
+  for (size_t at = 0; at < length && has_room();) {
     const size_t piece = length - at < 4096 ? length - at : 4096;
-    send_record(record_of(text), bytes + at, piece);
+    send_record(record_of(Event::Text), bytes + at, piece);
     at += piece;
     printed[worker] += piece;
-    request.print_room -= piece;
+    request.print_room -= piece < request.print_room ? piece : request.print_room;
     const char notice[] = "\n(the rest of this worker's text is left out)\n";
-    if (printed[worker] >= print_limit) send_record(record_of(text), notice, sizeof notice - 1);
+    if (printed[worker] >= print_limit)
+      send_record(record_of(Event::Text), notice, sizeof notice - 1);
   }
   return length;
 }

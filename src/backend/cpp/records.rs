@@ -1,0 +1,98 @@
+//! Turns the addresses in a record of the runner's checker into fields and elements.
+
+use super::tracking::{Owner, Tracking};
+use crate::check::{Element, Elements, Finding, Hazard, Subject, WORD};
+use crate::cpp::compile::class::Class;
+use crate::cpp::runner::protocol::{ARENA_BASE, Event, Record, Span};
+use crate::diag::Place;
+use crate::plan::Connection;
+
+/// The memory of the vertex that a record is about.
+#[derive(Clone, Copy)]
+pub struct VertexMemory<'a> {
+    pub tracking: &'a Tracking,
+    pub fields: &'a [Connection],
+    pub class: &'a Class,
+}
+
+impl VertexMemory<'_> {
+    /// The finding that a record stands for, if it is one.
+    pub fn finding(self, record: &Record, mut place: Place) -> Option<Finding> {
+        let span = self.tracking.spans.get(record.span as usize);
+        let subject = self.subject(span, record.address);
+        let field = match span {
+            Some(&(_, Owner::Field(slot))) => Some(&self.fields[slot]),
+            _ => None,
+        };
+        let (begin, size) = span.map_or((0, 0), |(span, _)| (span.begin, span.size));
+        let element_size = span.map_or(WORD, |(span, owner)| self.element_size(span, *owner));
+        let index =
+            |address: u64| (address.wrapping_sub(begin) as i64).div_euclid(element_size as i64);
+        let indices = [record.address, record.lowest, record.highest].map(index);
+        let len = size as usize / element_size;
+
+        let (worker, other) = (record.worker as u32, record.other_worker as u32);
+        let hazard = match record.event() {
+            Event::Race => {
+                place.workers = vec![other, worker];
+                let offset = record.address as usize % WORD / element_size * element_size;
+                let words = record.values.map(|word| word as u32);
+                field.map_or(Hazard::Race(None), |field| Hazard::race(words, offset, field.dtype))
+            }
+            Event::LoadRace => {
+                place.workers = vec![worker, other];
+                Hazard::LoadRace
+            }
+            Event::SubwordRace => {
+                place.workers = vec![other, worker];
+                let neighbour = usize::try_from(index(record.detail)).ok();
+                let neighbour = field.zip(neighbour.filter(|&index| index < len));
+                Hazard::SubwordRace(
+                    neighbour.and_then(|(field, at)| Element::of(&field.layout, at)),
+                )
+            }
+            Event::Uninitialised => Hazard::Uninitialised,
+            Event::StaleOutput => Hazard::StaleOutput,
+            Event::Misaligned => Hazard::Misaligned {
+                alignment: record.size as usize,
+                past: (record.address % record.size.max(1)) as usize,
+            },
+            Event::InputWritten => Hazard::InputWritten,
+            Event::OverRead => Hazard::OverRead { len },
+            Event::OverWrite => Hazard::OverWrite { len },
+            Event::OutOfBounds if span.is_none() => return None,
+            Event::OutOfBounds if record.detail == 0 => Hazard::OverRead { len },
+            Event::OutOfBounds => Hazard::OverWrite { len },
+            _ => return None,
+        };
+        let elements = match hazard {
+            Hazard::OverRead { .. } | Hazard::OverWrite { .. } => {
+                subject.name().map(|name| Elements::outside(name, indices))
+            }
+            _ => field.and_then(|field| Elements::of(&field.layout, indices.map(|at| at as usize))),
+        };
+        Some(Finding { hazard, subject, elements, place, other_source: None, count: record.count })
+    }
+
+    fn element_size(self, span: &Span, owner: Owner) -> usize {
+        let Owner::Member(member) = owner else { return span.element_size as usize };
+        self.class.members[member].shape.as_ref().map_or(WORD, |shape| shape.item_size())
+    }
+
+    fn subject(self, span: Option<&(Span, Owner)>, address: u64) -> Subject {
+        let members = &self.class.members;
+        match span {
+            // The stacks lie below the arena, and the libraries far above it.
+            None if address < ARENA_BASE => Subject::Local,
+            None => Subject::Global,
+            Some(&(_, Owner::Field(slot))) => Subject::field(&self.fields[slot]),
+            Some(&(_, Owner::Member(member))) => Subject::State(members[member].name.clone()),
+            Some((span, Owner::Object)) => {
+                let offset = address.checked_sub(span.begin).filter(|&offset| offset < span.size);
+                let before = members.iter().filter(|member| Some(member.offset as u64) <= offset);
+                let member = before.max_by_key(|member| member.offset);
+                member.map_or(Subject::Object, |member| Subject::State(member.name.clone()))
+            }
+        }
+    }
+}
