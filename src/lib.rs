@@ -75,6 +75,9 @@
 //! | add ops by name, and list their keys | [`registry`] |
 //! | read program, tensor and vector files | [`Program`], [`Array::load`], [`verify`] |
 //! | test a vertex or a graph on every path | [`testing`] |
+//! | make one random tensor of any size, as `tilesim dump` does | [`generate`] |
+//! | list and compare values, or write a page about a run | [`report`] |
+//! | stream tensor files, or write several at once | [`files`] |
 //! | use the generator alone | [`Generator`], [`rng`] |
 //!
 //! Results never depend on the threads, the CPU or the back end. Where the documentation gives a
@@ -84,11 +87,10 @@
 mod backend;
 mod builder;
 mod check;
-#[doc(hidden)]
-pub mod cli;
 mod cpp;
 mod diag;
 mod engine;
+pub mod generate;
 mod graph;
 mod io;
 mod limits;
@@ -96,7 +98,7 @@ mod memory;
 mod ops;
 mod plan;
 mod program;
-mod report;
+pub mod report;
 mod target;
 mod tensor;
 pub mod testing;
@@ -111,6 +113,7 @@ pub use engine::{Backend, Engine, Options, Paths};
 pub use graph::{ComputeSet, Connector, CppVertex, Linear, Mapping, Part, Region, Tensor};
 pub use half::f16;
 pub use io::Loaded;
+pub use limits::THREADS as MAX_THREADS;
 pub use ops::portable::{Bound, buffer, hash, table};
 pub use ops::{Destination, math, poprand};
 pub use program::{Program, registry};
@@ -124,6 +127,15 @@ pub use tilesim_codelets::vertex::{
     Fault, Feature, Field, Handle, InOut, Input, Kernel, Outcome, Output, Readable, Tile, Vertex,
     WORKERS, Worker, Workers, Writable,
 };
+
+/// Tensor files in more detail than [`Array::load`] and [`Array::save`] give, and output that
+/// appears whole or not at all.
+pub mod files {
+    pub use crate::io::{
+        FileId, Pending, TensorWriter, Wanted, array_names, check_tensor_path, check_writable,
+        discard_unfinished, is_archive, read, read_alike,
+    };
+}
 
 /// The algorithms behind a worker's [`Generator`], and the chip's conversions of random bits.
 pub mod rng {

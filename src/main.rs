@@ -1,5 +1,7 @@
-//! The `tilesim` command.
+//! The `tilesim` command. It is a crate of its own, so it has only the library's public API.
+
+mod cli;
 
 fn main() -> std::process::ExitCode {
-    tilesim::cli::main()
+    cli::main()
 }

@@ -99,7 +99,7 @@ impl Target {
     }
 
     /// The machine that files and flags describe, where either count may be absent.
-    pub(crate) fn describe(chip: Chip, ipus: Option<u32>, tiles: Option<u32>) -> Result<Self> {
+    pub fn describe(chip: Chip, ipus: Option<u32>, tiles: Option<u32>) -> Result<Self> {
         let whole = Self::new(chip).with_ipus(ipus.unwrap_or(1))?;
         match (ipus, tiles) {
             (Some(ipus), Some(tiles)) if tiles > whole.tiles => refuse!(

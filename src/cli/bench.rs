@@ -3,13 +3,11 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use tilesim_codelets::simd::SimdLevel;
+use tilesim::{Backend, Engine, Error, Result, SimdLevel};
 
-use super::dump::job::{Job, JobFlags, Purpose, findings_of};
-use super::{Result, Status, print, tell};
-use crate::diag::Error;
-use crate::engine::{Backend, Engine};
-use crate::io;
+use super::flags::as_flag;
+use super::generator::GeneratorFlags;
+use super::printing::{Status, Stdout, tell};
 
 /// Timing goes on for this long, and for at least this many runs.
 const TIME: Duration = Duration::from_millis(700);
@@ -24,22 +22,21 @@ Examples:
   tilesim bench normal --size 134217728 --backend opencl --json")]
 pub struct Args {
     #[command(flatten)]
-    job: JobFlags,
+    generator: GeneratorFlags,
     /// Print the back end, the median rate and the tensor's SHA-256 as JSON
     #[arg(long, help_heading = "Output")]
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let job = Job::new(&args.job)?;
-    let repeats = if job.options.backend == Backend::OpenCl { DEVICE_REPEATS } else { 1 };
-    let (graph, tensor) = job.graph(0..job.split.tiles_used, Purpose::Bench { repeats })?;
+pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
+    let (random, flags) = (args.generator.tensor()?, &args.generator.engine);
+    let repeats = if flags.chooses_opencl() { DEVICE_REPEATS } else { 1 };
+    let (graph, tensor) = random.repeating_graph(repeats).map_err(as_flag)?;
     if tensor.is_empty() {
-        return Err(Error::invalid("there is nothing to time; give at least one element")
-            .at("--size")
-            .into());
+        let message = "there is nothing to time; give at least one element";
+        return Err(Error::invalid(message).at("--size"));
     }
-    let mut engine = Engine::with_options(graph, job.options.clone())?;
+    let mut engine = Engine::with_options(graph, flags.options()?)?;
     // The first run touches the memory and compiles any kernels.
     engine.run()?;
     let (start, mut times) = (Instant::now(), Vec::new());
@@ -48,27 +45,32 @@ pub fn run(args: Args) -> Result<Status> {
         engine.run()?;
         times.push(before.elapsed());
     }
-    findings_of(&engine).iter().for_each(tell);
+    for mut finding in engine.findings().iter().cloned() {
+        // The user wrote no steps, so their numbers would mean nothing.
+        finding.place.step = None;
+        tell(finding);
+    }
 
     times.sort();
     let seconds = times[times.len() / 2].as_secs_f64() / repeats as f64;
     let rate = tensor.len() as f64 / seconds;
     let backend = engine.paths().backend().unwrap_or(Backend::Reference);
-    let level = (backend == Backend::Simd)
-        .then(|| job.options.simd_level.unwrap_or_else(SimdLevel::best).name());
-    let sha256 = io::sha256(engine.read(&tensor)?.bytes());
+    let level =
+        (backend == Backend::Simd).then(|| flags.simd.unwrap_or_else(SimdLevel::best).name());
+    let sha256 = engine.read(&tensor)?.sha256();
     if args.json {
-        return print(
-            json!({"backend": backend.name(), "simd": level, "elements_per_second": rate, "sha256": sha256}),
+        let result = json!({"backend": backend.name(), "simd": level, "elements_per_second": rate, "sha256": sha256});
+        writeln!(out, "{result}");
+    } else {
+        writeln!(
+            out,
+            "{random}\n{backend}{}: {:.3} G elements/s, {:.2} GB/s (median of {} runs: {:.3} ms)\nsha256 {sha256}",
+            level.map(|level| format!(" ({level})")).unwrap_or_default(),
+            rate / 1e9,
+            rate * tensor.dtype().size() as f64 / 1e9,
+            times.len(),
+            seconds * 1e3,
         );
     }
-    print(format_args!(
-        "{}\n{backend}{}: {:.3} G elements/s, {:.2} GB/s (median of {} runs: {:.3} ms)\nsha256 {sha256}",
-        job.title,
-        level.map(|level| format!(" ({level})")).unwrap_or_default(),
-        rate / 1e9,
-        rate * job.dtype.size() as f64 / 1e9,
-        times.len(),
-        seconds * 1e3,
-    ))
+    Ok(Status::Success)
 }

@@ -1,14 +1,15 @@
 //! `tilesim codelets`: what can run, and a program file to start from.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use tilesim::registry::{Key, Op};
+use tilesim::{
+    CodeletFile, Codelets, CppClass, CppDirection, CppFieldType, DType, Error, Result, Target,
+};
 
 use super::flags::MachineFlags;
-use super::{Result, Status, stdout, tell};
-use crate::registry::{Key, Op};
-use crate::{CodeletFile, Codelets, CppClass, CppDirection, CppFieldType, DType, Target};
+use super::printing::{Status, Stdout, tell};
 
 /// The length of a skeleton's vectors: whole grains of any type for each of six workers.
 const LENGTH: usize = 48;
@@ -39,21 +40,19 @@ pub struct Args {
     machine: MachineFlags,
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let mut out = stdout();
+pub fn run(args: Args, out: &mut Stdout) -> Result<Status> {
     if args.files.is_empty() {
-        list_built_in(&mut out)?;
-        out.flush()?;
+        list_built_in(out);
         return Ok(Status::Success);
     }
     let target = args.machine.target()?;
     let files: Vec<_> = args.files.iter().map(|path| args.file(path)).collect();
     let codelets = Codelets::inspect(&files, target)?;
     match &args.skeleton {
-        Some(name) => writeln!(out, "{}", args.skeleton(&codelets.describe(name)?, target)?)?,
-        None => codelets.describe_all().iter().try_for_each(|class| list(&mut out, class))?,
+        Some(name) => writeln!(out, "{}", args.skeleton(&codelets.describe(name)?, target)?),
+        None => codelets.describe_all().iter().for_each(|class| list(out, class)),
     }
-    out.flush()?;
+    out.flush();
     if codelets.names().next().is_none() {
         tell(
             "warning: no class derives from a Poplar vertex and has `compute`; a template counts \
@@ -68,20 +67,19 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 /// Each op with its keys; those in brackets may be left out.
-fn list_built_in(out: &mut impl Write) -> Result<()> {
+fn list_built_in(out: &mut Stdout) {
     let width = Op::all().iter().map(|op| op.name().len()).max().unwrap_or(0);
     for op in Op::all() {
         let usage = |key: Key| if key.is_required { key.name } else { format!("[{}]", key.name) };
         let keys: Vec<_> = op.keys().into_iter().map(usage).collect();
-        writeln!(out, "{:width$}  {}", op.name(), op.summary())?;
-        writeln!(out, "{:width$}    {}", "", keys.join(" "))?;
+        writeln!(out, "{:width$}  {}", op.name(), op.summary());
+        writeln!(out, "{:width$}    {}", "", keys.join(" "));
     }
-    Ok(())
 }
 
-fn list(out: &mut impl Write, class: &CppClass) -> std::io::Result<()> {
+fn list(out: &mut Stdout, class: &CppClass) {
     let external = if class.is_external { ", external" } else { "" };
-    writeln!(out, "{} ({}{external})", class.name, class.base)?;
+    writeln!(out, "{} ({}{external})", class.name, class.base);
     let width =
         class.fields.iter().map(|field| field.name.chars().count()).max().unwrap_or_default();
     for field in &class.fields {
@@ -92,9 +90,8 @@ fn list(out: &mut impl Write, class: &CppClass) -> std::io::Result<()> {
             Some(shape) => shape.to_string(),
             None => "(a type that Poplar does not allow in a vertex)".to_owned(),
         };
-        writeln!(out, "  {:width$}  {shape}", field.name)?;
+        writeln!(out, "  {:width$}  {shape}", field.name);
     }
-    Ok(())
 }
 
 /// A value that is likely to keep a vertex within its fields.
@@ -124,14 +121,13 @@ impl Args {
     }
 
     /// An item of `codelets`. Its paths are absolute, since nobody knows where it will be saved.
-    fn entry(&self, path: &Path) -> std::io::Result<Value> {
-        let absolute =
-            |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
-        let include = self
-            .include
-            .iter()
-            .map(|folder| absolute(folder))
-            .collect::<std::io::Result<Vec<_>>>()?;
+    fn entry(&self, path: &Path) -> Result<Value> {
+        let absolute = |path: &Path| match std::path::absolute(path) {
+            Ok(path) => Ok(path.to_string_lossy().into_owned()),
+            Err(error) => Err(Error::invalid(format!("{}: {error}", path.display()))),
+        };
+        let include =
+            self.include.iter().map(|folder| absolute(folder)).collect::<Result<Vec<_>>>()?;
         let is_plain = include.is_empty() && self.define.is_empty() && !self.no_ipu;
         Ok(match absolute(path)? {
             file if is_plain => file.into(),
@@ -142,7 +138,7 @@ impl Args {
     }
 
     /// A program with one vertex on tile 0, and a tensor of ones for each field that it reads.
-    fn skeleton(&self, class: &CppClass, target: Target) -> std::io::Result<String> {
+    fn skeleton(&self, class: &CppClass, target: Target) -> Result<String> {
         let (mut tensors, mut fields) = (Map::new(), Map::new());
         for (name, shape) in
             class.fields.iter().filter_map(|field| Some((&field.name, field.field_type.as_ref()?)))
@@ -169,8 +165,7 @@ impl Args {
             tensors.insert(name.clone(), tensor);
             fields.insert(name.clone(), name.as_str().into());
         }
-        let files =
-            self.files.iter().map(|path| self.entry(path)).collect::<std::io::Result<Value>>()?;
+        let files = self.files.iter().map(|path| self.entry(path)).collect::<Result<Value>>()?;
         let pairs = |map: Map<String, Value>| {
             map.into_iter().map(|(key, value)| format!("{}: {value}", Value::from(key)))
         };

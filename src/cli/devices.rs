@@ -1,14 +1,10 @@
 //! `tilesim devices`: lists the back ends, the SIMD levels and the OpenCL devices.
 
-use std::io::Write;
-
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
-use tilesim_codelets::simd::SimdLevel;
-use tilesim_codelets::vertex::Feature;
+use tilesim::{Device, Feature, SimdLevel};
 
-use super::{Result, Status, print, stdout};
-use crate::backend::opencl::Device;
+use super::printing::{Status, Stdout};
 
 const FEATURES: [Feature; 3] = [Feature::Denormals, Feature::ExactDivision, Feature::F64];
 
@@ -28,7 +24,7 @@ fn lacks(device: &Device) -> Vec<String> {
         .collect()
 }
 
-pub fn run(args: Args) -> Result<Status> {
+pub fn run(args: &Args, out: &mut Stdout) -> Status {
     let levels: Vec<_> = SimdLevel::available().iter().map(|level| level.name()).collect();
     let devices = Device::all().unwrap_or_default();
     let preferred = Device::preferred();
@@ -47,34 +43,34 @@ pub fn run(args: Args) -> Result<Status> {
         };
         let backends =
             ["reference", "simd"].into_iter().chain(preferred.is_ok().then_some("opencl"));
-        return print(json!({
+        let list = json!({
             "backends": backends.collect::<Value>(),
             "simd": levels,
             "opencl": devices.iter().map(describe).collect::<Value>(),
-        }));
+        });
+        writeln!(out, "{list}");
+        return Status::Success;
     }
 
-    let mut out = stdout();
-    writeln!(out, "reference  each worker's readable scalar code")?;
-    writeln!(out, "simd       {}; the default is {}", levels.join(", "), SimdLevel::best().name())?;
+    writeln!(out, "reference  each worker's readable scalar code");
+    writeln!(out, "simd       {}; the default is {}", levels.join(", "), SimdLevel::best().name());
     match &preferred {
-        Ok(device) => writeln!(out, "opencl     the default is device {}", device.index)?,
-        Err(error) => writeln!(out, "opencl     not available: {error}")?,
+        Ok(device) => writeln!(out, "opencl     the default is device {}", device.index),
+        Err(error) => writeln!(out, "opencl     not available: {error}"),
     }
     for device in &devices {
         let Device { index, name, kind, platform, driver, compute_units, .. } = device;
-        writeln!(out, "  {index}: {name} ({kind})\n     {platform}, driver {driver}")?;
+        writeln!(out, "  {index}: {name} ({kind})\n     {platform}, driver {driver}");
         let (memory, allocation) = (HumanBytes(device.memory), HumanBytes(device.allocation));
         writeln!(
             out,
             "     {compute_units} compute units, {memory}, at most {allocation} an allocation"
-        )?;
+        );
         if let Some(reason) = device.unusable {
-            writeln!(out, "     cannot be used: {reason}")?;
+            writeln!(out, "     cannot be used: {reason}");
         } else if !lacks(device).is_empty() {
-            writeln!(out, "     declines steps that need {}", lacks(device).join(" or "))?;
+            writeln!(out, "     declines steps that need {}", lacks(device).join(" or "));
         }
     }
-    out.flush()?;
-    Ok(Status::Success)
+    Status::Success
 }

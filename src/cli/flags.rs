@@ -3,15 +3,9 @@
 use std::ops::Range;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tilesim_codelets::rng::Seed;
-use tilesim_codelets::simd::SimdLevel;
-
-use crate::backend::opencl::Device;
-use crate::diag::{Error, Result, refuse};
-use crate::engine::{Backend, Options};
-use crate::program::Integer;
-use crate::report::listing::Format;
-use crate::target::{Chip, Target};
+use tilesim::registry::Keys;
+use tilesim::report::{Format, Tolerance};
+use tilesim::{Backend, Chip, Device, Error, MAX_THREADS, Options, Result, SimdLevel, Target};
 
 /// A parser of one of `values`, by its name in any letter case.
 pub fn one_of<T: ToString + Copy + Send + Sync + 'static>(
@@ -70,11 +64,11 @@ pub struct EngineFlags {
     #[arg(long, value_name = "DEVICE")]
     device: Option<String>,
     /// CPU threads [default: one a core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=crate::limits::THREADS as u64))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_THREADS as u64))]
     threads: Option<u64>,
     /// SIMD instructions, as `tilesim devices` lists them [default: the widest]
     #[arg(long, value_name = "LEVEL", value_parser = simd_level)]
-    simd: Option<SimdLevel>,
+    pub simd: Option<SimdLevel>,
 }
 
 fn simd_level(name: &str) -> Result<SimdLevel, String> {
@@ -87,13 +81,25 @@ fn simd_level(name: &str) -> Result<SimdLevel, String> {
 }
 
 impl EngineFlags {
+    pub fn chooses_opencl(&self) -> bool {
+        self.backend == Backend::OpenCl || self.device.is_some()
+    }
+
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default().backend(self.backend);
-        options.threads = self.threads.map(|threads| threads as usize);
-        options.simd_level = self.simd;
+        if let Some(threads) = self.threads {
+            options = options.threads(threads as usize);
+        }
+        if let Some(level) = self.simd {
+            options = options.simd_level(level);
+        }
         if let Some(device) = &self.device {
             if matches!(self.backend, Backend::Reference | Backend::Simd) {
-                refuse!(at "--device", "the {} back end uses no device; drop it, or use --backend opencl", self.backend);
+                let backend = self.backend;
+                let message = format!(
+                    "the {backend} back end uses no device; drop it, or use --backend opencl"
+                );
+                return Err(Error::invalid(message).at("--device"));
             }
             options =
                 options.backend(Backend::OpenCl).device(Device::find(device).map_err(as_flag)?);
@@ -110,27 +116,55 @@ impl EngineFlags {
 pub struct SeedFlags {
     /// Two 32-bit words, decimal or 0x…; A alone means A,0 [default: the state of program load]
     #[arg(long, value_name = "A,B", allow_hyphen_values = true)]
-    pub seed: Option<String>,
+    seed: Option<String>,
     /// Tells apart operations that share a seed [default: 0]
     #[arg(long, value_name = "M")]
-    pub modifier: Option<Integer<u32>>,
+    modifier: Option<String>,
     /// Draws discarded after seeding; 10 up to Poplar SDK 1.3 [default: 15]
     #[arg(long, value_name = "N")]
-    pub warmup: Option<Integer<u32>>,
+    warmup: Option<String>,
 }
 
 impl SeedFlags {
-    /// The seed of the chip's generators.
-    pub fn seed(&self) -> Result<Option<Seed>> {
-        let words = self.seed.as_deref().map(|text| {
-            let (a, b) = text.split_once(',').unwrap_or((text, "0"));
-            let word =
-                |word: &str| word.parse().map_err(|cause| Error::invalid(cause).at("--seed"));
-            Ok::<_, Error>(crate::program::calls::poprand::SeedWords::Two([word(a)?, word(b)?]))
-        });
-        crate::program::calls::poprand::OwnSeed(words.transpose()?, self.modifier, self.warmup)
-            .seed()
-            .map_err(as_flag)
+    pub const NAMES: [&str; 3] = ["seed", "modifier", "warmup"];
+
+    /// Adds the flags that were given to a generator's parameters.
+    pub fn add_to(&self, mut parameters: Keys) -> Keys {
+        for (name, text) in Self::NAMES.into_iter().zip([&self.seed, &self.modifier, &self.warmup])
+        {
+            if let Some(text) = text {
+                parameters = parameters.with(name, text.as_str());
+            }
+        }
+        parameters
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tolerance (without one, elements must agree bit for bit)")]
+pub struct ToleranceFlags {
+    /// Allow this many units in the last place
+    #[arg(long, value_name = "N")]
+    ulp: Option<u64>,
+    /// Allow a difference of ATOL + RTOL * |reference|, as NumPy's isclose does [default: 0]
+    #[arg(long, value_parser = tolerance, allow_negative_numbers = true)]
+    atol: Option<f64>,
+    /// The relative part of that [default: 0]
+    #[arg(long, value_parser = tolerance, allow_negative_numbers = true)]
+    rtol: Option<f64>,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    let value = text.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
+    value.ok_or("give a finite number, 0 or more")
+}
+
+impl ToleranceFlags {
+    pub fn tolerance(&self) -> Tolerance {
+        let mut tolerance = Tolerance::default();
+        tolerance = self.ulp.map_or(tolerance, |units| tolerance.ulp(units));
+        tolerance = self.atol.map_or(tolerance, |difference| tolerance.absolute(difference));
+        self.rtol.map_or(tolerance, |fraction| tolerance.relative(fraction))
     }
 }
 
@@ -164,12 +198,20 @@ fn tile_range(text: &str) -> Result<Range<u32>, String> {
 }
 
 impl ShowFlags {
-    pub fn tiles(&self, target: Target) -> Result<Range<u32>> {
-        let Range { start, end } = self.tile.clone().unwrap_or(0..u32::MAX);
-        let end = if end == u32::MAX { target.tiles() } else { end };
-        if start >= end || end > target.tiles() {
-            refuse!(at "--tile", "the target has tiles 0..{}; choose among those, or use a larger target", target.tiles());
+    /// The tiles to show. An open end is `u32::MAX`.
+    pub fn selection(&self) -> Range<u32> {
+        self.tile.clone().unwrap_or(0..u32::MAX)
+    }
+
+    /// Refuses a selection of tiles that the target lacks.
+    pub fn check(&self, target: Target) -> Result<()> {
+        let (Range { start, end }, tiles) = (self.selection(), target.tiles());
+        if start >= tiles || (end > tiles && end != u32::MAX) {
+            let message = format!(
+                "the target has tiles 0..{tiles}; choose among those, or use a larger target"
+            );
+            return Err(Error::invalid(message).at("--tile"));
         }
-        Ok(start..end)
+        Ok(())
     }
 }

@@ -1,13 +1,13 @@
 //! `tilesim completions` and `tilesim man`, both made from the definition of the command line.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use super::{Cli, Result, Status, stdout};
+use super::printing::{Status, Stdout};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -28,16 +28,22 @@ Examples:
   tilesim man > ~/.local/share/man/man1/tilesim.1")]
 pub struct ManArgs {}
 
-pub fn completions(args: CompletionsArgs) -> Result<Status> {
+pub fn completions(args: &CompletionsArgs, mut command: Command, out: &mut Stdout) -> Status {
     // The generator panics if it cannot write, so it does not get stdout itself.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "tilesim", &mut script);
-    emit(&script)
+    clap_complete::generate(args.shell, &mut command, "tilesim", &mut script);
+    out.print(|out| out.write_all(&script));
+    Status::Success
+}
+
+pub fn man(command: Command, out: &mut Stdout) -> Status {
+    out.print(|out| out.write_all(&man_page(command)?));
+    Status::Success
 }
 
 /// One page for all the subcommands, since `cargo install` puts no others beside it.
-pub fn man() -> Result<Status> {
-    let mut command = Cli::command().disable_help_subcommand(true);
+fn man_page(command: Command) -> io::Result<Vec<u8>> {
+    let mut command = command.disable_help_subcommand(true);
     command.build();
     let mut page = Vec::new();
     let overview = Man::new(command.clone());
@@ -58,22 +64,11 @@ pub fn man() -> Result<Status> {
         page.extend(String::from_utf8_lossy(&options).replace("\n.SH ", "\n.SS ").bytes());
         verbatim(Roff::new().control("PP", []), subcommand.get_after_help(), &mut page)?;
     }
-    emit(&page)
+    Ok(page)
 }
 
 /// Adds text whose lines must stay as they are.
-fn verbatim(
-    roff: &mut Roff,
-    text: Option<impl ToString>,
-    page: &mut Vec<u8>,
-) -> std::io::Result<()> {
+fn verbatim(roff: &mut Roff, text: Option<impl ToString>, page: &mut Vec<u8>) -> io::Result<()> {
     let Some(text) = text else { return Ok(()) };
     roff.control("nf", []).text([roman(text.to_string())]).control("fi", []).to_writer(page)
-}
-
-fn emit(bytes: &[u8]) -> Result<Status> {
-    let mut out = stdout();
-    out.write_all(bytes)?;
-    out.flush()?;
-    Ok(Status::Success)
 }

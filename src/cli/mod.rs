@@ -1,12 +1,18 @@
 //! The command line: arguments, printing and exit codes, with a file for each subcommand.
 
 mod bench;
+mod binding;
+mod claims;
 mod codelets;
 mod devices;
 mod diff;
 mod dump;
+mod ending;
 mod flags;
+mod generator;
 mod manual;
+mod outputs;
+mod printing;
 mod progress;
 mod record;
 mod run;
@@ -14,13 +20,12 @@ mod simulation;
 mod stream;
 mod verify;
 
-use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use tilesim::{Error, Program, Result};
 
-use crate::diag::Error;
-use crate::program::Program;
+use printing::{Status, Stdout, tell};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,90 +72,51 @@ enum Command {
     Man(manual::ManArgs),
 }
 
-/// How a command that was not refused ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Success,
-    /// A mismatch or a finding, which the command has printed.
-    Failed,
-}
-
-impl Status {
-    /// A reader that stops early, as `head` does, must not turn a mismatch into a success.
-    fn after_printing(self, printed: io::Result<()>) -> Result<Self> {
-        match printed {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(self),
+impl Command {
+    fn run(self, out: &mut Stdout) -> Result<Status> {
+        match self {
+            Self::Dump(args) => dump::run(&args, out),
+            Self::Run(args) => run::run(&args, out),
+            Self::Verify(args) => verify::run(&args, out),
+            Self::Diff(args) => diff::run(&args, out),
+            Self::Record(args) => record::run(&args, out),
+            Self::Bench(args) => bench::run(&args, out),
+            Self::Stream(args) => stream::run(&args, out),
+            Self::Codelets(args) => codelets::run(args, out),
+            Self::Devices(args) => Ok(devices::run(&args, out)),
+            Self::Schema => {
+                writeln!(out, "{:#}", Program::schema());
+                Ok(Status::Success)
+            }
+            Self::Completions(args) => Ok(manual::completions(&args, Cli::command(), out)),
+            Self::Man(_) => Ok(manual::man(Cli::command(), out)),
         }
     }
 }
-
-/// Why a command stopped early.
-enum Stop {
-    Error(Error),
-    Stdout(io::Error),
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::Error(error)
-    }
-}
-
-impl From<io::Error> for Stop {
-    fn from(error: io::Error) -> Self {
-        Self::Stdout(error)
-    }
-}
-
-type Result<T, E = Stop> = std::result::Result<T, E>;
 
 /// Runs the command.
 pub fn main() -> ExitCode {
-    crate::io::clean_up_on_interrupt();
-    let ended = match Cli::parse().command {
-        Command::Dump(args) => dump::run(args),
-        Command::Run(args) => run::run(args),
-        Command::Verify(args) => verify::run(args),
-        Command::Diff(args) => diff::run(args),
-        Command::Stream(args) => stream::run(args),
-        Command::Completions(args) => manual::completions(args),
-        Command::Man(_) => manual::man(),
-        Command::Record(args) => record::run(args),
-        Command::Bench(args) => bench::run(args),
-        Command::Codelets(args) => codelets::run(args),
-        Command::Devices(args) => devices::run(args),
-        Command::Schema => print(format_args!("{:#}", Program::schema())),
-    };
-    let (message, status) = match ended {
-        Ok(status) => return ExitCode::from(u8::from(status == Status::Failed)),
-        Err(Stop::Stdout(source) | Stop::Error(Error::Io { source, .. }))
-            if source.kind() == io::ErrorKind::BrokenPipe =>
-        {
-            return ExitCode::SUCCESS;
+    ending::watch();
+    let mut out = Stdout::new();
+    let ended = Cli::parse().command.run(&mut out);
+    let lost = out.finish().err();
+    let mut status = match ended {
+        Ok(status) => status,
+        Err(Error::Found(finding)) => {
+            tell(finding);
+            Status::Failed
         }
-        Err(Stop::Stdout(error)) => (format!("error: cannot write the results: {error}"), 2),
-        Err(Stop::Error(Error::Found(finding))) => (finding.to_string(), 1),
-        Err(Stop::Error(error)) => (format!("error: {error}"), 2),
+        Err(error) => {
+            tell(format_args!("error: {error}"));
+            Status::Refused
+        }
     };
-    tell(message);
-    ExitCode::from(status)
-}
-
-/// Where results go. Flush it at the end, to learn of a full disk.
-fn stdout() -> BufWriter<io::StdoutLock<'static>> {
-    BufWriter::new(io::stdout().lock())
-}
-
-/// Prints a command's whole result.
-fn print(result: impl std::fmt::Display) -> Result<Status> {
-    writeln!(io::stdout(), "{result}")?;
-    Ok(Status::Success)
-}
-
-/// Prints a warning or a finding. Unlike `eprintln!`, it does not panic if stderr is closed.
-fn tell(message: impl std::fmt::Display) {
-    // Messages quote users' text, which must not steer the terminal.
-    let is_unsafe = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t');
-    let _ = writeln!(io::stderr(), "{}", message.to_string().replace(is_unsafe, "\u{fffd}"));
+    // Results that a full disk has lost are no success, but a failure stays what it was.
+    if let Some(error) = lost {
+        tell(format_args!("error: cannot write the results: {error}"));
+        if status == Status::Success {
+            status = Status::Refused;
+        }
+    }
+    ExitCode::from(status as u8)
 }

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use super::printing::tell;
+
 const PATIENCE: Duration = Duration::from_millis(400);
 
 pub struct Progress {
@@ -35,6 +37,6 @@ impl Progress {
     }
 
     pub fn tell(&self, message: impl Display) {
-        self.bar.suspend(|| super::tell(message));
+        self.bar.suspend(|| tell(message));
     }
 }

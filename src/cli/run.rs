@@ -1,40 +1,37 @@
 //! `tilesim run`: runs a program file.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::flags::ShowFlags;
-use super::simulation::{Binding, Bound, Simulation, SimulationFlags};
-use super::{Result, Status, Stop, stdout, tell};
-use crate::diag::{Error, refuse};
-use crate::io::{self, Pending};
-use crate::program::Program;
-use crate::report::compare::{Comparison, WorkerSplit};
-use crate::report::page::Page;
-use crate::report::{differences, listing};
-use crate::tensor::Array;
+use tilesim::files::{FileId, Pending};
+use tilesim::report::{self, Comparison, Format, MappedArray, Page};
+use tilesim::{Array, Engine, Error, Program, Result, Tensor};
+
+use super::binding::{Binding, BindingText};
+use super::claims::Use;
+use super::flags::{ShowFlags, ToleranceFlags};
+use super::outputs::Outputs;
+use super::printing::{Status, Stdout, tell, unless_closed};
+use super::simulation::{SimulationFlags, print_to_stderr, simulate};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tilesim run examples/dense.json --dump y --tile 0..2
   tilesim run model.json --input x=x.npy --output y=y.npy
-  tilesim run model.json --expect y=chip.npy --ulp 1
+  tilesim run model.json --expect y=chip.npy --rtol 1e-5
   tilesim run model.json --check --report report.html")]
+#[command(mut_group("ToleranceFlags", |group| group.requires("expect")))]
 pub struct Args {
     /// Write a tensor to a file; repeatable, and several may share one .npz
     #[arg(long, value_name = "y=FILE", allow_hyphen_values = true)]
-    output: Vec<Binding>,
+    output: Vec<BindingText>,
     /// Show a tensor or a slice, tile by tile; repeatable
     #[arg(long, value_name = "y", allow_hyphen_values = true)]
     dump: Vec<String>,
     /// Compare a tensor with a file, and fail if they differ; repeatable
     #[arg(long, value_name = "y=FILE", allow_hyphen_values = true)]
-    expect: Vec<Binding>,
-    /// Let --expect allow this many units in the last place [default: bit for bit]
-    #[arg(long, value_name = "N", requires = "expect")]
-    ulp: Option<u64>,
+    expect: Vec<BindingText>,
     /// Write a self-contained page about the run, also when it has findings
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -44,81 +41,120 @@ pub struct Args {
     #[command(flatten)]
     simulation: SimulationFlags,
     #[command(flatten)]
+    tolerance: ToleranceFlags,
+    #[command(flatten)]
     show: ShowFlags,
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let Some(path) = &args.report else { return simulate(&args, None) };
-    let mut page = Page::new(args.simulation.program.display().to_string(), None);
-    let ended = simulate(&args, Some(&mut page));
-    match &ended {
-        Err(Stop::Error(Error::Found(finding))) => page.add_findings(&[(**finding).clone()]),
-        // Refused input leaves an earlier page as it was.
-        Err(_) => return ended,
-        Ok(_) => {}
-    }
-    page.save(path)?;
-    ended
+/// What the flags ask for, resolved against the program and checked before it runs.
+struct Requests {
+    inputs: Vec<Binding>,
+    outputs: Outputs,
+    /// Each with the values of its file.
+    expects: Vec<(Binding, Array)>,
+    dumps: Vec<(String, Tensor)>,
 }
 
-fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
-    let report = args.report.as_deref();
-    report.map_or(Ok(()), |report| Page::check_path(report, [&*args.simulation.program]))?;
-    let mut program = Program::open_for(&args.simulation.program, args.simulation.check)?;
-    let tiles = args.show.tiles(program.graph().target())?;
-    let outputs = Binding::resolve_all(&args.output, &program, "--output")?;
-    check_outputs(&outputs)?;
-    let expects = Binding::resolve_all(&args.expect, &program, "--expect")?;
-    let expected = expects.iter().map(Bound::read).collect::<crate::diag::Result<Vec<_>>>()?;
-    let dumps =
-        args.dump.iter().map(|name| program.tensor(name).map_err(|error| error.at("--dump")));
-    let dumps = dumps.collect::<crate::diag::Result<Vec<_>>>()?;
-    let names: Vec<_> =
-        program.tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())).collect();
-    if let (Some(page), Some(report)) = (&mut page, report) {
-        let inputs = Binding::resolve_all(&args.simulation.input, &program, "--input")?;
-        Page::check_path(
-            report,
-            inputs.iter().chain(&outputs).chain(&expects).map(|bound| &*bound.path),
-        )?;
-        page.add_graph(program.graph());
-    }
+/// What a run without errors gives for [`Requests::expects`] and [`Requests::dumps`].
+struct Results {
+    compared: Vec<MappedArray>,
+    dumped: Vec<MappedArray>,
+}
 
-    let mut simulation = Simulation::load(program, &args.simulation)?;
-    let mut out = stdout();
-    let start = Instant::now();
-    let wanted = outputs.iter().chain(&expects).map(|bound| &bound.tensor).chain(&dumps);
-    // What the program prints would keep JSON or CSV from being parsed.
-    let values = match args.show.format {
-        Some(listing::Format::Json | listing::Format::Csv) if !dumps.is_empty() => {
-            simulation.run(wanted, &mut std::io::stderr())?
-        }
-        _ => simulation.run(wanted, &mut out)?,
+/// What a run leaves to be committed and listed.
+struct Outcome {
+    status: Status,
+    files: Vec<Pending>,
+    dumped: Vec<MappedArray>,
+}
+
+impl Outcome {
+    fn failed() -> Self {
+        Self { status: Status::Failed, files: Vec::new(), dumped: Vec::new() }
+    }
+}
+
+pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
+    let path = &args.simulation.program;
+    let mut page = args.report.as_ref().map(|_| Page::new(&path.display().to_string(), None));
+    let (ended, knows_sources) = match Program::open_for(path, args.simulation.check) {
+        Ok(program) => (execute(args, program, page.as_mut(), out), true),
+        Err(error) => (Err(error), false),
     };
+    let mut outcome = match ended {
+        Ok(outcome) => outcome,
+        Err(Error::Found(finding)) => {
+            tell(&finding);
+            if !knows_sources && args.report.as_ref().is_some_and(|page| !may_replace(page, path)) {
+                page = None;
+            }
+            page.iter_mut().for_each(|page| page.add_findings(&[(*finding).clone()]));
+            Outcome::failed()
+        }
+        // Refused input leaves an earlier page as it was.
+        Err(error) => return Err(error),
+    };
+    if let (Some(page), Some(report)) = (page, &args.report) {
+        outcome.files.extend(unless_closed(page.write(report))?);
+    }
+    // The files come first, so that they do not wait for a slow reader of the dumps.
+    Pending::commit_all(outcome.files)?;
+    let format = args.show.format.unwrap_or_default();
+    out.print(|out| report::list(out, format, &outcome.dumped, args.show.selection()));
+    Ok(outcome.status)
+}
+
+/// A program that was not read to its end may use any file, so its page replaces only a page.
+fn may_replace(report: &Path, program: &Path) -> bool {
+    let is_safe = FileId::of(report) != FileId::of(program) && !Page::is_other_file(report);
+    if !is_safe {
+        let report = report.display();
+        tell(format_args!("warning: {report} is not a web page, so --report leaves it as it is"));
+    }
+    is_safe
+}
+
+fn execute(
+    args: &Args,
+    mut program: Program,
+    mut page: Option<&mut Page>,
+    out: &mut Stdout,
+) -> Result<Outcome> {
+    let requests = Requests::new(args, &mut program)?;
+    let mut tensors = Vec::new();
+    if let Some(page) = &mut page {
+        page.add_graph(program.graph());
+        tensors.extend(program.tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())));
+    }
+    let mut engine = args.simulation.load(program, &requests.inputs, |_, _| {})?;
+
+    let print = |text: &str| {
+        if matches!(args.show.format, Some(Format::Json | Format::Csv)) && !args.dump.is_empty() {
+            print_to_stderr(text);
+        } else {
+            write!(out, "{text}");
+            out.flush();
+        }
+    };
+    let start = Instant::now();
+    let results = simulate(&mut engine, |engine| requests.read(engine), print)?;
     if args.time {
-        let (seconds, paths) = (start.elapsed().as_secs_f64(), simulation.engine.paths());
+        let (seconds, paths) = (start.elapsed().as_secs_f64(), engine.paths());
         tell(format_args!(
             "ran in {seconds:.6} s; vertices: {} reference, {} simd, {} opencl",
             paths.reference, paths.simd, paths.opencl
         ));
     }
     if let Some(page) = &mut page {
-        page.add_run(
-            &mut simulation.engine,
-            &names.iter().map(|(name, tensor)| (&**name, tensor)).collect::<Vec<_>>(),
-        )?;
+        page.add_run(&mut engine, &tensors)?;
     }
-    let Some(values) = values else { return Ok(Status::Failed) };
+    let Some(Results { compared, dumped }) = results else { return Ok(Outcome::failed()) };
 
-    let (written, rest) = values.split_at(outputs.len());
-    let (compared, shown) = rest.split_at(expects.len());
     let mut status = Status::Success;
-    for ((bound, got), want) in expects.iter().zip(compared).zip(&expected) {
-        let sides = [(bound.name.clone(), got), (bound.path.display().to_string(), want)];
-        let split = WorkerSplit::of(simulation.engine.graph().profile(), got.dtype());
-        let comparison =
-            Comparison::new(&bound.name, sides, &bound.tensor.parts(), split, args.ulp);
-        tell(differences::text(&comparison));
+    for (values, (binding, expected)) in compared.iter().zip(&requests.expects) {
+        let file = binding.path.display().to_string();
+        let comparison = Comparison::new(values, &file, expected, args.tolerance.tolerance())?;
+        tell(&comparison);
         if comparison.differing() > 0 {
             status = Status::Failed;
         }
@@ -126,50 +162,51 @@ fn simulate(args: &Args, mut page: Option<&mut Page>) -> Result<Status> {
             page.add_comparison(comparison);
         }
     }
-    if status == Status::Success {
-        write_outputs(&outputs, written)?.into_iter().try_for_each(Pending::commit)?;
-    }
-    let mut listed = args.dump.iter().zip(&dumps).zip(shown).enumerate();
-    let printed = listed.try_for_each(|(position, ((name, tensor), values))| {
-        let style = listing::Style {
-            format: args.show.format.unwrap_or_default(),
-            among_others: dumps.len() > 1,
-            is_first: position == 0,
-        };
-        listing::tensor(&mut out, style, name, (tensor, values), tiles.clone())
-    });
-    status.after_printing(printed.and_then(|()| out.flush()))
+    let files =
+        if status == Status::Success { requests.outputs.write(&mut engine)? } else { Vec::new() };
+    Ok(Outcome { status, files, dumped })
 }
 
-fn is_archive(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"))
-}
-
-fn check_outputs(outputs: &[Bound]) -> crate::diag::Result<()> {
-    for (position, output) in outputs.iter().enumerate() {
-        io::check_tensor_path(&output.path)?;
-        let clashes = |other: &Bound| {
-            other.path == output.path && (!is_archive(&output.path) || other.name == output.name)
-        };
-        if outputs[..position].iter().any(clashes) {
-            refuse!(at "--output", "{} is named twice; only an .npz holds several tensors", output.path.display());
+impl Requests {
+    fn new(args: &Args, program: &mut Program) -> Result<Self> {
+        args.show.check(program.graph().target())?;
+        let (inputs, mut claims) = args.simulation.inputs(program)?;
+        let mut expects = Vec::new();
+        for binding in Binding::resolve_all(&args.expect, program, "--expect")? {
+            report::check_size(program.graph(), &binding.tensor)
+                .map_err(|error| error.at("--expect"))?;
+            claims.add(&binding.path, Use::Sole("a file of --expect"));
+            let values = binding.read()?;
+            expects.push((binding, values));
         }
-    }
-    Ok(())
-}
-
-/// Finishes every file before any appears.
-fn write_outputs(outputs: &[Bound], values: &[Array]) -> crate::diag::Result<Vec<Pending>> {
-    let mut files: Vec<(&Path, Vec<(&str, &Array)>)> = Vec::new();
-    for (output, values) in outputs.iter().zip(values) {
-        match files.iter_mut().find(|(path, _)| *path == output.path) {
-            Some((_, members)) => members.push((&output.name, values)),
-            None => files.push((&output.path, vec![(&output.name, values)])),
+        let mut dumps = Vec::new();
+        for name in &args.dump {
+            let tensor = program.tensor(name).map_err(|error| error.at("--dump"))?;
+            report::check_size(program.graph(), &tensor).map_err(|error| error.at("--dump"))?;
+            dumps.push((name.clone(), tensor));
         }
+        let outputs = Binding::resolve_all(&args.output, program, "--output")?;
+        let outputs = Outputs::new(outputs, program.graph(), &mut claims)?;
+        if let Some(report) = &args.report {
+            claims.add_output("--report", report)?;
+        }
+        Ok(Self { inputs, outputs, expects, dumps })
     }
-    let write = |(path, members): &(&Path, Vec<(&str, &Array)>)| match members[..] {
-        [(name, values)] => io::write(path, name, values),
-        _ => io::write_npz(path, members),
-    };
-    files.iter().map(write).collect()
+
+    /// Every tensor is read before one fails, so that a checked run finds all that is unwritten.
+    fn read(&self, engine: &mut Engine) -> Result<Results> {
+        let outputs: Vec<_> =
+            self.outputs.whole_tensors().map(|tensor| engine.read(tensor).map(drop)).collect();
+        let mut read = |name: &str, tensor: &Tensor| {
+            MappedArray::of_tensor(name, engine.read(tensor)?, tensor, engine.graph().profile())
+        };
+        let compared: Vec<_> =
+            self.expects.iter().map(|(binding, _)| read(&binding.name, &binding.tensor)).collect();
+        let dumped: Vec<_> = self.dumps.iter().map(|(name, tensor)| read(name, tensor)).collect();
+        outputs.into_iter().collect::<Result<()>>()?;
+        Ok(Results {
+            compared: compared.into_iter().collect::<Result<_>>()?,
+            dumped: dumped.into_iter().collect::<Result<_>>()?,
+        })
+    }
 }

@@ -1,76 +1,15 @@
 //! What `run` and `record` share: a program, loaded with its inputs and run.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
+use tilesim::{Array, Engine, Error, Program, Result};
+
+use super::binding::{Binding, BindingText};
+use super::claims::{Claims, Use};
 use super::flags::EngineFlags;
+use super::printing::tell;
 use super::progress::Progress;
-use super::{Result, tell};
-use crate::diag::Error;
-use crate::engine::Engine;
-use crate::graph::Tensor;
-use crate::io::{self, Wanted};
-use crate::program::Program;
-use crate::tensor::Array;
-
-/// `NAME=FILE`.
-#[derive(Clone)]
-pub struct Binding(String);
-
-impl FromStr for Binding {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.contains('=') {
-            Ok(Self(text.to_owned()))
-        } else {
-            Err("write a tensor's name, then =, then a file")
-        }
-    }
-}
-
-/// A tensor, by the name that the user gave, and a file.
-pub struct Bound {
-    pub name: String,
-    pub tensor: Tensor,
-    pub path: PathBuf,
-}
-
-impl Binding {
-    pub fn resolve_all(
-        all: &[Self],
-        program: &Program,
-        flag: &str,
-    ) -> crate::diag::Result<Vec<Bound>> {
-        all.iter().map(|binding| binding.resolve(program, flag)).collect()
-    }
-
-    /// Either side may hold `=` itself, so the split is the first that names a tensor.
-    fn resolve(&self, program: &Program, flag: &str) -> crate::diag::Result<Bound> {
-        let split = |(at, _)| {
-            let (name, path) = (&self.0[..at], &self.0[at + 1..]);
-            Ok(Bound { name: name.to_owned(), tensor: program.tensor(name)?, path: path.into() })
-        };
-        let splits = self.0.match_indices('=').map(split);
-        splits
-            .reduce(|first: crate::diag::Result<_>, next| {
-                first.or_else(|error| next.or(Err(error)))
-            })
-            .expect("there is an =")
-            .map_err(|error| error.at(flag))
-    }
-}
-
-impl Bound {
-    /// Reads the file as the tensor's type and shape, printing any warnings.
-    pub fn read(&self) -> crate::diag::Result<Array> {
-        let loaded = io::read(&self.path, &Wanted::for_tensor(&self.name, &self.tensor))?;
-        loaded.warnings.iter().for_each(tell);
-        Ok(loaded.array)
-    }
-}
 
 #[derive(clap::Args)]
 pub struct SimulationFlags {
@@ -79,7 +18,7 @@ pub struct SimulationFlags {
     pub program: PathBuf,
     /// Read a tensor from a file: .npy, .npz, .csv, .json or .bin; repeatable
     #[arg(long, value_name = "x=FILE", allow_hyphen_values = true)]
-    pub input: Vec<Binding>,
+    input: Vec<BindingText>,
     /// Track every access, and report what would go wrong on a chip
     #[arg(long)]
     pub check: bool,
@@ -95,52 +34,64 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("give a positive number of seconds")
 }
 
-pub struct Simulation {
-    pub engine: Engine,
-    pub inputs: Vec<(String, Array)>,
-}
-
-impl Simulation {
-    pub fn load(program: Program, flags: &SimulationFlags) -> Result<Self> {
-        let bound = Binding::resolve_all(&flags.input, &program, "--input")?;
-        let mut options = flags.engine.options()?.check(flags.check);
-        options.timeout = flags.timeout;
-        let mut engine = program.load(options)?;
-        let mut inputs: Vec<(String, Array)> = Vec::new();
-        for input in bound {
-            if inputs.iter().any(|(name, _)| *name == input.name) {
-                return Err(Error::invalid(format!("`{}` is given twice; keep one", input.name))
-                    .at("--input")
-                    .into());
+impl SimulationFlags {
+    /// The `--input` flags, and the claims of all the files that the run reads.
+    pub fn inputs(&self, program: &Program) -> Result<(Vec<Binding>, Claims)> {
+        let inputs = Binding::resolve_all(&self.input, program, "--input")?;
+        let mut claims = Claims::default();
+        claims.add(&self.program, Use::Sole("the program"));
+        claims.add_sources(program);
+        for (position, input) in inputs.iter().enumerate() {
+            if inputs[..position].iter().any(|other| other.name == input.name) {
+                let message = format!("`{}` is given twice; keep one", input.name);
+                return Err(Error::invalid(message).at("--input"));
             }
+            claims.add(&input.path, Use::Input);
+        }
+        Ok((inputs, claims))
+    }
+
+    /// Loads the program, and writes its inputs. `written` sees each input's name and values.
+    pub fn load(
+        &self,
+        program: Program,
+        inputs: &[Binding],
+        mut written: impl FnMut(&str, &Array),
+    ) -> Result<Engine> {
+        let mut options = self.engine.options()?.check(self.check);
+        if let Some(timeout) = self.timeout {
+            options = options.timeout(timeout);
+        }
+        let mut engine = program.load(options)?;
+        for input in inputs {
             let values = input.read()?;
             engine.write(&input.tensor, &values).map_err(|error| error.at("--input"))?;
-            inputs.push((input.name, values));
+            written(&input.name, &values);
         }
-        Ok(Self { engine, inputs })
+        Ok(engine)
     }
+}
 
-    /// Runs the program, and reads `wanted`. It prints the findings, and what the program printed
-    /// to `printed`. If any finding is an error, there are no values.
-    pub fn run<'a>(
-        &mut self,
-        wanted: impl IntoIterator<Item = &'a Tensor>,
-        printed: &mut impl Write,
-    ) -> Result<Option<Vec<Array>>> {
-        let mut progress = Progress::new(None, "steps");
-        let ran = self.engine.run_with_progress(&mut || progress.advance(1));
-        drop(progress);
-        let values = ran.and_then(|()| {
-            let all: Vec<_> = wanted.into_iter().map(|tensor| self.engine.read(tensor)).collect();
-            all.into_iter().collect()
-        });
-        let flushed =
-            printed.write_all(self.engine.printed().as_bytes()).and_then(|()| printed.flush());
-        self.engine.findings().iter().for_each(tell);
-        match values {
-            Ok(values) => Ok(flushed.map(|()| Some(values))?),
-            Err(Error::Found(_)) => Ok(None),
-            Err(error) => Err(error.into()),
-        }
+/// Runs the program, has `read` take its results, and prints the findings of both. `print` gets
+/// what the program printed. If any finding is an error, there are no results.
+pub fn simulate<T>(
+    engine: &mut Engine,
+    read: impl FnOnce(&mut Engine) -> Result<T>,
+    print: impl FnOnce(&str),
+) -> Result<Option<T>> {
+    let mut progress = Progress::new(None, "steps");
+    let ran = engine.run_with_progress(&mut || progress.advance(1));
+    drop(progress);
+    let results = ran.and_then(|()| read(engine));
+    print(engine.printed());
+    engine.findings().iter().for_each(tell);
+    match results {
+        Err(Error::Found(_)) => Ok(None),
+        results => results.map(Some),
     }
+}
+
+/// Where a program's printed text goes when stdout is for something that must parse.
+pub fn print_to_stderr(text: &str) {
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
 }

@@ -2,18 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use tilesim_codelets::rng::Generator;
-use tilesim_codelets::vertex::WORKERS;
+use tilesim::registry::{Integer, Keys};
+use tilesim::{Error, Generator, Result, WORKERS, generate};
 
-use super::flags::{MachineFlags, SeedFlags, one_of};
-use super::{Result, Status};
-use crate::builder::check_worker;
-use crate::diag::Error;
-use crate::graph::check_tile;
-use crate::program::Integer;
+use super::flags::{MachineFlags, SeedFlags, as_flag, one_of};
+use super::printing::{Status, Stdout};
 
 /// Draws written at a time.
-const BATCH: usize = 1 << 13;
+const DRAWS: usize = 1 << 13;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -45,16 +41,20 @@ pub struct Args {
     machine: MachineFlags,
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let (tiles, seed) = (args.machine.target()?.tiles(), args.seed.seed()?);
-    check_tile(args.tile, tiles).map_err(|error| error.at("--tile"))?;
-    check_worker(args.worker).map_err(|error| error.at("--worker"))?;
-    let mut out = io::stdout().lock();
-    if out.is_terminal() {
-        return Err(Error::invalid(
-            "these are raw bytes, not for a terminal; pipe them to a program or a file",
-        )
-        .into());
+pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
+    let tiles = args.machine.target()?.tiles();
+    let seed = generate::seed(&args.seed.add_to(Keys::new())).map_err(as_flag)?;
+    for (what, index, count) in
+        [("tile", args.tile, tiles), ("worker", args.worker, WORKERS as u32)]
+    {
+        if index >= count {
+            let message = format!("{what} {index} does not exist; use {what}s 0 to {}", count - 1);
+            return Err(Error::invalid(message).at(format_args!("--{what}")));
+        }
+    }
+    if io::stdout().is_terminal() {
+        let message = "these are raw bytes, not for a terminal; pipe them to a program or a file";
+        return Err(Error::invalid(message));
     }
 
     let start = |tile, worker| match seed {
@@ -67,10 +67,10 @@ pub fn run(args: Args) -> Result<Status> {
             .collect(),
         false => vec![start(args.tile, args.worker)],
     };
-    let mut draws = vec![0u64; BATCH.next_multiple_of(generators.len())];
+    let mut draws = vec![0u64; DRAWS.next_multiple_of(generators.len())];
     let mut low_halves = Vec::new();
     let mut left = args.bytes.map_or(u64::MAX, |bytes| bytes.0);
-    while left > 0 {
+    while left > 0 && out.is_open() {
         for round in draws.chunks_exact_mut(generators.len()) {
             round
                 .iter_mut()
@@ -85,9 +85,8 @@ pub fn run(args: Args) -> Result<Status> {
             bytemuck::cast_slice(&low_halves)
         };
         let len = left.min(bytes.len() as u64);
-        out.write_all(&bytes[..len as usize])?;
+        out.print(|out| out.write_all(&bytes[..len as usize]));
         left -= len;
     }
-    out.flush()?;
     Ok(Status::Success)
 }

@@ -70,7 +70,7 @@ impl Engine {
     }
 
     /// As [`run`](Self::run), calling `progress` after each step, nested ones too.
-    pub(crate) fn run_with_progress(&mut self, progress: &mut dyn FnMut()) -> Result<()> {
+    pub fn run_with_progress(&mut self, progress: &mut dyn FnMut()) -> Result<()> {
         let ran = self.machine.run_all(&self.graph, progress);
         self.note(ran)?;
         let first_error = self.findings().iter().find(|finding| finding.is_error());
@@ -95,7 +95,7 @@ impl Engine {
     }
 
     /// The contents of a tensor, written or not.
-    pub(crate) fn peek(&mut self, tensor: &Tensor) -> Result<Array> {
+    pub fn peek(&mut self, tensor: &Tensor) -> Result<Array> {
         self.graph.check_access(&tensor.layout, Role::Input)?;
         self.machine.read(tensor)
     }

@@ -4,13 +4,9 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
-use super::interrupt::unfinished;
+use super::destination::{destination, is_stream};
+use super::unfinished;
 use crate::diag::{Error, Result};
-
-/// Symbolic links followed from one path, as in Linux.
-const LINKS: usize = 40;
 
 /// A file being written beside its destination. Dropping it leaves no trace.
 pub struct AtomicFile {
@@ -22,12 +18,13 @@ pub struct AtomicFile {
 }
 
 /// A complete file that has yet to appear. Dropping it leaves no trace.
+#[derive(Debug)]
 #[must_use = "the file appears only when it is committed"]
 pub struct Pending {
     /// The path as the user gave it.
     path: PathBuf,
     /// The temporary file and its destination. A pipe or device has neither.
-    rename: Option<(TempPath, PathBuf)>,
+    rename: Option<(PathBuf, PathBuf)>,
 }
 
 impl AtomicFile {
@@ -60,18 +57,15 @@ impl AtomicFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
-        let destination = std::path::absolute(links(path).last().unwrap_or_default())?;
+        let destination = destination(path)?;
         let folder = destination.parent().unwrap_or(&destination);
-        let (file, temporary) = {
-            let mut unfinished = unfinished();
-            // `File::create_new` gives the permissions of any new file; tempfile's are private.
-            let mut builder = tempfile::Builder::new();
-            let made =
-                builder.prefix(".tilesim-").make_in(folder, |path| File::create_new(path))?;
-            unfinished.push(made.path().to_owned());
-            made.into_parts()
-        };
-        pending.rename = Some((temporary, destination));
+        let mut builder = tempfile::Builder::new();
+        let made = builder
+            .prefix(".tilesim-")
+            .disable_cleanup(true)
+            .make_in(folder, unfinished::create)?;
+        pending.rename = Some((made.path().to_owned(), destination));
+        let file = made.into_file();
         let replaces = permissions.is_some();
         if let Some(permissions) = permissions {
             file.set_permissions(permissions)?;
@@ -114,35 +108,41 @@ impl Write for AtomicFile {
 impl Pending {
     /// Makes the file appear, in one step.
     pub fn commit(self) -> Result<()> {
-        let Some((temporary, destination)) = &self.rename else { return Ok(()) };
-        fs::rename(temporary, destination).map_err(|error| Error::io(&self.path, error))
+        Self::commit_all(vec![self])
+    }
+
+    /// Makes several files appear. [`discard_unfinished`](super::discard_unfinished) comes either
+    /// before all of them or after.
+    pub fn commit_all(files: Vec<Self>) -> Result<()> {
+        unfinished::uninterrupted(|| {
+            for file in &files {
+                if let Some((temporary, destination)) = &file.rename {
+                    fs::rename(temporary, destination)
+                        .map_err(|error| Error::io(&file.path, error))?;
+                }
+            }
+            Ok(())
+        })
     }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let Some((temporary, _)) = self.rename.take() {
-            let mut unfinished = unfinished();
-            unfinished.retain(|path| *path != *temporary);
-            drop(temporary);
+        if let Some((temporary, _)) = &self.rename {
+            unfinished::remove(temporary);
         }
     }
+}
+
+/// Writes a whole file, which appears when it is committed.
+pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<Pending> {
+    let mut file = AtomicFile::create(path)?;
+    file.write_all(bytes).map_err(|error| Error::io(path, error))?;
+    file.finish()
 }
 
 /// Refuses, before a long run, a path that could not be written afterwards.
 pub fn check_writable(path: &Path) -> Result<()> {
     // Opening and closing a pipe would tell its reader that the output had ended.
     if is_stream(path) { Ok(()) } else { AtomicFile::create(path).map(drop) }
-}
-
-/// Whether `path` is a pipe, a device or an open descriptor, none of which can be replaced.
-pub fn is_stream(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-        || links(path).any(|link| link.starts_with("/dev/fd") || link.starts_with("/proc/self/fd"))
-}
-
-/// `path`, and each path that it leads to through symbolic links. The last need not exist.
-fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(LINKS + 1)
 }

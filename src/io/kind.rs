@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::atomic::{check_writable, is_stream};
+use super::atomic::check_writable;
+use super::destination::is_stream;
 use crate::diag::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,4 +69,9 @@ impl Detail {
 pub fn check_tensor_path(path: &Path) -> Result<()> {
     Kind::of(path)?;
     check_writable(path)
+}
+
+/// Whether the file's format holds several named arrays, as `.npz` does.
+pub fn is_archive(path: &Path) -> bool {
+    matches!(Kind::of(path), Ok(Kind::Npz))
 }

@@ -5,26 +5,32 @@ mod bin;
 mod cache;
 mod convert;
 mod csv;
+mod destination;
 pub(crate) mod hex;
-mod interrupt;
 pub(crate) mod json;
 mod kind;
 mod literal;
 mod npy;
 mod npz;
+mod pair;
 mod reader;
 mod source;
+mod unfinished;
 mod writer;
 
-pub(crate) use atomic::{AtomicFile, Pending, check_writable};
+pub(crate) use atomic::{AtomicFile, write_bytes};
+pub use atomic::{Pending, check_writable};
 pub(crate) use cache::cache_folder;
+pub use destination::FileId;
+pub(crate) use destination::{is_stream, lock_for_update};
 pub(crate) use hex::sha256;
-pub(crate) use interrupt::clean_up_on_interrupt;
-pub(crate) use kind::{Detail, check_tensor_path};
-pub(crate) use npz::write_npz;
-pub(crate) use reader::read;
+pub use kind::{check_tensor_path, is_archive};
+pub use npz::array_names;
+pub use pair::read_alike;
+pub use reader::read;
 pub(crate) use source::read_text;
-pub(crate) use writer::{TensorWriter, write};
+pub use unfinished::discard_unfinished;
+pub use writer::TensorWriter;
 
 use tilesim_codelets::num::DType;
 
@@ -33,6 +39,7 @@ use crate::tensor::Array;
 
 /// What the caller knows of the tensor that a file should hold.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Wanted {
     /// Values are converted to this type, where they fit.
     pub dtype: Option<DType>,

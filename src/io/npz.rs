@@ -1,34 +1,46 @@
 //! NumPy's `.npz` format: a zip archive of `.npy` files.
 
+use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::path::Path;
 
 use tilesim_codelets::num::DType;
+use zip::result::ZipError;
 use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::atomic::{AtomicFile, Pending};
 use super::source::{self, excerpt};
-use super::{AtomicFile, Loaded, Pending, Wanted, npy};
+use super::{Loaded, Wanted, npy};
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
-use crate::tensor::Array;
 
 /// An archive being written. It never seeks, so it can go to a pipe.
 pub type Archive = ZipWriter<StreamWriter<AtomicFile>>;
 
+fn damaged(error: ZipError) -> Error {
+    Error::invalid(format!("this is not a readable .npz file ({error}); write it with numpy.savez"))
+}
+
+fn open(path: &Path) -> Result<ZipArchive<BufReader<File>>> {
+    let (file, _) = source::open(path, limits::BINARY_TENSOR_BYTES)?;
+    ZipArchive::new(BufReader::new(file)).map_err(damaged)
+}
+
+fn names(archive: &ZipArchive<BufReader<File>>) -> Vec<String> {
+    let files = archive.file_names();
+    files.filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.to_owned())).collect()
+}
+
+/// The names of the arrays in an `.npz` file.
+pub fn array_names(path: &Path) -> Result<Vec<String>> {
+    Ok(names(&open(path).map_err(|error| error.in_file(path))?))
+}
+
 /// Reads the array with the wanted name, or else the only one.
 pub fn read(path: &Path, wanted: &Wanted) -> Result<Loaded> {
-    let damaged = |error| {
-        Error::invalid(format!(
-            "this is not a readable .npz file ({error}); write it with numpy.savez"
-        ))
-    };
-    let (file, _) = source::open(path, limits::BINARY_TENSOR_BYTES)?;
-    let mut archive = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
-    let names: Vec<String> = archive
-        .file_names()
-        .filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.to_owned()))
-        .collect();
+    let mut archive = open(path)?;
+    let names = names(&archive);
     let name = match (wanted.name.as_ref().filter(|name| names.contains(name)), &names[..]) {
         (Some(name), _) | (None, [name]) => name,
         (None, []) => refuse!("the archive holds no .npy file; write it with numpy.savez"),
@@ -78,15 +90,4 @@ pub fn start_member(
 
 pub fn finish(archive: Archive, path: &Path) -> Result<Pending> {
     archive.finish().map_err(|error| Error::io(path, error.into()))?.into_inner().finish()
-}
-
-/// Writes several arrays to one file.
-pub fn write_npz(path: &Path, arrays: &[(&str, &Array)]) -> Result<Pending> {
-    let mut archive = ZipWriter::new_stream(AtomicFile::create(path)?);
-    for (name, array) in arrays {
-        start_member(&mut archive, name, array.dtype(), array.shape())
-            .and_then(|()| npy::write_elements(&mut archive, array.dtype(), array.bytes()))
-            .map_err(|error| Error::io(path, error))?;
-    }
-    finish(archive, path)
 }

@@ -25,7 +25,10 @@ pub fn open(path: &Path, limit: u64) -> Result<(File, Option<u64>)> {
 pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let (file, len) = open(path, limit)?;
     let limit = if len.is_some() { limit } else { limits::PIPED_BYTES };
-    let mut bytes = Vec::with_capacity(len.unwrap_or(0) as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(len.unwrap_or(0) as usize).map_err(|_| {
+        Error::Unavailable(format!("this computer lacks the memory to read {}", path.display()))
+    })?;
     file.take(limit + 1).read_to_end(&mut bytes).map_err(|error| Error::io(path, error))?;
     if bytes.len() as u64 > limit {
         refuse!("the input runs past the limit of {} MiB; save it as a file first", limit >> 20);

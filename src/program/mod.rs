@@ -23,6 +23,7 @@ use tilesim_codelets::poprand::Profile;
 
 use call::{Context, Scope};
 pub(crate) use document::decode;
+pub(crate) use keys::Handles;
 use names::{Names, TensorRef};
 pub(crate) use nearest::nearest;
 use registry::AnyStep;
@@ -170,8 +171,8 @@ impl Program {
         syntax::parse(&io::read_text(path)?).map_err(|error| not_json(error).in_file(path))
     }
 
-    pub(crate) fn from_json(json: &Value, folder: &Path) -> Result<Self> {
-        Self::build(&json.to_string(), folder, false)
+    pub(crate) fn from_json(json: &Value, folder: &Path, check: bool) -> Result<Self> {
+        Self::build(&json.to_string(), folder, check)
     }
 
     fn from_text(text: &str, folder: &Path, check: bool) -> Result<Self> {

@@ -126,7 +126,7 @@ impl Declaration<'_> {
 
 impl Wanted {
     /// What a file must hold to fill this tensor.
-    pub(crate) fn for_tensor(name: &str, tensor: &Tensor) -> Self {
+    pub fn for_tensor(name: &str, tensor: &Tensor) -> Self {
         Self {
             dtype: Some(tensor.dtype()),
             shape: Some(tensor.shape().to_vec()),

@@ -1,5 +1,7 @@
 //! A comparison in words for a terminal, and as JSON.
 
+use std::fmt;
+
 use serde_json::{Value, json};
 
 use super::compare::{Comparison, Difference, TileDifferences};
@@ -8,7 +10,20 @@ use crate::io;
 const LISTED_TILES: usize = 10;
 const LISTED_RANGES: usize = 12;
 
-pub fn text(comparison: &Comparison) -> String {
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text(self))
+    }
+}
+
+impl Comparison {
+    /// The result as `tilesim diff --json` prints it, with every tile that differs.
+    pub fn to_json(&self) -> Value {
+        json(self)
+    }
+}
+
+fn text(comparison: &Comparison) -> String {
     let [a, b] = &comparison.sides;
     let verdict = format!("{a} against {b}: {}", comparison.verdict());
     let Some(largest) = comparison.largest() else { return verdict };
@@ -61,7 +76,7 @@ fn at_most(most: usize, mut items: impl Iterator<Item = String>) -> Vec<String> 
     listed
 }
 
-pub fn json(comparison: &Comparison) -> Value {
+fn json(comparison: &Comparison) -> Value {
     let dtype = comparison.dtype;
     let element = |difference: &Difference| {
         json!({

@@ -7,27 +7,36 @@ use std::ops::Range;
 use serde_json::json;
 use tilesim_codelets::num::DType;
 
+use super::mapped::MappedArray;
 use super::summary::Summary;
-use crate::graph::Tensor;
 use crate::io::{hex, json};
-use crate::tensor::{Array, words};
+use crate::tensor::words;
 
 /// A table lists up to this many elements, and summarises more.
 const MAX_LISTED: usize = 1024;
 /// A summary shows the first row of this many tiles.
 const PREVIEWED_TILES: usize = 4;
 const COLUMNS: usize = 4;
+/// Bytes turned into hex at a time. It is whole elements of any type.
+const HEX_CHUNK: usize = 1 << 16;
 
+/// How values are listed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
+    /// For people: the values by tile, or a summary and a histogram if they are many.
     #[default]
     Table,
+    /// One line of JSON for each tensor.
     Json,
+    /// A row for each element.
     Csv,
+    /// A line for each tile, of one fixed-width word an element.
     Hex,
 }
 
 impl Format {
+    /// Every format.
     pub const ALL: &[Self] = &[Self::Table, Self::Json, Self::Csv, Self::Hex];
 }
 
@@ -37,41 +46,46 @@ impl fmt::Display for Format {
     }
 }
 
-/// What is being listed.
-pub struct Heading {
-    /// The tensor's name, if it has one.
-    pub name: Option<String>,
-    pub title: String,
-    pub dtype: DType,
-    pub shape: Vec<usize>,
-    /// How many elements the listed tiles hold.
-    pub elements: usize,
-}
-
+/// The listing of one tensor, which is given its tiles one by one.
 pub struct Listing {
-    style: Style,
-    heading: Heading,
+    format: Format,
+    title: String,
+    dtype: DType,
+    shape: Vec<usize>,
+    /// How many elements the listed tiles hold.
+    elements: usize,
+    /// The tensor's name, if it has one.
+    name: Option<String>,
+    /// Where it stands among the tensors of one output.
+    is_among_others: bool,
+    is_first: bool,
+    /// Tiles so far.
     tiles: usize,
     summary: Option<Summary>,
 }
 
-/// How a listing looks, and where it stands among others in one output.
-#[derive(Clone, Copy)]
-pub struct Style {
-    pub format: Format,
-    pub among_others: bool,
-    pub is_first: bool,
-}
-
 impl Listing {
-    pub fn new(format: Format, heading: Heading) -> Self {
-        let summary = (format == Format::Table && heading.elements > MAX_LISTED)
-            .then(|| Summary::new(heading.dtype));
+    /// For a tensor of this type and shape, of which the tiles to come hold `elements`. Only a
+    /// table shows the title.
+    pub fn new(
+        format: Format,
+        title: &str,
+        dtype: DType,
+        shape: &[usize],
+        elements: usize,
+    ) -> Self {
+        let is_summarised = format == Format::Table && elements > MAX_LISTED;
         Self {
-            style: Style { format, among_others: false, is_first: true },
-            heading,
+            format,
+            title: title.to_owned(),
+            dtype,
+            shape: shape.to_vec(),
+            elements,
+            name: None,
+            is_among_others: false,
+            is_first: true,
             tiles: 0,
-            summary,
+            summary: is_summarised.then(|| Summary::new(dtype)),
         }
     }
 
@@ -81,10 +95,10 @@ impl Listing {
     }
 
     fn begin(&self, out: &mut impl Write) -> io::Result<()> {
-        let Heading { name, title, dtype, shape, .. } = &self.heading;
-        match self.style.format {
+        let Self { name, title, dtype, shape, .. } = self;
+        match self.format {
             Format::Table => {
-                writeln!(out, "{}{title}\n", if self.style.is_first { "" } else { "\n" })
+                writeln!(out, "{}{title}\n", if self.is_first { "" } else { "\n" })
             }
             Format::Json => {
                 let name = name
@@ -93,11 +107,11 @@ impl Listing {
                     .unwrap_or_default();
                 write!(out, "{{{name}\"dtype\":\"{dtype}\",\"shape\":{},\"tiles\":[", json!(shape))
             }
-            Format::Csv if self.style.is_first => {
+            Format::Csv if self.is_first => {
                 writeln!(
                     out,
                     "{}tile,index,value,hex",
-                    if self.style.among_others { "tensor," } else { "" }
+                    if self.is_among_others { "tensor," } else { "" }
                 )
             }
             Format::Csv | Format::Hex => Ok(()),
@@ -116,9 +130,9 @@ impl Listing {
             self.begin(out)?;
         }
         self.tiles += 1;
-        let dtype = self.heading.dtype;
+        let dtype = self.dtype;
         let elements = ranges.iter().cloned().flatten().zip(words(dtype, bytes));
-        match self.style.format {
+        match self.format {
             Format::Table => {
                 let limit = match &mut self.summary {
                     Some(summary) => {
@@ -131,18 +145,21 @@ impl Listing {
             }
             Format::Json => {
                 let regions: Vec<_> = ranges.iter().map(|range| [range.start, range.end]).collect();
-                let values: Vec<_> =
-                    words(dtype, bytes).map(|bits| json::value(dtype, bits)).collect();
-                let entry = json!({"tile": tile, "regions": regions, "hex": hex::format(dtype, bytes), "values": values});
-                out.write_all(if self.tiles > 1 { b"," } else { b"" })?;
-                out.write_all(entry.to_string().as_bytes())
+                let comma = if self.tiles > 1 { "," } else { "" };
+                write!(out, r#"{comma}{{"tile":{tile},"regions":{},"hex":""#, json!(regions))?;
+                write_hex(out, dtype, bytes)?;
+                out.write_all(br#"","values":["#)?;
+                for (position, bits) in words(dtype, bytes).enumerate() {
+                    out.write_all(if position > 0 { b"," } else { b"" })?;
+                    serde_json::to_writer(&mut *out, &json::value(dtype, bits))?;
+                }
+                out.write_all(b"]}")
             }
             Format::Csv => {
                 let name = self
-                    .heading
                     .name
                     .as_deref()
-                    .filter(|_| self.style.among_others)
+                    .filter(|_| self.is_among_others)
                     .map(csv_cell)
                     .unwrap_or_default();
                 // The prefix keeps a spreadsheet from reading `1e000000` as a number.
@@ -150,21 +167,22 @@ impl Listing {
                     writeln!(out, "{name}{tile},{index},{},0x{}", dtype.show(bits), dtype.hex(bits))
                 })
             }
-            Format::Hex => writeln!(out, "{}", hex::format(dtype, bytes)),
+            Format::Hex => write_hex(out, dtype, bytes).and_then(|()| writeln!(out)),
         }
     }
 
+    /// Ends the listing.
     pub fn finish(self, out: &mut impl Write) -> io::Result<()> {
         if self.tiles == 0 {
             self.begin(out)?;
         }
-        match (self.style.format, self.summary) {
+        match (self.format, self.summary) {
             (Format::Json, _) => writeln!(out, "]}}"),
             (Format::Table, Some(summary)) => {
                 writeln!(
                     out,
                     "\n{} elements on {} tiles; --format csv, json or hex lists them all",
-                    self.heading.elements, self.tiles
+                    self.elements, self.tiles
                 )?;
                 summary.write(out)
             }
@@ -172,6 +190,13 @@ impl Listing {
             _ => Ok(()),
         }
     }
+}
+
+fn write_hex(out: &mut impl Write, dtype: DType, bytes: &[u8]) -> io::Result<()> {
+    for (position, chunk) in bytes.chunks(HEX_CHUNK).enumerate() {
+        write!(out, "{}{}", if position > 0 { " " } else { "" }, hex::format(dtype, chunk))?;
+    }
+    Ok(())
 }
 
 fn table_rows(
@@ -207,33 +232,32 @@ fn csv_cell(text: &str) -> String {
     format!("\"{guard}{}\",", text.replace('"', "\"\""))
 }
 
-/// Lists what some tiles hold of a tensor whose values are at hand.
-pub fn tensor(
+/// Lists what some tiles hold of each array, as `tilesim run --dump` does.
+pub fn list(
     out: &mut impl Write,
-    style: Style,
-    name: &str,
-    (tensor, values): (&Tensor, &Array),
+    format: Format,
+    arrays: &[MappedArray],
     tiles: Range<u32>,
 ) -> io::Result<()> {
-    let mut parts = tensor.parts();
-    parts.retain(|part| tiles.contains(&part.tile));
-    let (dtype, shape) = (tensor.dtype(), tensor.shape().to_vec());
-    let title = format!("{name}: {dtype} {shape:?}");
-    let elements = parts.iter().map(|part| part.len()).sum();
-    let mut listing = Listing {
-        style,
-        ..Listing::new(
-            style.format,
-            Heading { name: Some(name.to_owned()), title, dtype, shape, elements },
-        )
-    };
-    for part in parts {
-        let pieces: Vec<_> = part
-            .ranges
-            .iter()
-            .map(|range| &values.bytes()[range.start * dtype.size()..range.end * dtype.size()])
-            .collect();
-        listing.tile(out, part.tile, &part.ranges, &pieces.concat())?;
+    for (position, MappedArray { name, values, parts, .. }) in arrays.iter().enumerate() {
+        let parts = parts.iter().filter(|part| tiles.contains(&part.tile));
+        let (dtype, shape) = (values.dtype(), values.shape());
+        let title = format!("{name}: {dtype} {shape:?}");
+        let elements = parts.clone().map(|part| part.len()).sum();
+        let mut listing = Listing {
+            name: Some(name.clone()),
+            is_among_others: arrays.len() > 1,
+            is_first: position == 0,
+            ..Listing::new(format, &title, dtype, shape, elements)
+        };
+        for part in parts {
+            let mut bytes = Vec::new();
+            for range in &part.ranges {
+                bytes.extend(&values.bytes()[range.start * dtype.size()..range.end * dtype.size()]);
+            }
+            listing.tile(out, part.tile, &part.ranges, &bytes)?;
+        }
+        listing.finish(out)?;
     }
-    listing.finish(out)
+    Ok(())
 }

@@ -165,5 +165,5 @@ pub fn expected_json(values: &Array) -> Value {
     if values.len() <= MAX_LISTED || values.words().any(|bits| values.dtype().is_nan(bits)) {
         return input_json(values);
     }
-    json!({"dtype": values.dtype().to_string(), "shape": values.shape(), "sha256": io::sha256(values.bytes())})
+    json!({"dtype": values.dtype().to_string(), "shape": values.shape(), "sha256": values.sha256()})
 }

@@ -67,8 +67,12 @@ pub fn program(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     struct Args {
         program: Map<String, Value>,
     }
-    let program = Program::from_json(&case.args::<Args>()?.program.into(), setting.folder)
-        .map_err(|error| error.at("args.program"))?;
+    let program = Program::from_json(
+        &case.args::<Args>()?.program.into(),
+        setting.folder,
+        setting.options.check,
+    )
+    .map_err(|error| error.at("args.program"))?;
     let inputs = case.inputs.iter().map(|(name, values)| Ok((program.tensor(name)?, values)));
     let inputs =
         inputs.collect::<Result<Vec<_>>>().map_err(|error| of_the_case(error).at("inputs"))?;

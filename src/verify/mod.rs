@@ -1,10 +1,13 @@
-//! Runs the cases of vector files, and compares what they give with what they expect.
+//! Vector files: running their cases, and making a case of a program's run with [`Recording`].
+//!
+//! With [`Options::check`], a case also fails if the checker finds an error in it.
 
-pub(crate) mod case;
+mod case;
 mod general;
 mod poprand;
 mod portable;
-pub(crate) mod results;
+mod record;
+mod results;
 mod silicon;
 
 use std::path::Path;
@@ -12,6 +15,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use case::{Case, parse_cases};
+pub use record::Recording;
 use results::Results;
 
 use crate::diag::{Code, Diagnostic, ErrorKind, Result};
@@ -112,6 +116,7 @@ fn judge(case: &Case, setting: &Setting<'_>) -> Result<Verdict> {
                 fail(format!("the case cannot be run: {error}"))
             }
             _ if must_fail.is_some() => None,
+            ErrorKind::Found => fail(format!("the run failed: {error}")),
             _ => fail(format!("the run was refused: {error}")),
         },
         (Ok(_), Some(why)) => fail(format!("the run must be refused ({why}), but it succeeded")),

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use tilesim_codelets::vertex::WORKERS;
 
 use super::Failure;
-use super::case::{Content, Expected};
+use super::case::{Content, Expected, of_the_case};
 use crate::diag::{Diagnostic, Result};
 use crate::engine::{Engine, Paths};
 use crate::graph::Tensor;
-use crate::io;
+use crate::report::{Tolerance, check_size};
 use crate::tensor::{Array, element_name};
 
 /// Which tile and worker made each element.
@@ -60,6 +60,7 @@ impl Results {
         let mut results =
             Self { paths: engine.paths(), findings: engine.findings().to_vec(), ..Self::default() };
         for (name, tensor) in tensors {
+            check_size(engine.graph(), &tensor).map_err(|error| of_the_case(error).at(&name))?;
             let (values, grain) = (engine.read(&tensor)?, tensor.dtype().grain());
             results.tensors.insert(name, (values, Origin::Grains(tensor, grain)));
         }
@@ -90,18 +91,15 @@ impl Results {
         let (values, ulp) = match content {
             Content::Elements { values, ulp } => (values, *ulp),
             Content::Digest(digest) => {
-                let got = io::sha256(actual.bytes());
+                let got = actual.sha256();
                 return (got != *digest).then(|| {
                     failure(format!("`{name}` has SHA-256 {got}, but {digest} is expected"))
                 });
             }
         };
-        let differs = |&(_, (got, want)): &(usize, (u64, u64))| match ulp {
-            Some(allowed) => {
-                dtype.ulp_distance(got, want).is_none_or(|distance| distance > allowed.into())
-            }
-            None => !dtype.same(got, want),
-        };
+        let tolerance = ulp.map_or(Tolerance::default(), |units| Tolerance::default().ulp(units));
+        let differs =
+            |&(_, (got, want)): &(usize, (u64, u64))| !tolerance.allows(*dtype, got, want);
         let mut differences = actual.words().zip(values.words()).enumerate().filter(differs);
         let (index, (got, want)) = differences.next()?;
         let [got, want] =

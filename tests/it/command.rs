@@ -7,7 +7,7 @@ use serde_json::Value;
 
 pub struct Folder(tempfile::TempDir);
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Ran {
     pub status: i32,
     pub stdout: String,
@@ -35,13 +35,29 @@ impl Folder {
         command
     }
 
+    /// The command of arguments that are separated by spaces.
+    pub fn line(&self, line: &str) -> Command {
+        self.command(&line.split_whitespace().collect::<Vec<_>>())
+    }
+
+    /// Runs a line of shell, in which `tilesim` is the command.
+    pub fn shell(&self, script: &str) -> Ran {
+        let script = format!("tilesim() {{ \"$0\" \"$@\"; }}; {script}");
+        let mut shell = Command::new("sh");
+        Ran::of(shell.args(["-c", &script, env!("CARGO_BIN_EXE_tilesim")]).current_dir(&self.0))
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
     pub fn run_arguments(&self, arguments: &[&str]) -> Ran {
         Ran::of(&mut self.command(arguments))
     }
 
     /// Runs arguments that are separated by spaces.
     pub fn run(&self, line: &str) -> Ran {
-        self.run_arguments(&line.split_whitespace().collect::<Vec<_>>())
+        Ran::of(&mut self.line(line))
     }
 }
 

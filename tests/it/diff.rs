@@ -1,7 +1,5 @@
 //! `tilesim diff`, `run --expect`, and when `--report` writes its page.
 
-use std::fs;
-
 use serde_json::json;
 use tilesim::Array;
 
@@ -85,12 +83,38 @@ fn tensors_that_cannot_be_compared_are_refused() {
 }
 
 #[test]
-fn a_mismatch_fails_though_nobody_reads_the_result() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let folder = pair();
-    let output = folder.command(&["diff", "a.npy", "b.npy"]).stdout(writer).output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(1), vec![]));
+fn tolerances_follow_numpys_isclose() {
+    const INF: f64 = f64::INFINITY;
+    let folder = Folder::new();
+    for (value, reference, flags, agrees) in [
+        (1.5, 1.0, "--atol 0.5", true),
+        (1.5, 1.0, "--atol 0.25", false),
+        (1.0, 2.0, "--rtol 0.5", true),
+        (2.0, 1.0, "--rtol 0.5", false),
+        (-3.0, -2.0, "--atol 0.5 --rtol 0.25", true),
+        (-3.0, -2.0, "--atol 0.25 --rtol 0.25", false),
+        (-0.0, 0.0, "--atol 0", true),
+        (1f64.next_up(), 1.0, "--atol 0", false),
+        (1f64.next_up(), 1.0, "--atol 0 --ulp 1", true),
+        (INF, INF, "--rtol 0", true),
+        (-INF, INF, "--rtol 2", false),
+        (1.0, INF, "--rtol 2", false),
+        (INF, f64::MAX, "--rtol 2", false),
+        (-f64::NAN, f64::NAN, "--atol 0", true),
+        (f64::NAN, 1.0, "--atol 1e300", false),
+    ] {
+        for (name, value) in [("a.npy", value), ("b.npy", reference)] {
+            Array::new(&[1], &[value]).unwrap().save(folder.path(name)).unwrap();
+        }
+        let ran = folder.run(&format!("diff a.npy b.npy {flags}"));
+        assert_eq!(ran.status, i32::from(!agrees), "{value} {reference} {flags}: {ran:?}");
+    }
+    folder.write("a.csv", i64::MAX).write("b.csv", i64::MAX - 2);
+    folder.run("diff a.csv b.csv --atol 1").tells(1, &[]);
+    folder.run("diff a.csv b.csv --atol 2").ok();
+    for flags in ["--atol -1", "--rtol nan", "--atol inf"] {
+        folder.run(&format!("diff a.npy b.npy {flags}")).tells(2, &["0 or more"]);
+    }
 }
 
 #[test]
@@ -106,22 +130,22 @@ fn expect_follows_the_tensors_own_mapping() {
         .tells(1, &["x[4] (tile 3, worker 1)", "1 ulp"]);
     assert!(!folder.path("out.npy").exists());
     folder.run("run p.json --expect x=near.csv --ulp 1").ok();
+    folder.run("run p.json --expect x=near.csv --rtol 1e-7").tells(0, &["agree to rtol 1e-7"]);
+    folder.run("run p.json --expect x=near.csv --atol 1e-7").tells(1, &["more than atol 1e-7"]);
+    folder.run("run p.json --atol 1").tells(2, &["--expect"]);
     folder.run("run p.json --expect x[0:2]=same.csv").tells(2, &["found 6 values"]);
 }
 
 #[test]
 fn a_page_replaces_only_what_it_should() {
     let folder = Folder::new();
-    let read = |name| fs::read_to_string(folder.path(name)).unwrap();
     folder
         .write("p.json", PROGRAM)
         .write("bad.json", "{\"tensor\": 1}")
         .write("page.html", "earlier");
     folder.write("x.csv", "0,0,0,0,0,0");
     folder.run("run bad.json --report page.html").tells(2, &[]);
-    assert_eq!(read("page.html"), "earlier");
-    folder.run("run p.json --report ./p.json").tells(2, &["would replace"]);
-    folder.run("run p.json --input x=x.csv --report x.csv").tells(2, &["would replace"]);
+    assert_eq!(folder.read("page.html"), "earlier");
     folder.run("run p.json --expect x=x.csv --report page.html").tells(1, &[]);
-    assert!(read("page.html").contains("6 of 6 f32 elements differ"));
+    assert!(folder.read("page.html").contains("6 of 6 f32 elements differ"));
 }

@@ -1,26 +1,15 @@
 //! OpenCL through the command and the π example: vectors, devices, a missing driver and the cache.
 
 use std::fs;
-use std::path::Path;
-use std::process::{Command, Output};
 
-use serde_json::Value;
 use tilesim::{Backend, Options, verify};
 
+use crate::command::{Folder, Ran};
 use crate::opencl::device;
 
 #[path = "../../examples/pi.rs"]
 #[allow(dead_code, reason = "its `main`")]
 mod pi;
-
-fn tilesim(arguments: &str, environment: &[(&str, &Path)]) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tilesim"));
-    command.args(arguments.split(' ')).envs(environment.iter().copied()).output().unwrap()
-}
-
-fn text(bytes: &[u8]) -> &str {
-    std::str::from_utf8(bytes).unwrap()
-}
 
 #[test]
 fn every_vector_file_passes_on_the_device() {
@@ -61,49 +50,47 @@ fn the_pi_example_counts_the_same_hits_on_the_cpu_and_the_device() {
 #[test]
 fn devices_are_listed_and_can_be_chosen() {
     let Some(_) = device() else { return };
-    let listed: Value = serde_json::from_slice(&tilesim("devices --json", &[]).stdout).unwrap();
+    let folder = Folder::new();
+    let listed = folder.run("devices --json").json();
     let mut devices = listed["opencl"].as_array().unwrap().iter();
     let default = devices.find(|device| device["default"] == true).unwrap();
     let (index, name) = (&default["index"], default["name"].as_str().unwrap());
-    assert!(text(&tilesim("devices", &[]).stdout).contains(&format!("{index}: {name}")));
+    assert!(folder.run("devices").stdout.contains(&format!("{index}: {name}")));
 
-    let chosen = tilesim(&format!("bench uniform --json --device {index}"), &[]);
-    assert_eq!(serde_json::from_slice::<Value>(&chosen.stdout).unwrap()["backend"], "opencl");
+    let chosen = folder.run(&format!("bench uniform --json --device {index}"));
+    assert_eq!(chosen.json()["backend"], "opencl");
     for (flags, cause) in [
         ("--device 9", "no OpenCL device matches"),
         ("--device 0 --backend simd", "--backend opencl"),
     ] {
-        let refused = tilesim(&format!("dump uniform {flags}"), &[]);
-        assert_eq!(refused.status.code(), Some(2));
-        assert!(text(&refused.stderr).contains(cause), "{refused:?}");
+        folder.run(&format!("dump uniform {flags}")).tells(2, &[cause]);
     }
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn without_a_driver_only_opencl_is_refused() {
-    let empty = tempfile::tempdir().unwrap();
-    let no_drivers = [("OCL_ICD_VENDORS", empty.path()), ("OCL_ICD_FILENAMES", empty.path())];
-    let refused = tilesim("dump uniform --backend opencl", &no_drivers);
-    assert_eq!(refused.status.code(), Some(2));
-    assert!(text(&refused.stderr).contains("install your GPU's driver"), "{refused:?}");
-    assert!(tilesim("dump uniform", &no_drivers).status.success());
-    let listed = tilesim("devices", &no_drivers);
-    assert!(listed.status.success() && text(&listed.stdout).contains("not available"));
+    let folder = Folder::new();
+    let no_drivers = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"].map(|name| (name, folder.path("")));
+    let run = |line| Ran::of(folder.line(line).envs(no_drivers.clone()));
+    run("dump uniform --backend opencl").tells(2, &["install your GPU's driver"]);
+    run("dump uniform").ok();
+    assert!(run("devices").ok().stdout.contains("not available"));
 }
 
 #[test]
 fn compiled_programs_are_cached_and_a_damaged_one_is_replaced() {
     let Some(_) = device() else { return };
-    let cache = tempfile::tempdir().unwrap();
-    let environment = [("TILESIM_CACHE", cache.path()), ("POCL_KERNEL_CACHE", Path::new("0"))];
+    let cache = Folder::new();
     let dump = |backend| {
-        tilesim(&format!("dump truncated-normal --format hex --backend {backend}"), &environment)
+        let mut dump =
+            cache.line(&format!("dump truncated-normal --format hex --backend {backend}"));
+        Ran::of(dump.env("TILESIM_CACHE", cache.path("")).env("POCL_KERNEL_CACHE", "0")).ok()
     };
     let expected = dump("reference");
     assert_eq!(dump("opencl"), expected);
 
-    let file = fs::read_dir(cache.path().join("opencl")).unwrap().next().unwrap().unwrap().path();
+    let file = fs::read_dir(cache.path("opencl")).unwrap().next().unwrap().unwrap().path();
     let written = || fs::metadata(&file).unwrap().modified().unwrap();
     let first = written();
     assert_eq!(dump("opencl"), expected);

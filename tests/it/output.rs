@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::io::Read;
-use std::process::{Command, Stdio};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
 
 use tilesim::{Generator, Seed};
 
@@ -20,46 +21,78 @@ fn assert_untouched(folder: &Folder, name: &str) {
     );
 }
 
-#[test]
-#[cfg(unix)]
-fn a_signal_leaves_the_earlier_file_and_nothing_else() {
-    use std::os::unix::process::ExitStatusExt;
+/// Starts a long dump over `x.csv`, and returns once it has begun to write.
+fn start_dump(folder: &Folder, before: &str) -> Child {
+    folder.write("x.csv", "earlier");
+    let script =
+        format!("ulimit -c 0; exec env {before} \"$0\" dump uniform --size 70000000 -o x.csv");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_tilesim")]).current_dir(folder.path("."));
+    let mut child = shell.spawn().unwrap();
+    while entries(folder) < 2 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    child
+}
 
-    for signal in [2, 15] {
-        let folder = Folder::new();
-        folder.write("x.csv", "earlier");
-        let mut child = folder
-            .command(&["dump", "uniform", "--size", "70000000", "-o", "x.csv"])
-            .spawn()
-            .unwrap();
-        let is_large =
-            |entry: fs::DirEntry| entry.metadata().is_ok_and(|metadata| metadata.len() > 100);
-        while !fs::read_dir(folder.path(".")).unwrap().flatten().any(is_large) {
-            assert!(child.try_wait().unwrap().is_none());
-            std::thread::sleep(std::time::Duration::from_millis(5));
+/// Sends these signals, and gives the one that ended the process.
+fn end_with(mut child: Child, signals: &[i32]) -> Option<i32> {
+    for signal in signals {
+        Folder::new().shell(&format!("kill -{signal} {}", child.id())).ok();
+    }
+    child.wait().unwrap().signal()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn every_deadly_signal_leaves_the_earlier_file_and_nothing_else() {
+    use libc::*;
+
+    let harmless = [SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH];
+    let write_errors = [SIGPIPE, SIGXFSZ];
+    for signal in (1..32).chain([SIGRTMIN(), SIGRTMAX()]) {
+        if signal != SIGKILL && !harmless.contains(&signal) && !write_errors.contains(&signal) {
+            let folder = Folder::new();
+            assert_eq!(end_with(start_dump(&folder, "--default-signal"), &[signal]), Some(signal));
+            assert_untouched(&folder, "x.csv");
         }
-        let kill = format!("kill -{signal} {}", child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-        assert_eq!(child.wait().unwrap().signal(), Some(signal));
-        assert_untouched(&folder, "x.csv");
     }
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
+fn a_hang_up_that_is_ignored_stays_so() {
+    let folder = Folder::new();
+    let child = start_dump(&folder, "--ignore-signal=HUP");
+    assert_eq!(end_with(child, &[libc::SIGHUP, libc::SIGTERM]), Some(libc::SIGTERM));
+}
+
+#[test]
 fn running_out_of_room_leaves_the_earlier_file_and_nothing_else() {
     for name in ["x.npy", "x.npz", "x.csv", "x.json"] {
         let folder = Folder::new();
         folder.write(name, "earlier");
-        let script =
-            format!("ulimit -f 16; exec \"$0\" dump uniform --seed 1 --size 50000 -o {name}");
-        let mut shell = Command::new("sh");
-        shell.args(["-c", &script, env!("CARGO_BIN_EXE_tilesim")]).current_dir(folder.path("."));
-        let output = shell.output().unwrap();
-        let stderr = String::from_utf8(output.stderr).unwrap();
-        assert_eq!((output.status.code(), stderr.lines().count()), (Some(2), 1), "{stderr}");
-        assert!(stderr.contains(name), "{stderr}");
+        let script = format!("ulimit -f 16; tilesim dump uniform --seed 1 --size 50000 -o {name}");
+        assert_eq!(folder.shell(&script).tells(2, &[name]).stderr.lines().count(), 1);
         assert_untouched(&folder, name);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn running_out_of_memory_is_a_message_and_leaves_the_earlier_file() {
+    // The first runs short of threads or of memory for a tensor, and the second of small blocks.
+    let jobs = ["--size 4000000 --threads 8", "--ipus 4 --size 400000 --threads 1"];
+    for (job, megabytes) in jobs.into_iter().zip([[2, 8, 24], [2, 3, 4]]) {
+        for limit in megabytes.map(|megabytes| megabytes << 10) {
+            let folder = Folder::new();
+            folder.write("x.bin", "earlier");
+            let ran =
+                folder.shell(&format!("ulimit -d {limit}; tilesim dump uniform {job} -o x.bin"));
+            assert_eq!(ran.tells(2, &["error: "]).stderr.lines().count(), 1);
+            assert_untouched(&folder, "x.bin");
+        }
     }
 }
 
@@ -77,8 +110,7 @@ fn one_unwritable_output_keeps_the_others_from_appearing() {
 }
 
 fn stream(flags: &str) -> Vec<u8> {
-    let arguments: Vec<_> = ["stream"].into_iter().chain(flags.split(' ')).collect();
-    Folder::new().command(&arguments).output().unwrap().stdout
+    Folder::new().line(&format!("stream {flags}")).output().unwrap().stdout
 }
 
 #[test]

@@ -22,16 +22,6 @@ use crate::diag::{Error, Result, refuse};
 use crate::graph::{ComputeSet, Mapping, Role, Tensor};
 use crate::target::Target;
 
-/// What files and flags mean when they leave a parameter out.
-pub(crate) mod defaults {
-    pub const UNIFORM: [(&str, f64); 2] = [("min", 0.0), ("max", 1.0)];
-    pub const NORMAL: [(&str, f64); 3] = [("mean", 0.0), ("std_dev", 1.0), ("alpha", 2.0)];
-    pub const LOG_UNIFORM: [(&str, f64); 3] =
-        [("min", 1.0), ("max", 10.0), ("base", std::f64::consts::E)];
-    pub const PROB: f64 = 0.5;
-    pub const KEEP: f64 = 0.5;
-}
-
 impl From<BadParameter> for Error {
     fn from(bad: BadParameter) -> Self {
         Self::invalid(bad.message).at(bad.name)

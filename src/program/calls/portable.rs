@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diag::{Error, Result, refuse};
-use crate::ops::portable::buffer::{Buffer, Draw, Method};
+use crate::ops::portable::buffer::{Bookmark, Buffer, Draw, Method};
 use crate::ops::portable::hash::{self, Seeded, Seeds};
 use crate::ops::portable::table::Table;
 use crate::program::call::{Call, Op, Scope};
@@ -55,6 +55,15 @@ impl<K: Copy + Eq + Hash, G> Generators<K, G> {
     }
 }
 
+/// The state of a context whose steps each fill the next piece of one large tensor, each in a
+/// graph of its own.
+#[derive(Default)]
+pub struct Piecewise {
+    /// The flat index, in that tensor, of the first element of `out`.
+    pub first: Option<usize>,
+    bookmark: Bookmark,
+}
+
 fn missing(key: &str, why: &str) -> Error {
     Error::malformed(format!("missing key `{key}`, {why}"))
 }
@@ -90,12 +99,15 @@ struct TableUniform {
 impl Call for TableUniform {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let out = scope.tensor("out", &self.out)?;
-        let [minval, maxval] =
-            [self.minval, self.maxval].map(|end| end.bound(out.dtype()).0.to_f64());
+        let bounds = [self.minval, self.maxval].map(|end| end.bound(out.dtype()).0.to_f64());
+        let first = scope.context.state::<Piecewise>().first;
         let tables = scope.context.state::<Generators<Option<i64>, Table>>();
         let key = self.graph_seed.map(|seed| seed.0).or(tables.last.flatten());
         let table = tables.choose(Some(key), |key| Ok(Table::new(key)))?.expect("there is a key");
-        table.uniform(scope.graph, &out, self.seed.map(|seed| seed.0), minval, maxval)
+        if first.is_some() {
+            *table = table.for_another_graph();
+        }
+        table.uniform_from(scope.graph, &out, self.seed.map(|seed| seed.0), bounds, first)
     }
 }
 
@@ -176,7 +188,11 @@ impl BufferRun {
             }
             (_, None) => None,
         };
+        let is_new_graph = scope.context.state::<Piecewise>().first.is_some();
         let buffers = scope.context.state::<Generators<(i64, u64), Buffer>>();
+        if is_new_graph {
+            buffers.all.clear();
+        }
         let buffer = buffers.choose(key, |(seed, size)| Buffer::new(scope.graph, seed, size))?;
         buffer
             .cloned()
@@ -206,11 +222,13 @@ impl Call for BufferRun {
         }
         let range =
             self.to.map(|to| [self.from.unwrap_or(zero()), to].map(|end| end.bound(out.dtype())));
-        buffer.draw(
-            scope.graph,
-            &out,
-            Draw { method, index: not_negative("index", self.index)?, range },
-        )
+        let draw = Draw { method, index: not_negative("index", self.index)?, range };
+        match scope.context.state::<Piecewise>() {
+            Piecewise { first: Some(first), bookmark } => {
+                buffer.draw_from(scope.graph, &out, (seed()?, draw), (*first, bookmark))
+            }
+            _ => buffer.draw(scope.graph, &out, draw),
+        }
     }
 }
 
@@ -236,8 +254,10 @@ impl Call for HashUniform {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
         let out = scope.tensor("out", &self.out)?;
         let (seed32, seed64) = (self.seed32.map(|seed| seed.0), self.seed64.map(|seed| seed.0));
-        let [low, high] = [self.low, self.high].map(|end| end.bound(out.dtype()));
-        hash::uniform(scope.graph, &out, Seeds::for_type(out.dtype(), seed32, seed64)?, low, high)
+        let bounds = [self.low, self.high].map(|end| end.bound(out.dtype()));
+        let seeds = Seeds::for_type(out.dtype(), seed32, seed64)?;
+        let first = scope.context.state::<Piecewise>().first.unwrap_or(0);
+        hash::uniform_from(scope.graph, &out, seeds, bounds, first)
     }
 }
 

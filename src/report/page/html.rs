@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{FINDINGS, Page, STEPS, Shown, StepRow, TENSORS, clipped, short, tiles};
+use super::{FINDINGS, Page, STEPS, StepRow, TENSORS, clipped, short, tiles};
 use crate::diag::Diagnostic;
 use crate::report::compare::{Comparison, Difference};
+use crate::report::mapped::MappedArray;
 use crate::report::summary::{Figures, Histogram, Summary, rounded};
 use crate::target::Target;
 use crate::tensor::Array;
@@ -16,7 +17,8 @@ const BINS: usize = 32;
 const SENTENCE: usize = 1000;
 
 impl Page {
-    pub(super) fn html(&self) -> String {
+    /// The page's text.
+    pub fn html(&self) -> String {
         let title = short(&self.title);
         let (class, verdict) = self.verdict();
         let page = html! {
@@ -247,7 +249,7 @@ fn comparison(comparison: &Comparison) -> Markup {
     }
 }
 
-fn tensor(Shown { name, values, parts, .. }: &Shown) -> Markup {
+fn tensor(MappedArray { name, values, parts, .. }: &MappedArray) -> Markup {
     html! {
         article.card {
             h3 { code { (short(name)) } " " span.quiet { (values.dtype()) " " (format!("{:?}", values.shape())) " on " (counted(parts.len(), "tile")) } }

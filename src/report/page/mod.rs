@@ -3,25 +3,29 @@
 mod html;
 mod tiles;
 
-use std::io::Write;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
-use super::compare::{Comparison, WorkerSplit};
+use super::compare::Comparison;
+use super::mapped::MappedArray;
 use crate::builder::Graph;
-use crate::diag::{Diagnostic, Error, Result, refuse};
+use crate::diag::{Diagnostic, Result};
 use crate::engine::{Engine, Paths};
-use crate::graph::{Part, Step, Tensor};
-use crate::io::{self, AtomicFile};
+use crate::graph::{Step, Tensor};
+use crate::io::{self, Pending};
 use crate::target::Target;
-use crate::tensor::Array;
 
 /// Most tensors, steps and findings that a page lists. With the bounds in `tiles`, these keep it
 /// to a few megabytes whatever the program.
 const TENSORS: usize = 100;
 const STEPS: usize = 500;
 const FINDINGS: usize = 200;
+/// Of a view that is larger than all the tensors together, a page shows this many elements.
+const VIEW_ELEMENTS: usize = 1 << 20;
 
-/// All that a page shows. Parts that a failed run never reached stay empty.
+/// One HTML page about a run or a comparison, which loads nothing else. It leaves out the parts
+/// that were never added.
 #[derive(Default)]
 pub struct Page {
     title: String,
@@ -31,7 +35,7 @@ pub struct Page {
     steps: Vec<StepRow>,
     /// Whether the steps ran. If not, each is counted once.
     ran: bool,
-    tensors: Vec<Shown>,
+    tensors: Vec<MappedArray>,
     tensors_left_out: usize,
     comparisons: Vec<Comparison>,
     findings: Vec<Diagnostic>,
@@ -63,16 +67,10 @@ impl StepRow {
     }
 }
 
-struct Shown {
-    name: String,
-    values: Array,
-    parts: Vec<Part>,
-    split: WorkerSplit,
-}
-
 impl Page {
-    pub fn new(title: String, target: Option<Target>) -> Self {
-        Self { title, target, ..Self::default() }
+    /// An empty page. The tile map needs a target: this one, or that of a graph that is added.
+    pub fn new(title: &str, target: Option<Target>) -> Self {
+        Self { title: title.to_owned(), target, ..Self::default() }
     }
 
     /// Shows a program that may never run, such as one that does not fit its tiles.
@@ -81,7 +79,7 @@ impl Page {
     }
 
     /// Shows what an engine has done, and what `tensors` now hold.
-    pub fn add_run(&mut self, engine: &mut Engine, tensors: &[(&str, &Tensor)]) -> Result<()> {
+    pub fn add_run(&mut self, engine: &mut Engine, tensors: &[(String, Tensor)]) -> Result<()> {
         self.count(engine.graph(), &|step| (engine.record(step).runs, engine.record(step).paths));
         self.ran = true;
         self.add_findings(engine.findings());
@@ -90,40 +88,59 @@ impl Page {
         tensors.sort_by_key(|(_, tensor)| {
             tensor.layout.whole_variable().map_or(usize::MAX, |variable| variable.id)
         });
+        let whole = tensors.iter().filter(|(_, tensor)| tensor.layout.whole_variable().is_some());
+        let held: usize = whole.map(|(_, tensor)| tensor.len()).sum();
         for (name, tensor) in tensors.iter().take(TENSORS) {
-            let split = WorkerSplit::of(engine.graph().profile(), tensor.dtype());
-            self.add_tensor(name, engine.peek(tensor)?, tensor.parts(), split);
+            let (mut name, mut tensor) = (name.clone(), tensor.clone());
+            if tensor.len() > held.max(VIEW_ELEMENTS) {
+                name = format!("{} (the start of {:?})", clipped(&name, 60), tensor.shape());
+                tensor = tensor.window(0..VIEW_ELEMENTS);
+            }
+            let values = engine.peek(&tensor)?;
+            self.add_array(MappedArray::of_tensor(
+                &name,
+                values,
+                &tensor,
+                engine.graph().profile(),
+            )?);
         }
         self.tensors_left_out = tensors.len().saturating_sub(TENSORS);
         Ok(())
     }
 
-    pub fn add_tensor(&mut self, name: &str, values: Array, parts: Vec<Part>, split: WorkerSplit) {
-        self.tensors.push(Shown { name: name.to_owned(), values, parts, split });
+    /// Shows an array's histogram, and its values on each tile.
+    pub fn add_array(&mut self, array: MappedArray) {
+        self.tensors.push(array);
     }
 
+    /// Shows a comparison, and lets the tiles be coloured by its mismatches.
     pub fn add_comparison(&mut self, comparison: Comparison) {
         self.comparisons.push(comparison);
     }
 
+    /// Shows findings, errors first.
     pub fn add_findings(&mut self, findings: &[Diagnostic]) {
         self.findings.extend_from_slice(findings);
         self.findings.sort_by_key(|finding| !finding.is_error());
     }
 
-    /// Refuses, before a long run, a path that cannot be written or that the command also uses.
-    pub fn check_path<'a>(path: &Path, in_use: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        let resolved = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if in_use.into_iter().any(|other| resolved(other) == resolved(path)) {
-            refuse!(at "--report", "the page would replace {}; name an .html file of its own", path.display());
-        }
-        io::check_writable(path)
+    /// Writes the page to a file, which appears when it is committed.
+    pub fn write(&self, path: &Path) -> Result<Pending> {
+        io::write_bytes(path, self.html().as_bytes())
     }
 
-    pub fn save(&self, path: &Path) -> Result<()> {
-        let mut file = AtomicFile::create(path)?;
-        file.write_all(self.html().as_bytes()).map_err(|error| Error::io(path, error))?;
-        file.finish()?.commit()
+    /// Whether `path` is a file that, by its name and its first bytes, is not a web page.
+    pub fn is_other_file(path: &Path) -> bool {
+        let Ok(file) = path.canonicalize() else { return false };
+        let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+        if io::is_stream(path) || extension == "html" || extension == "htm" {
+            return false;
+        }
+        let mut start = Vec::new();
+        let doctype = maud::DOCTYPE.0.as_bytes();
+        let read = File::open(&file)
+            .and_then(|file| file.take(doctype.len() as u64).read_to_end(&mut start));
+        read.is_err() || !doctype.starts_with(&start)
     }
 
     fn count(&mut self, graph: &Graph, record: &dyn Fn(&Step) -> (u64, Paths)) {

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use tilesim_codelets::vertex::WORKERS;
 
-use super::{FINDINGS, Page, Shown, short};
+use super::{FINDINGS, Page, short};
 use crate::graph::Part;
-use crate::report::compare::WorkerSplit;
+use crate::report::mapped::{MappedArray, WorkerSplit};
 use crate::target::Target;
 use crate::tensor::read_word;
 
@@ -33,7 +33,9 @@ pub fn data(page: &Page, target: Target) -> Value {
     let per_ipu = target.tiles_per_ipu() as usize;
     let mut mismatch = vec![0; tiles];
     for tile in page.comparisons.iter().flat_map(|comparison| &comparison.tiles) {
-        mismatch[tile.tile as usize] += tile.count() as u64;
+        if let Some(count) = mismatch.get_mut(tile.tile as usize) {
+            *count += tile.count() as u64;
+        }
     }
     let mut metrics: Vec<(&str, Vec<u64>)> = Vec::new();
     if !page.loads.is_empty() {
@@ -84,7 +86,7 @@ pub fn data(page: &Page, target: Target) -> Value {
     let (favoured, others) = by_interest.split_at(FAVOURED_TILES.min(by_interest.len()));
     let mut listed = shares(page, favoured, FAVOURED_VALUES);
     listed.append(&mut shares(page, others, VALUES - FAVOURED_VALUES));
-    let tensor = |shown: &Shown| {
+    let tensor = |shown: &MappedArray| {
         let grain = if let WorkerSplit::Grains(grain) = shown.split { grain } else { 0 };
         json!({"name": short(&shown.name), "dtype": shown.values.dtype().to_string(), "grain": grain})
     };
@@ -113,7 +115,7 @@ fn shares(page: &Page, by_interest: &[usize], budget: usize) -> BTreeMap<usize, 
         })
     };
     // At the least, a share shows one grain of each worker.
-    let listed = |shown: &Shown, part: &Part, quota: usize| {
+    let listed = |shown: &MappedArray, part: &Part, quota: usize| {
         part.len().min(quota.max(WORKERS * shown.values.dtype().grain()))
     };
     let cost = |tile: usize, quota| -> usize {
@@ -129,7 +131,7 @@ fn shares(page: &Page, by_interest: &[usize], budget: usize) -> BTreeMap<usize, 
         |&quota: &usize| tiles.iter().map(|&tile| cost(tile, quota)).sum::<usize>() <= budget;
     let quota = (0..7).map(|halvings| VALUES_IN_A_SHARE >> halvings).find(fits).unwrap_or(0);
 
-    let share = |(position, shown, part): (usize, &Shown, &Part)| {
+    let share = |(position, shown, part): (usize, &MappedArray, &Part)| {
         let (dtype, bytes) = (shown.values.dtype(), shown.values.bytes());
         let indices = part.ranges.iter().cloned().flatten().take(listed(shown, part, quota));
         let words: Vec<_> = indices

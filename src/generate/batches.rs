@@ -1,0 +1,102 @@
+//! Computes a random tensor a batch of tiles at a time.
+
+use std::ops::Range;
+
+use super::tensor::RandomTensor;
+use crate::check::Findings;
+use crate::diag::{Diagnostic, Result};
+use crate::engine::{Backend, Engine, Options};
+use crate::graph::Region;
+use crate::program::registry::Context;
+use crate::tensor::Array;
+
+/// A batch holds about this much. A GPU needs more to be worth its transfers.
+const BATCH_BYTES: usize = 16 << 20;
+const GPU_BATCH_BYTES: usize = 256 << 20;
+/// Even a tile with little data costs the memory of its vertices and generators.
+const LEAST_TILE_BYTES: usize = 4096;
+
+/// What some consecutive tiles hold of a [`RandomTensor`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Batch {
+    /// The tiles, and the flat indices that each holds of the whole tensor.
+    pub regions: Vec<Region>,
+    /// Those elements, in one dimension.
+    pub values: Array,
+    /// The warnings that no earlier batch had.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Batch {
+    /// Each region, with the bytes of its elements.
+    pub fn shares(&self) -> impl Iterator<Item = (&Region, &[u8])> {
+        let (mut bytes, size) = (self.values.bytes(), self.values.dtype().size());
+        self.regions.iter().map_while(move |region| {
+            Some((region, bytes.split_off(..region.elements.len() * size)?))
+        })
+    }
+}
+
+/// The iterator of [`RandomTensor::batches`]. It ends after an error.
+pub struct Batches<'a> {
+    tensor: &'a RandomTensor,
+    options: Options,
+    /// The tiles to come; `None` after the last batch.
+    tiles: Option<Range<u32>>,
+    context: Context,
+    findings: Findings,
+}
+
+impl RandomTensor {
+    /// Computes these tiles, in batches of some megabytes. There is always at least one batch, so
+    /// that the parameters are checked.
+    pub fn batches(&self, tiles: Range<u32>, options: &Options) -> Batches<'_> {
+        let end = tiles.end.min(self.tiles_used());
+        Batches {
+            tensor: self,
+            options: options.clone(),
+            tiles: Some(tiles.start.min(end)..end),
+            context: Context::default(),
+            findings: Findings::default(),
+        }
+    }
+}
+
+impl Batches<'_> {
+    fn tiles_in_a_batch(&self) -> u32 {
+        let budget =
+            if self.options.backend == Backend::OpenCl { GPU_BATCH_BYTES } else { BATCH_BYTES };
+        let tile_bytes = self.tensor.largest_share * self.tensor.dtype().size();
+        (budget / tile_bytes.max(LEAST_TILE_BYTES)).next_multiple_of(4) as u32
+    }
+
+    fn compute(&mut self, tiles: Range<u32>) -> Result<Batch> {
+        let (graph, out) = self.tensor.graph(tiles.clone(), &mut self.context)?;
+        let mut engine = Engine::with_options(graph, self.options.clone())?;
+        engine.run()?;
+        let values = engine.read(&out)?;
+        let earlier = self.findings.list().len();
+        for mut finding in engine.findings().iter().cloned() {
+            // The user wrote no steps, so their numbers would mean nothing.
+            finding.place.step = None;
+            self.findings.add(finding);
+        }
+        let warnings = self.findings.list()[earlier..].to_vec();
+        Ok(Batch { regions: self.tensor.regions(tiles).collect(), values, warnings })
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let tiles = self.tiles.take()?;
+        let end = tiles.end.min(tiles.start + self.tiles_in_a_batch());
+        let batch = self.compute(tiles.start..end);
+        if batch.is_ok() && end < tiles.end {
+            self.tiles = Some(end..tiles.end);
+        }
+        Some(batch)
+    }
+}
