@@ -36,6 +36,12 @@ pub enum Error {
     /// The program is faulty, and would go wrong on a chip.
     #[error("{0}")]
     Found(Box<Diagnostic>),
+    /// The run was stopped through a [`CancelHandle`](crate::CancelHandle).
+    #[error("the run was cancelled")]
+    Cancelled,
+    /// An error of the caller's own, from a closure that it gave: see [`Error::custom`].
+    #[error(transparent)]
+    Custom(Box<dyn std::error::Error + Send + Sync>),
 }
 
 /// The class of an [`Error`], for a front end that treats them differently.
@@ -57,6 +63,10 @@ pub enum ErrorKind {
     Io,
     /// [`Error::Found`].
     Found,
+    /// [`Error::Cancelled`].
+    Cancelled,
+    /// [`Error::Custom`].
+    Custom,
 }
 
 impl Error {
@@ -67,7 +77,14 @@ impl Error {
             Self::Unavailable(_) => ErrorKind::Unavailable,
             Self::Io { .. } => ErrorKind::Io,
             Self::Found(_) => ErrorKind::Found,
+            Self::Cancelled => ErrorKind::Cancelled,
+            Self::Custom(_) => ErrorKind::Custom,
         }
+    }
+
+    /// Wraps the caller's own error or message, so that a closure which adds steps can return it.
+    pub fn custom(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Custom(error.into())
     }
 
     /// The code of the finding, if this is one.
@@ -111,6 +128,14 @@ impl Error {
     /// Puts a file's name in front of the path.
     pub(crate) fn in_file(self, file: &std::path::Path) -> Self {
         self.prefixed(file.display(), |_| ": ")
+    }
+
+    /// Names the step of a finding that has none yet.
+    pub(crate) fn in_step(mut self, label: &str) -> Self {
+        if let Self::Found(finding) = &mut self {
+            finding.place.step.get_or_insert_with(|| label.to_owned());
+        }
+        self
     }
 
     fn prefixed(mut self, prefix: impl fmt::Display, joint: fn(&str) -> &'static str) -> Self {

@@ -99,18 +99,22 @@ mod ops;
 mod plan;
 mod program;
 pub mod report;
+mod state;
 mod target;
 mod tensor;
 pub mod testing;
 pub mod verify;
 
 pub use backend::opencl::{Device, DeviceKind};
-pub use builder::Graph;
+pub use backend::{Backend, CancelHandle, Paths};
+pub use builder::{Graph, Sequence};
 pub use bytemuck::Pod;
 pub use cpp::{CodeletFile, Codelets, CppClass, CppField, CppFieldType, Direction as CppDirection};
 pub use diag::{Code, Diagnostic, Error, ErrorKind, Place, Result, Severity};
-pub use engine::{Backend, Engine, Options, Paths};
-pub use graph::{ComputeSet, Connector, CppVertex, Linear, Mapping, Part, Region, Tensor};
+pub use engine::{Engine, Options};
+pub use graph::{
+    Blocks, ComputeSet, Connector, CppVertex, Linear, Mapping, Part, Region, Tensor, TileMap,
+};
 pub use half::f16;
 pub use io::Loaded;
 pub use limits::THREADS as MAX_THREADS;

@@ -4,6 +4,8 @@
 pub const IPUS: u32 = 1024;
 /// Elements in one tensor: more than the memory of that many IPUs holds.
 pub const ELEMENTS: usize = 1 << 40;
+/// Elements that one step may use, unless its tiles hold more. Only repeats make a view longer.
+pub const STEP_ELEMENTS: usize = 1 << 32;
 /// Dimensions of a tensor.
 pub const RANK: usize = 32;
 /// Depth of nested steps, and of views of views.

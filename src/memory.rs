@@ -3,18 +3,44 @@
 use std::sync::Arc;
 
 use crate::diag::Result;
-use crate::graph::{Layout, Tensor, Variable};
-use crate::plan::Transfer;
+use crate::graph::{Layout, Slab, Tensor, Transfer, Use, Variable};
 use crate::tensor::{Array, Storage};
 
 /// A copy goes through a buffer of about this size, which stays in cache.
 const COPY_BYTES: usize = 1 << 18;
+/// A shorter row is quicker to copy by elements than by a call.
+const SHORT_ROW_BYTES: usize = 16;
 
 /// One buffer for each variable. An [`Array`] may share one, until the next write to it.
 pub struct Memory {
-    /// `None` while a buffer is lent out.
-    buffers: Vec<Option<Arc<Storage>>>,
+    buffers: Vec<Arc<Storage>>,
     element_size: fn(&Variable) -> usize,
+}
+
+/// A variable's buffer while a launch runs.
+pub enum Loan<'a> {
+    Read(&'a [u8]),
+    Write(&'a mut [u8]),
+}
+
+impl<'a> Loan<'a> {
+    /// The bytes, which from now on are only read.
+    pub fn share(&mut self) -> &'a [u8] {
+        let bytes = match std::mem::replace(self, Self::Read(&[])) {
+            Self::Read(bytes) => bytes,
+            Self::Write(bytes) => bytes,
+        };
+        *self = Self::Read(bytes);
+        bytes
+    }
+}
+
+/// The buffer, once no array shares it.
+fn unshared(buffer: &mut Arc<Storage>) -> Result<&mut Storage> {
+    if Arc::strong_count(buffer) > 1 {
+        *buffer = Arc::new(Storage::copy_of(buffer)?);
+    }
+    Ok(Arc::get_mut(buffer).expect("nothing else has the buffer"))
 }
 
 impl Memory {
@@ -28,73 +54,78 @@ impl Memory {
         element_size: fn(&Variable) -> usize,
     ) -> Result<Self> {
         let allocate = |variable: &Arc<Variable>| {
-            Ok(Some(Arc::new(Storage::zeroed(variable.len() * element_size(variable))?)))
+            Ok(Arc::new(Storage::zeroed(variable.len() * element_size(variable))?))
         };
         Ok(Self { buffers: variables.iter().map(allocate).collect::<Result<_>>()?, element_size })
     }
 
-    pub fn storage(&self, variable: usize) -> &Arc<Storage> {
-        self.buffers[variable].as_ref().expect("the buffer is not lent out")
+    pub fn storage(&self, variable: usize) -> &Storage {
+        &self.buffers[variable]
     }
 
     pub fn bytes(&self, variable: usize) -> &[u8] {
-        self.storage(variable)
+        &self.buffers[variable]
     }
 
     pub fn storage_mut(&mut self, variable: usize) -> Result<&mut Storage> {
-        let buffer = self.buffers[variable].as_mut().expect("the buffer is not lent out");
-        if Arc::strong_count(buffer) > 1 {
-            *buffer = Arc::new(Storage::copy_of(buffer)?);
-        }
-        Ok(Arc::get_mut(buffer).expect("nothing else has the buffer"))
+        unshared(&mut self.buffers[variable])
     }
 
     /// Moves a variable to other memory, which must already hold its bytes.
     pub fn replace(&mut self, variable: usize, storage: Storage) {
-        self.buffers[variable] = Some(Arc::new(storage));
+        self.buffers[variable] = Arc::new(storage);
     }
 
-    /// Takes some variables out for `write`, which may go on reading the others.
-    pub fn lend<T>(
-        &mut self,
-        variables: impl Iterator<Item = usize> + Clone,
-        write: impl FnOnce(&Self, Vec<&mut [u8]>) -> T,
-    ) -> Result<T> {
-        variables.clone().try_for_each(|variable| self.storage_mut(variable).map(drop))?;
-        let mut lent: Vec<_> =
-            variables.clone().filter_map(|variable| self.buffers[variable].take()).collect();
-        let result = write(
-            self,
-            lent.iter_mut().filter_map(Arc::get_mut).map(|storage| &mut **storage).collect(),
-        );
-        variables.zip(lent).for_each(|(variable, buffer)| self.buffers[variable] = Some(buffer));
-        Ok(result)
+    /// The buffers of some variables, which come in ascending order.
+    pub fn lend(&mut self, uses: &[Use]) -> Result<Vec<Loan<'_>>> {
+        let (mut rest, mut passed) = (self.buffers.iter_mut(), 0);
+        let mut loans = Vec::with_capacity(uses.len());
+        for used in uses {
+            let buffer = rest.nth(used.variable - passed).expect("the variables are in order");
+            passed = used.variable + 1;
+            loans.push(if used.is_written {
+                Loan::Write(unshared(buffer)?)
+            } else {
+                Loan::Read(buffer)
+            });
+        }
+        Ok(loans)
     }
 
     /// Copies a view's elements into `to`, which has room for exactly those.
     pub fn gather(&self, layout: &Layout, mut to: &mut [u8]) {
-        layout.runs(|run| {
-            let size = (self.element_size)(run.variable);
-            let to = to.split_off_mut(..run.len * size).expect("the sizes agree");
-            let from = &self.bytes(run.variable.id)[run.start * size..];
-            copy_spaced((from, run.stride), (to, 1), run.len, size);
-        });
+        layout.slabs(|variable, slab| self.gather_slab(variable, slab, &mut to));
+    }
+
+    /// Copies a slab to the start of `to`, and moves `to` past it.
+    pub fn gather_slab(&self, variable: &Variable, slab: Slab, to: &mut &mut [u8]) {
+        let size = (self.element_size)(variable);
+        let packed = to.split_off_mut(..slab.len() * size).expect("the sizes agree");
+        copy_slab(self.bytes(variable.id), slab, packed, slab.packed(0), size);
     }
 
     /// The reverse of [`gather`](Self::gather).
     pub fn scatter(&mut self, layout: &Layout, mut from: &[u8]) -> Result<()> {
         let mut result = Ok(());
-        layout.runs(|run| {
-            let size = (self.element_size)(run.variable);
-            let from = from.split_off(..run.len * size).expect("the sizes agree");
-            match self.storage_mut(run.variable.id) {
-                Ok(to) => {
-                    copy_spaced((from, 1), (&mut to[run.start * size..], run.stride), run.len, size)
-                }
-                Err(error) => result = Err(error),
+        layout.slabs(|variable, slab| {
+            if result.is_ok() {
+                result = self.scatter_slab(variable, slab, &mut from);
             }
         });
         result
+    }
+
+    /// The reverse of [`gather_slab`](Self::gather_slab).
+    pub fn scatter_slab(
+        &mut self,
+        variable: &Variable,
+        slab: Slab,
+        from: &mut &[u8],
+    ) -> Result<()> {
+        let size = (self.element_size)(variable);
+        let packed = from.split_off(..slab.len() * size).expect("the sizes agree");
+        copy_slab(packed, slab.packed(0), self.storage_mut(variable.id)?, slab, size);
+        Ok(())
     }
 
     pub fn copy(&mut self, transfer: &Transfer) -> Result<()> {
@@ -113,7 +144,7 @@ impl Memory {
     pub fn read(&self, tensor: &Tensor) -> Result<Array> {
         let storage = match tensor.layout.whole_variable() {
             Some(Variable { id, .. }) if !self.storage(*id).is_shared() => {
-                self.storage(*id).clone()
+                self.buffers[*id].clone()
             }
             _ => {
                 let mut storage = Storage::zeroed(tensor.len() * tensor.dtype().size())?;
@@ -127,24 +158,62 @@ impl Memory {
     /// `values` must have the tensor's type and size.
     pub fn write(&mut self, tensor: &Tensor, values: &Array) -> Result<()> {
         match tensor.layout.whole_variable() {
-            Some(variable) => self.buffers[variable.id] = Some(values.storage().clone()),
+            Some(variable) => self.buffers[variable.id] = values.storage().clone(),
             None => self.scatter(&tensor.layout, values.bytes())?,
         }
         Ok(())
     }
 }
 
-/// Copies `len` elements between slices, each with its stride.
-fn copy_spaced(from: (&[u8], usize), to: (&mut [u8], usize), len: usize, size: usize) {
-    fn elements<const SIZE: usize>(from: (&[u8], usize), to: (&mut [u8], usize), len: usize) {
-        let (source, target) = (from.0.as_chunks::<SIZE>().0, to.0.as_chunks_mut::<SIZE>().0);
-        (0..len).for_each(|index| target[index * to.1] = source[index * from.1]);
+/// Copies elements of `size` bytes between two slabs of one shape.
+pub fn copy_slab(from: &[u8], source: Slab, to: &mut [u8], target: Slab, size: usize) {
+    let (columns, target_columns) = (source.dimensions[2], target.dimensions[2]);
+    let row_bytes = columns.len * size;
+    if (columns.stride, target_columns.stride) == (1, 1) && row_bytes >= SHORT_ROW_BYTES {
+        for_each_row(source, target, |source, target| {
+            to[target * size..][..row_bytes].copy_from_slice(&from[source * size..][..row_bytes]);
+        });
+        return;
     }
     match size {
-        _ if from.1 == 1 && to.1 == 1 => to.0[..len * size].copy_from_slice(&from.0[..len * size]),
-        1 => elements::<1>(from, to, len),
-        2 => elements::<2>(from, to, len),
-        4 => elements::<4>(from, to, len),
-        _ => elements::<8>(from, to, len),
+        1 => copy_elements::<1>(from, source, to, target),
+        2 => copy_elements::<2>(from, source, to, target),
+        4 => copy_elements::<4>(from, source, to, target),
+        _ => copy_elements::<8>(from, source, to, target),
+    }
+}
+
+fn copy_elements<const SIZE: usize>(
+    from: &[u8],
+    mut source: Slab,
+    to: &mut [u8],
+    mut target: Slab,
+) {
+    // The longer dimension goes innermost, as for the face of a block that is one element deep.
+    if source.dimensions[2].len < source.dimensions[1].len {
+        source.dimensions.swap(1, 2);
+        target.dimensions.swap(1, 2);
+    }
+    let (from, to) = (from.as_chunks::<SIZE>().0, to.as_chunks_mut::<SIZE>().0);
+    let (columns, target_stride) = (source.dimensions[2], target.dimensions[2].stride);
+    for_each_row(source, target, |source, target| {
+        for column in 0..columns.len {
+            to[target + column * target_stride] = from[source + column * columns.stride];
+        }
+    });
+}
+
+/// Calls `copy` with the start of each row in both slabs.
+#[inline]
+fn for_each_row(source: Slab, target: Slab, mut copy: impl FnMut(usize, usize)) {
+    let ([planes, rows, _], [target_planes, target_rows, _]) =
+        (source.dimensions, target.dimensions);
+    for plane in 0..planes.len {
+        for row in 0..rows.len {
+            copy(
+                source.start + plane * planes.stride + row * rows.stride,
+                target.start + plane * target_planes.stride + row * target_rows.stride,
+            );
+        }
     }
 }

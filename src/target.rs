@@ -26,6 +26,8 @@ pub(crate) struct ChipFacts {
     pub arch_version: u32,
     pub tiles: u32,
     pub tile_bytes: u64,
+    /// Where a tile's memory starts. Grade: source for C600; inferred for the others.
+    pub first_address: usize,
     /// Inferred for Bow; from source for the others.
     pub gigahertz: f64,
     pub has_fp8: bool,
@@ -42,7 +44,9 @@ impl Chip {
             Self::Bow => ("bow", 2, 1472, 638_976, 1.85),
             Self::C600 => ("c600", 21, 1472, 638_976, 1.5),
         };
-        ChipFacts { name, arch_version, tiles, tile_bytes, gigahertz, has_fp8: self == Self::C600 }
+        let first_address = if self == Self::Gc2 { 0x40000 } else { 0x4c000 };
+        let has_fp8 = self == Self::C600;
+        ChipFacts { name, arch_version, tiles, tile_bytes, first_address, gigahertz, has_fp8 }
     }
 }
 

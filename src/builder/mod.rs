@@ -1,41 +1,44 @@
-//! The tile graph: a target, tensors mapped to its tiles, and a program of steps over them.
+//! [`Graph`], which writes a description and checks each addition at once.
 
 mod steps;
-mod usage;
+mod tensors;
 
+use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-pub(crate) use usage::{does_not_fit, spread_over_more};
-
-use tilesim_codelets::num::DType;
 use tilesim_codelets::poprand::Profile;
 use tilesim_codelets::vertex::WORKERS;
 
-use crate::diag::{Diagnostic, Result, refuse};
-use crate::graph::{Kind, Mapping, Step, Tensor, Variable, check_tile, tile_offsets};
+use steps::Cursor;
+pub use steps::Sequence;
+
+use crate::diag::{Result, refuse};
+use crate::graph::{
+    Description, FieldEntry, Interner, Layout, Placed, Role, Step, TileMap, Variable,
+};
+use crate::plan::{self, Cost, Plan, Resident};
 use crate::target::Target;
-use crate::tensor::{Array, element_count};
 
 /// Tensors on a target's tiles, and the steps to run over them.
 ///
 /// Steps run in the order they were added. Each is checked as it is added, so a mistake is refused
-/// before anything runs. An [`Engine`](crate::Engine) runs the finished graph.
+/// before anything runs, and leaves the graph as it was. An [`Engine`](crate::Engine) runs the
+/// finished graph.
 pub struct Graph {
-    pub(crate) id: u64,
-    target: Target,
-    tiles: Range<u32>,
+    pub(crate) description: Description,
     profile: Profile,
     first_worker: u32,
-    pub(crate) variables: Vec<Arc<Variable>>,
-    /// What some of the variables hold at the start.
-    pub(crate) initial: Vec<(Tensor, Array)>,
-    /// Bytes of lasting variables on each tile.
-    resident: Vec<u64>,
-    sequence: steps::Sequence,
-    pub(crate) step_count: usize,
-    pub(crate) warnings: Vec<Diagnostic>,
+    cursor: Cursor,
+    /// The sequences that users have recorded, which number their steps' labels.
+    recorded: usize,
+    /// Worked out again when it is next needed, after anything but the addition of a variable.
+    resident: OnceLock<Resident>,
+    /// Temporaries of recent steps, which later ones may use again.
+    spare: Vec<Arc<Variable>>,
+    maps: Interner<TileMap>,
+    vertices: Interner<Vec<Placed>>,
+    fields: Interner<Vec<FieldEntry>>,
 }
 
 impl Graph {
@@ -46,30 +49,28 @@ impl Graph {
 
     /// A graph that simulates only some of the target's tiles, and costs only as much as they do.
     pub(crate) fn on_tiles(target: Target, tiles: Range<u32>) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            target,
-            resident: vec![0; tiles.len()],
-            tiles,
+            description: Description::new(target, tiles),
             profile: Profile::default(),
             first_worker: 0,
-            variables: Vec::new(),
-            initial: Vec::new(),
-            sequence: steps::Sequence::default(),
-            step_count: 0,
-            warnings: Vec::new(),
+            cursor: Cursor::default(),
+            recorded: 0,
+            resident: OnceLock::new(),
+            spare: Vec::new(),
+            maps: Interner::default(),
+            vertices: Interner::default(),
+            fields: Interner::default(),
         }
     }
 
     /// The machine.
     pub fn target(&self) -> Target {
-        self.target
+        self.description.target
     }
 
     /// The tiles that are simulated.
     pub(crate) fn tiles(&self) -> Range<u32> {
-        self.tiles.clone()
+        self.description.tiles.clone()
     }
 
     /// Whose generator the `poprand` steps reproduce.
@@ -90,118 +91,40 @@ impl Graph {
         Ok(())
     }
 
-    /// Adds a tensor that is mapped linearly. It has no defined content until something writes it.
-    pub fn tensor(&mut self, name: &str, dtype: DType, shape: &[usize]) -> Result<Tensor> {
-        self.mapped_tensor(name, dtype, shape, &Mapping::default())
-    }
-
-    /// Adds a tensor with the given mapping.
-    pub fn mapped_tensor(
-        &mut self,
-        name: &str,
-        dtype: DType,
-        shape: &[usize],
-        mapping: &Mapping,
-    ) -> Result<Tensor> {
-        self.variable(Kind::Plain, name, dtype, shape, mapping)
-    }
-
-    /// Adds a tensor that starts with these values.
-    pub fn tensor_from(&mut self, name: &str, values: &Array, mapping: &Mapping) -> Result<Tensor> {
-        self.initialised(Kind::Plain, name, values, mapping)
-    }
-
-    /// Adds a tensor that always holds these values.
-    pub fn constant(&mut self, name: &str, values: &Array, mapping: &Mapping) -> Result<Tensor> {
-        self.initialised(Kind::Constant, name, values, mapping)
-    }
-
-    /// Adds a temporary of the open step, which takes tile memory during that step only.
-    pub(crate) fn scratch(
-        &mut self,
-        name: &str,
-        dtype: DType,
-        shape: &[usize],
-        mapping: &Mapping,
-    ) -> Result<Tensor> {
-        self.variable(Kind::Scratch, name, dtype, shape, mapping)
-    }
-
-    /// Adds a variable on the host, which starts as zeros.
-    pub(crate) fn host_tensor(
-        &mut self,
-        name: &str,
-        dtype: DType,
-        shape: &[usize],
-    ) -> Result<Tensor> {
-        self.variable(Kind::Host, name, dtype, shape, &Mapping::default())
-    }
-
-    fn initialised(
-        &mut self,
-        kind: Kind,
-        name: &str,
-        values: &Array,
-        mapping: &Mapping,
-    ) -> Result<Tensor> {
-        let tensor = self.variable(kind, name, values.dtype(), values.shape(), mapping)?;
-        self.initial.push((tensor.clone(), values.clone()));
-        Ok(tensor)
-    }
-
-    pub(crate) fn variable(
-        &mut self,
-        kind: Kind,
-        name: &str,
-        dtype: DType,
-        shape: &[usize],
-        mapping: &Mapping,
-    ) -> Result<Tensor> {
-        let len = element_count(shape).map_err(|error| error.at("shape"))?;
-        if let DType::F8 { scale: scale @ (..-32 | 32..), .. } = dtype {
-            refuse!(at "scale", "{scale} is not allowed; an FP8 scale runs from -32 to 31");
-        }
-        let regions = match (kind, mapping) {
-            (Kind::Host, _) => Vec::new(),
-            (_, Mapping::Linear(_)) => {
-                let mut regions = mapping.regions(dtype, len, self.tiles.len() as u32)?;
-                regions.iter_mut().for_each(|region| region.tile += self.tiles.start);
-                regions
-            }
-            _ => mapping.regions(dtype, len, self.tiles.end)?,
-        };
-        let variable = Arc::new(Variable {
-            graph: self.id,
-            id: self.variables.len(),
-            name: name.to_owned(),
-            dtype,
-            shape: shape.to_vec(),
-            kind,
-            offsets: tile_offsets(&regions),
-            regions,
-        });
-        match &mut self.sequence.open {
-            Some(step) if kind == Kind::Scratch => step.scratch.push(variable.clone()),
-            _ => self.reserve(name, &variable.bytes_by_tile().collect::<Vec<_>>())?,
-        }
-        self.variables.push(variable.clone());
-        Ok(Tensor::whole(variable))
-    }
-
-    /// The top-level steps.
-    pub(crate) fn steps(&self) -> &[Step] {
-        &self.sequence.steps
+    /// The most bytes that each tile holds at any step: its tensors, and that step's copies and
+    /// temporaries.
+    pub fn peak_memory(&self) -> Vec<u64> {
+        Plan::new(&self.description).peak_memory(&self.description)
     }
 
     /// Every step, nested ones too, in program order.
-    pub(crate) fn all_steps(&self) -> Vec<&Step> {
-        let mut all = Vec::new();
-        Step::flatten(self.steps(), &mut all);
-        all
+    pub(crate) fn all_steps(&self) -> &[Step] {
+        &self.description.steps
+    }
+
+    /// The costs of a step's own compute sets and copies, in order.
+    pub(crate) fn costs<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = Cost> {
+        plan::costs(&self.description, step)
     }
 
     pub(crate) fn check_tile(&self, tile: u32) -> Result<()> {
-        check_tile(tile, self.tiles.end)
+        self.description.check_tile(tile)
+    }
+
+    /// Refuses a view past the limit, another graph's tensor, and a write to a constant.
+    pub(crate) fn check_access(&self, layout: &Layout, role: Role) -> Result<()> {
+        self.description.check_access(layout, role)
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Description { target, variables, steps, .. } = &self.description;
+        f.debug_struct("Graph")
+            .field("target", target)
+            .field("tensors", &variables.len())
+            .field("steps", &steps.len())
+            .finish_non_exhaustive()
     }
 }
 

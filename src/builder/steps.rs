@@ -1,33 +1,57 @@
 //! Adding steps to a graph's program.
 
+use std::sync::Arc;
+
 use tilesim_codelets::num::FloatMode;
 
 use super::Graph;
-use crate::diag::{Diagnostic, Error, Result, refuse};
-use crate::graph::{Action, ComputeSet, HostAction, Role, Step, Tensor};
+use crate::diag::{Diagnostic, Result, refuse};
+use crate::graph::{
+    Action, ComputeSet, HostAction, ModeChange, Role, SequenceId, SetId, Step, Tensor,
+};
 use crate::limits;
-use crate::plan::{Plan, Transfer};
+use crate::plan::{validate_copy, validate_set};
+use crate::tensor::Array;
 
-/// The steps being added to, at the top level or inside control flow.
+/// Temporaries that are kept for later steps to use again.
+const MAX_SPARE: usize = 16;
+
+/// Steps that [`Graph::sequence`] has recorded, to be run from any number of places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sequence {
+    graph: u64,
+    id: SequenceId,
+    /// How deep its steps nest.
+    depth: usize,
+}
+
+/// Where the next step goes.
 #[derive(Default)]
-pub(super) struct Sequence {
-    /// What its steps' positions start with.
+pub(super) struct Cursor {
+    /// The steps so far inside the control flow that is being built. At the top level they are the
+    /// description's `main`.
+    nested: Option<Vec<usize>>,
+    /// What their positions start with.
     prefix: String,
     depth: usize,
+    /// The greatest depth inside them.
+    deepest: usize,
     in_loop: bool,
-    pub steps: Vec<Step>,
-    pub open: Option<Step>,
+    /// The step that is being built.
+    pub open: Option<usize>,
 }
 
 impl Graph {
     /// Adds a compute set.
     pub fn execute(&mut self, set: ComputeSet) -> Result<()> {
-        self.act("execute", |graph| Plan::new(graph, set, graph.first_worker).map(Action::Compute))
+        self.act("execute", |graph| graph.add_set(set).map(Action::Execute))
     }
 
     /// Adds a copy, bit for bit in row-major order, between tensors of one type and element count.
     pub fn copy(&mut self, from: &Tensor, to: &Tensor) -> Result<()> {
-        self.act("copy", |graph| Ok(Action::Copy(Box::new(Transfer::new(graph, from, to)?))))
+        self.act("copy", |graph| {
+            Ok(Action::Copy(Box::new(validate_copy(&graph.description, from, to)?)))
+        })
     }
 
     /// Adds a step that changes the floating-point switches of all tiles.
@@ -35,13 +59,58 @@ impl Graph {
         &mut self,
         change: impl Fn(&mut FloatMode) + Send + Sync + 'static,
     ) -> Result<()> {
-        self.act("set_mode", |_| Ok(Action::SetMode(Box::new(change))))
+        self.change_mode(ModeChange::Function(Box::new(change)))
     }
 
-    /// Adds a step that prints a tensor to [`Engine::printed`](crate::Engine::printed).
+    pub(crate) fn change_mode(&mut self, change: ModeChange) -> Result<()> {
+        self.act("set_mode", |_| Ok(Action::SetMode(change)))
+    }
+
+    /// Adds a step that prints a tensor's first elements to
+    /// [`Engine::printed`](crate::Engine::printed).
     pub fn print(&mut self, name: &str, tensor: &Tensor) -> Result<()> {
-        self.check_access(&tensor.layout, Role::Input)?;
-        self.act("print", |_| Ok(Action::Print { name: name.to_owned(), tensor: tensor.clone() }))
+        let head = tensor.window(0..tensor.len().min(Array::SHOWN));
+        // All of the tensor counts as used, unless repeats make it longer than any tiles hold.
+        let fits = (tensor.len() * tensor.dtype().size()) as u64 <= self.description.capacity();
+        let used = if fits { tensor.clone() } else { head };
+        self.check_access(&used.layout, Role::Input)?;
+        let (name, shape) = (name.to_owned(), tensor.shape().to_vec());
+        self.act("print", |_| Ok(Action::Print { name, shape, tensor: used }))
+    }
+
+    /// Records the steps that `build` adds, without making them part of the program.
+    /// [`call`](Self::call) and [`Engine::run_sequence`](crate::Engine::run_sequence) run them,
+    /// always with the same vertices. It cannot be used inside another step.
+    pub fn sequence(&mut self, build: impl FnOnce(&mut Self) -> Result<()>) -> Result<Sequence> {
+        if self.cursor.depth > 0 || self.cursor.open.is_some() {
+            refuse!(
+                "a sequence cannot be recorded inside another step; record it first, and call it there"
+            );
+        }
+        // It may be called while any other step's temporaries are in use.
+        self.spare.clear();
+        self.cursor.deepest = 0;
+        let prefix = format!("sequence {}.", self.recorded);
+        let id = self.undo_on_error(|graph| graph.record(prefix, false, build));
+        self.spare.clear();
+        self.recorded += usize::from(id.is_ok());
+        Ok(Sequence { graph: self.description.id, id: id?, depth: self.cursor.deepest })
+    }
+
+    /// Runs a recorded sequence.
+    pub fn call(&mut self, sequence: Sequence) -> Result<()> {
+        self.act("call", |graph| {
+            let body = graph.sequence_id(sequence)?;
+            graph.reach_depth(graph.cursor.depth + sequence.depth)?;
+            Ok(Action::Repeat { count: 1, body })
+        })
+    }
+
+    pub(crate) fn sequence_id(&self, sequence: Sequence) -> Result<SequenceId> {
+        if sequence.graph != self.description.id {
+            refuse!("the sequence belongs to another graph");
+        }
+        Ok(sequence.id)
     }
 
     /// Runs the steps that `body` adds `count` times.
@@ -95,80 +164,129 @@ impl Graph {
         typical: ComputeSet,
     ) -> Result<()> {
         self.act("execute", |graph| {
-            let first_worker = graph.first_worker;
-            let cost = Plan::new(graph, typical, first_worker)?.cost;
-            Ok(Action::Host { action: Box::new(action), first_worker, cost })
+            let typical = graph.add_set(typical)?;
+            Ok(Action::Host { action: Box::new(action), first_worker: graph.first_worker, typical })
         })
     }
 
+    fn add_set(&mut self, set: ComputeSet) -> Result<SetId> {
+        let mut groups = Vec::new();
+        for mut group in set.finish(self.first_worker)? {
+            group.vertices = self.vertices.intern(group.vertices);
+            group.fields = self.fields.intern(group.fields);
+            groups.push(Arc::new(group));
+        }
+        validate_set(&self.description, &groups)?;
+        self.description.sets.push(groups);
+        Ok(self.description.sets.len() - 1)
+    }
+
     /// Makes all that `build` adds one step, named `op`. Inside another step it joins that one.
-    /// If `build` fails, the program stays as it was.
+    /// If `build` fails, the graph stays as it was.
     pub(crate) fn step<T>(
         &mut self,
         op: &str,
         build: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        if self.sequence.open.is_some() {
-            return build(self);
+        if self.cursor.open.is_some() {
+            return self.undo_on_error(build);
         }
-        self.open_step(op);
-        let built = build(self);
-        let step = self.sequence.open.take().expect("only this function closes a step");
-        match built {
-            Ok(value) => {
-                self.sequence.steps.push(step);
-                Ok(value)
-            }
-            Err(error) => Err(error.in_step(&step.label)),
-        }
+        let label = format!("{}{} ({op})", self.cursor.prefix, self.position());
+        let built = self.undo_on_error(|graph| {
+            let id = graph.description.steps.len();
+            let step = Step { id, label: label.clone(), actions: Vec::new(), scratch: Vec::new() };
+            graph.description.steps.push(step);
+            graph.cursor.open = Some(id);
+            let built = build(graph);
+            graph.cursor.open = None;
+            built.inspect(|_| graph.close_step(id))
+        });
+        built.map_err(|error| error.in_step(&label))
     }
 
-    fn open_step(&mut self, op: &str) {
-        let label = format!("{}{} ({op})", self.sequence.prefix, self.sequence.steps.len());
-        self.sequence.open =
-            Some(Step { id: self.step_count, label, actions: Vec::new(), scratch: Vec::new() });
-        self.step_count += 1;
+    /// The position in its sequence of the step that is being built, or of the next.
+    fn position(&self) -> usize {
+        self.cursor.nested.as_ref().unwrap_or(&self.description.main).len()
+    }
+
+    fn close_step(&mut self, id: usize) {
+        self.cursor.nested.as_mut().unwrap_or(&mut self.description.main).push(id);
+        self.spare.extend_from_slice(&self.description.steps[id].scratch);
+        self.spare.drain(..self.spare.len().saturating_sub(MAX_SPARE));
+    }
+
+    pub(super) fn open_step(&mut self) -> &mut Step {
+        &mut self.description.steps[self.cursor.open.expect("a step is open")]
+    }
+
+    /// Takes back all that `build` added, if it fails.
+    fn undo_on_error<T>(&mut self, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let mark = self.description.mark(self.cursor.open);
+        let built = build(self);
+        if built.is_err() {
+            self.description.undo(mark);
+            self.resident.take();
+            self.spare.clear();
+        }
+        built
     }
 
     /// Whether the step being built is inside a `while`, or a `repeat` of more than once.
     pub(crate) fn in_loop(&self) -> bool {
-        self.sequence.in_loop
+        self.cursor.in_loop
     }
 
     /// Records a warning about the step being built, or about the graph.
     pub(crate) fn warn(&mut self, mut warning: Diagnostic) {
-        warning.place.step = self.sequence.open.as_ref().map(|step| step.label.clone());
-        self.warnings.push(warning);
+        warning.place.step =
+            self.cursor.open.map(|step| self.description.steps[step].label.clone());
+        self.description.warnings.push(warning);
     }
 
     fn act(&mut self, op: &str, make: impl FnOnce(&mut Self) -> Result<Action>) -> Result<()> {
         self.step(op, |graph| {
             let action = make(graph)?;
-            graph.sequence.open.as_mut().expect("a step is open").actions.push(action);
+            graph.open_step().actions.push(action);
             Ok(())
         })
     }
 
+    /// Records one branch of the open step.
     fn nest(
         &mut self,
         branch: &str,
         loops: bool,
         build: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<Vec<Step>> {
-        let Sequence { prefix, depth, steps, .. } = &self.sequence;
-        if *depth == limits::NESTING {
+    ) -> Result<SequenceId> {
+        let prefix = format!("{}{}.{branch}", self.cursor.prefix, self.position());
+        self.record(prefix, loops || self.in_loop(), build)
+    }
+
+    fn record(
+        &mut self,
+        prefix: String,
+        in_loop: bool,
+        build: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<SequenceId> {
+        let depth = self.cursor.depth + 1;
+        self.reach_depth(depth)?;
+        let inner =
+            Cursor { nested: Some(Vec::new()), prefix, depth, deepest: depth, in_loop, open: None };
+        let outer = std::mem::replace(&mut self.cursor, inner);
+        let built = build(self);
+        let inner = std::mem::replace(&mut self.cursor, outer);
+        built?;
+        self.reach_depth(inner.deepest)?;
+        self.description.sequences.push(inner.nested.unwrap_or_default());
+        Ok(self.description.sequences.len() - 1)
+    }
+
+    fn reach_depth(&mut self, depth: usize) -> Result<()> {
+        if depth > limits::NESTING {
             refuse!("steps may nest {} deep; flatten the program", limits::NESTING);
         }
-        let inner = Sequence {
-            prefix: format!("{prefix}{}.{branch}", steps.len()),
-            depth: depth + 1,
-            in_loop: loops || self.in_loop(),
-            ..Sequence::default()
-        };
-        let outer = std::mem::replace(&mut self.sequence, inner);
-        let built = build(self);
-        let inner = std::mem::replace(&mut self.sequence, outer);
-        built.map(|()| inner.steps)
+        self.cursor.deepest = self.cursor.deepest.max(depth);
+        Ok(())
     }
 
     fn condition(&self, tensor: &Tensor) -> Result<Tensor> {
@@ -177,15 +295,5 @@ impl Graph {
             refuse!(at "condition", "a condition has one element, not shape {:?}; slice or reduce it", tensor.shape());
         }
         Ok(tensor.clone())
-    }
-}
-
-impl Error {
-    /// Names the step of a finding that has none yet.
-    pub(crate) fn in_step(mut self, label: &str) -> Self {
-        if let Self::Found(finding) = &mut self {
-            finding.place.step.get_or_insert_with(|| label.to_owned());
-        }
-        self
     }
 }

@@ -54,17 +54,22 @@ pub struct Findings {
     list: Vec<Diagnostic>,
     /// The position of each in the list, and what it was worded from.
     known: HashMap<Key, (usize, Option<Finding>)>,
+    /// The position of the first error since it was last taken.
+    first_error: Option<usize>,
 }
 
 impl Findings {
     pub fn add(&mut self, report: impl Into<Report>) {
-        match report.into() {
+        let position = match report.into() {
             Report::Checked(finding) => self.add_checked(finding),
             Report::Worded(diagnostic) => self.add_worded(diagnostic),
+        };
+        if self.list[position].is_error() {
+            self.first_error.get_or_insert(position);
         }
     }
 
-    fn add_checked(&mut self, finding: Finding) {
+    fn add_checked(&mut self, finding: Finding) -> usize {
         let key = Key::Checked {
             origin: Origin::of(&finding.place),
             hazard: finding.hazard.kind(),
@@ -73,13 +78,15 @@ impl Findings {
         if let Some((position, Some(known))) = self.known.get_mut(&key) {
             known.extend(finding);
             self.list[*position] = describe(known);
+            *position
         } else {
             self.list.push(describe(&finding));
             self.known.insert(key, (self.list.len() - 1, Some(finding)));
+            self.list.len() - 1
         }
     }
 
-    fn add_worded(&mut self, diagnostic: Diagnostic) {
+    fn add_worded(&mut self, diagnostic: Diagnostic) -> usize {
         let key = Key::Worded {
             origin: Origin::of(&diagnostic.place),
             code: diagnostic.code,
@@ -92,6 +99,12 @@ impl Findings {
             Some(_) => {}
             None => self.list.push(diagnostic),
         }
+        position
+    }
+
+    /// The first error that was added since the last call.
+    pub fn take_first_error(&mut self) -> Option<&Diagnostic> {
+        self.first_error.take().map(|position| &self.list[position])
     }
 
     /// In the order they were first made.

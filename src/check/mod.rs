@@ -10,7 +10,7 @@ mod wording;
 
 pub use extents::{Extent, pack};
 pub use finding::{Element, Elements, Finding, Hazard, Subject};
-pub use findings::Findings;
+pub use findings::{Findings, Report};
 pub use race::WORD;
 pub use shadow::{Shadow, Tracked, WRITTEN, all_written};
 pub use tracker::{Checked, Tracker};

@@ -93,7 +93,7 @@ impl Shadow {
         let first = marks.iter().position(is_unwritten)?;
         let last = marks.iter().rposition(is_unwritten)?;
         let (variable, index) = layout.resolve(first)?;
-        let tile = variable.regions.get(variable.region_of(index)).map(|region| region.tile);
+        let tile = variable.tile_of(index);
         Some(Finding {
             hazard: Hazard::Unwritten(used),
             subject: Subject::Tensor { name: variable.name.clone(), dtype: variable.dtype },

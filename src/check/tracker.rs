@@ -8,8 +8,8 @@ use super::race::{Access, Clash, Manner, Race, Races, WORD};
 use super::shadow::{Shadow, Tracked, WRITTEN};
 use crate::cpp::runner::protocol::NEAR;
 use crate::diag::Place;
-use crate::graph::Role;
-use crate::plan::{Connection, Launch, Placed, Site};
+use crate::graph::{Placed, Role};
+use crate::plan::{Connection, Launch};
 
 /// All the occurrences of a hazard on one field.
 struct Occurrence {
@@ -34,20 +34,15 @@ pub struct Tracker<'a> {
     occurrences: Vec<Occurrence>,
 }
 
-/// A field's memory, at an address that only the same memory has.
-fn extent(slot: usize, field: &Connection) -> Extent {
-    let space = match field.site {
-        Site::InPlace { variable, .. } if field.is_written() || field.may_alias => 2 * variable,
-        _ => 2 * slot + 1,
-    };
-    let address = ((space as u64) << 32) + field.address() as u64;
+/// A field's memory. A snapshot lies above every tile address, since no store reaches it.
+fn extent(field: &Connection) -> Extent {
+    let address = (u64::from(field.is_snapshot) << 32) + field.address as u64;
     Extent { address, size: field.bytes(), is_written: field.is_written() }
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(fields: &'a [Connection], shadow: &Shadow) -> Self {
-        let extents: Vec<_> =
-            fields.iter().enumerate().map(|(slot, field)| extent(slot, field)).collect();
+        let extents: Vec<_> = fields.iter().map(extent).collect();
         let (packed, size) = pack(&extents);
         let stale = |field: &Connection| match field.role {
             Role::Output => vec![true; field.layout.len()],
@@ -130,7 +125,7 @@ impl<'a> Tracker<'a> {
                 hazard: occurrence.hazard,
                 subject: Subject::field(field),
                 elements,
-                place: Place { workers: occurrence.workers, ..launch.place(vertex) },
+                place: Place { workers: occurrence.workers, ..launch.group.place(vertex) },
                 other_source: None,
                 count: occurrence.count,
             });
@@ -215,7 +210,7 @@ impl Memory for Checked<'_, '_, '_> {
         }
         let slot = field.slot as usize;
         let alignment = width.next_power_of_two().min(8);
-        let past = (self.tracker.fields[slot].address() + index * field.dtype.size()) % alignment;
+        let past = (self.tracker.fields[slot].address + index * field.dtype.size()) % alignment;
         if past != 0 {
             let hazard = Hazard::Misaligned { alignment, past };
             self.tracker.record(hazard, slot, index as i64, &[worker]);

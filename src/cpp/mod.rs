@@ -6,6 +6,7 @@ pub(crate) mod runner;
 
 pub(crate) use compile::build::Variant;
 pub use compile::class::Direction;
+pub(crate) use compile::class::{Base, Class, Member, Shape};
 pub use compile::codelets::Codelets;
 pub use compile::file::CodeletFile;
 pub use description::{CppClass, CppField, CppFieldType};

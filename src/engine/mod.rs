@@ -1,26 +1,44 @@
 //! Runs a graph's steps, and holds its memory and generators between runs.
 
-mod machine;
 mod options;
+mod run;
 
-use machine::Machine;
-pub(crate) use machine::StepRecord;
-pub use options::{Backend, Options, Paths};
+use std::fmt;
 
 use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::rng::Generator;
+use tilesim_codelets::simd::SimdLevel;
 use tilesim_codelets::vertex::WORKERS;
 
-use crate::builder::{Graph, check_worker};
+pub use options::Options;
+use run::Run;
+
+use crate::backend::cpp::Cpp;
+use crate::backend::cpu::Cpu;
+use crate::backend::opencl::{Device, Forecast, OpenCl};
+use crate::backend::{Backend, CancelHandle, Executor, Paths, StepRecord, Threads};
+use crate::builder::{Graph, Sequence, check_worker};
 use crate::diag::{Code, Diagnostic, Error, Result, refuse};
-use crate::graph::{Role, Step, Tensor};
+use crate::graph::{Kind, Role, SequenceId, Step, Tensor};
 use crate::limits;
+use crate::plan::Plan;
+use crate::state::State;
 use crate::tensor::Array;
 
 /// A loaded program. Tensors and generators keep their state from one run to the next.
 pub struct Engine {
     graph: Graph,
-    machine: Machine,
+    plan: Plan,
+    state: State,
+    /// In the order in which they are offered work. The CPU's comes last.
+    executors: Vec<Box<dyn Executor>>,
+    /// Under `auto`, until a GPU has been taken or ruled out.
+    forecast: Option<Forecast>,
+    /// By step id.
+    records: Vec<StepRecord>,
+    options: Options,
+    threads: Threads,
+    cancel: CancelHandle,
 }
 
 impl Engine {
@@ -36,24 +54,41 @@ impl Engine {
         {
             refuse!(at "threads", "{threads} is not allowed; use 1 to {} threads", limits::THREADS);
         }
-        graph.check_memory()?;
-        let mut machine = Machine::new(&graph, options)?;
-        for (tensor, values) in std::mem::take(&mut graph.initial) {
-            machine.write(&tensor, &values)?;
+        let description = &mut graph.description;
+        let mut on_tiles =
+            description.variables.iter().filter(|variable| variable.kind != Kind::Host);
+        on_tiles.try_for_each(|variable| variable.check_mapped())?;
+        let plan = Plan::new(description);
+        plan.check_memory(description)?;
+
+        let (mut state, threads) =
+            (State::new(description, options.check)?, Threads::new(options.threads));
+        let mut executors: Vec<Box<dyn Executor>> = Vec::new();
+        if let Some(cpp) = Cpp::new(description, &plan, &mut state, &threads, options.timeout)? {
+            executors.push(Box::new(cpp));
         }
-        graph.warnings.drain(..).for_each(|warning| machine.findings.add(warning));
-        if machine.options.check
-            && matches!(machine.options.backend, Backend::Simd | Backend::OpenCl)
-        {
-            let message =
-                format!("the {} back end does not track accesses", machine.options.backend);
-            machine.findings.add(Diagnostic::new(
-                Code::Declined,
-                message,
-                "a checked run takes the reference path",
-            ));
+        if options.backend == Backend::OpenCl {
+            let device = options.device.clone().map_or_else(Device::preferred, Ok)?;
+            if !options.check {
+                executors.push(Box::new(OpenCl::named(device, description)?));
+            }
         }
-        Ok(Self { graph, machine })
+        executors.push(Box::new(Cpu::new(options.simd_level.unwrap_or_else(SimdLevel::best))));
+        let forecast = (options.backend == Backend::Auto && !options.check)
+            .then(|| Forecast::new(description, &plan, options.threads, options.device.clone()));
+
+        for (tensor, values) in std::mem::take(&mut description.initial) {
+            state.write(&tensor, &values)?;
+        }
+        description.warnings.drain(..).for_each(|warning| state.findings.add(warning));
+        if options.check && matches!(options.backend, Backend::Simd | Backend::OpenCl) {
+            let message = format!("the {} back end does not track accesses", options.backend);
+            let help = "a checked run takes the reference path";
+            state.findings.add(Diagnostic::new(Code::Declined, message, help));
+        }
+        let (records, cancel) =
+            (vec![StepRecord::default(); description.steps.len()], CancelHandle::default());
+        Ok(Self { graph, plan, state, executors, forecast, records, options, threads, cancel })
     }
 
     /// The graph that is loaded.
@@ -63,24 +98,66 @@ impl Engine {
 
     /// Runs all the steps once.
     ///
-    /// A checked run goes on past a finding where it can, and then gives the first that is an
-    /// error; [`findings`](Self::findings) has them all.
+    /// A checked run goes on past a finding where it can, and then gives the first of its own that
+    /// is an error; [`findings`](Self::findings) has those of all runs.
     pub fn run(&mut self) -> Result<()> {
         self.run_with_progress(&mut || {})
     }
 
     /// As [`run`](Self::run), calling `progress` after each step, nested ones too.
     pub fn run_with_progress(&mut self, progress: &mut dyn FnMut()) -> Result<()> {
-        let ran = self.machine.run_all(&self.graph, progress);
+        self.run_steps(self.graph.description.main_id(), progress)
+    }
+
+    /// As [`run`](Self::run), for the steps of a sequence that the graph recorded.
+    pub fn run_sequence(&mut self, sequence: Sequence) -> Result<()> {
+        self.run_steps(self.graph.sequence_id(sequence)?, &mut || {})
+    }
+
+    /// A handle by which another thread, or a signal handler, can stop a run.
+    pub fn cancel_handle(&self) -> CancelHandle {
+        self.cancel.clone()
+    }
+
+    fn run_steps(&mut self, sequence: SequenceId, progress: &mut dyn FnMut()) -> Result<()> {
+        self.consider_gpu(sequence);
+        self.state.findings.take_first_error();
+        let run = Run {
+            graph: &self.graph.description,
+            plan: &self.plan,
+            state: &mut self.state,
+            executors: &mut self.executors,
+            records: &mut self.records,
+            options: &self.options,
+            threads: &self.threads,
+            cancel: &self.cancel,
+            progress,
+            deadline: None,
+        };
+        let ran = run.complete(sequence);
         self.note(ran)?;
-        let first_error = self.findings().iter().find(|finding| finding.is_error());
-        first_error.map_or(Ok(()), |finding| Err(finding.clone().into()))
+        match self.state.findings.take_first_error() {
+            Some(finding) => Err(finding.clone().into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Under `auto`, takes a GPU once the runs so far would have paid for starting it.
+    fn consider_gpu(&mut self, sequence: SequenceId) {
+        let Some(forecast) = self.forecast.take_if(|forecast| forecast.count_run(sequence)) else {
+            return;
+        };
+        let graph = &self.graph.description;
+        let device = forecast.faster_device(graph, &self.plan, sequence, self.state.mode);
+        if let Some(opencl) = device.and_then(|device| OpenCl::optional(device, graph)) {
+            self.executors.insert(self.executors.len() - 1, Box::new(opencl));
+        }
     }
 
     /// Keeps a finding that stops the engine with the others.
     fn note(&mut self, result: Result<()>) -> Result<()> {
         if let Err(Error::Found(finding)) = &result {
-            self.machine.findings.add((**finding).clone());
+            self.state.findings.add((**finding).clone());
         }
         result
     }
@@ -89,7 +166,7 @@ impl Engine {
     pub fn read(&mut self, tensor: &Tensor) -> Result<Array> {
         let values = self.peek(tensor)?;
         let unwritten =
-            self.machine.shadow.as_ref().and_then(|shadow| shadow.check(&tensor.layout, "output"));
+            self.state.shadow.as_ref().and_then(|shadow| shadow.check(&tensor.layout, "output"));
         self.note(unwritten.map_or(Ok(()), |finding| Err(finding.into())))?;
         Ok(values)
     }
@@ -97,7 +174,7 @@ impl Engine {
     /// The contents of a tensor, written or not.
     pub fn peek(&mut self, tensor: &Tensor) -> Result<Array> {
         self.graph.check_access(&tensor.layout, Role::Input)?;
-        self.machine.read(tensor)
+        self.state.read(tensor)
     }
 
     /// Sets a tensor from values of the same type and element count.
@@ -112,47 +189,56 @@ impl Engine {
                 values.shape()
             );
         }
-        self.machine.write(tensor, values)
+        self.state.write(tensor, values)
     }
 
     /// Every worker's generator, by tile and then worker.
     pub fn generators(&mut self) -> Result<&[[Generator; WORKERS]]> {
-        self.machine.generators()
+        self.state.generators()
     }
 
     /// Replaces one worker's generator.
     pub fn set_generator(&mut self, tile: u32, worker: u32, generator: Generator) -> Result<()> {
         self.graph.check_tile(tile)?;
         check_worker(worker)?;
-        self.machine.generators_mut()?[(tile - self.graph.tiles().start) as usize]
-            [worker as usize] = generator;
+        self.state.generators_mut()?[(tile - self.graph.tiles().start) as usize][worker as usize] =
+            generator;
         Ok(())
     }
 
     /// The floating-point switches of all tiles, to read or change between runs.
     pub fn float_mode(&mut self) -> &mut FloatMode {
-        &mut self.machine.mode
+        &mut self.state.mode
     }
 
     /// The warnings and errors so far, with repeats folded together.
     pub fn findings(&self) -> &[Diagnostic] {
-        self.machine.findings.list()
+        self.state.findings.list()
     }
 
     /// How many vertices each path has run so far.
     pub fn paths(&self) -> Paths {
         let mut total = Paths::default();
-        self.machine.records.iter().for_each(|record| total += record.paths);
+        self.records.iter().for_each(|record| total += record.paths);
         total
     }
 
     /// What the program has printed so far.
     pub fn printed(&self) -> &str {
-        &self.machine.printed
+        self.state.printed()
     }
 
     /// What a step has done so far.
     pub(crate) fn record(&self, step: &Step) -> StepRecord {
-        self.machine.records[step.id]
+        self.records[step.id]
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine")
+            .field("graph", &self.graph)
+            .field("options", &self.options)
+            .finish_non_exhaustive()
     }
 }

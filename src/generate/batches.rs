@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::tensor::RandomTensor;
+use crate::backend::Backend;
 use crate::check::Findings;
 use crate::diag::{Diagnostic, Result};
-use crate::engine::{Backend, Engine, Options};
+use crate::engine::{Engine, Options};
 use crate::graph::Region;
 use crate::program::registry::Context;
 use crate::tensor::Array;

@@ -1,15 +1,17 @@
-//! Building a compute set: vertices, their tiles, and what their fields connect to.
+//! Building a compute set: its vertices, sorted into groups by their tiles and types.
 
 use std::any::{Any, TypeId};
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
 
-use tilesim_codelets::num::Element;
-use tilesim_codelets::vertex::{Field, Handle, InOut, Input, Output, Vertex, WORKERS, Workers};
+use tilesim_codelets::vertex::{Vertex, WORKERS, Workers};
 
-use super::{Group, Part, Role, Tensor};
-use crate::diag::Error;
-use crate::plan::{Connection, Launch, Placed};
+use super::code::{Code, Instance, Placed};
+use super::connector::{Connector, Domain, FieldTable};
+use super::group::Group;
+use super::tensor::Tensor;
+use crate::cpp::Base;
+use crate::diag::{Error, Result};
 
 /// Vertices that run in one step. Hand it to [`Graph::execute`](crate::Graph::execute), which
 /// reports any mistake made while building it.
@@ -18,17 +20,63 @@ use crate::plan::{Connection, Launch, Placed};
 /// writes.
 #[derive(Default)]
 pub struct ComputeSet {
-    pub(crate) launches: Vec<Launch>,
-    /// The launch for each round and type of vertex. Round `r` holds each tile's `r`-th vertex.
-    launch_of: HashMap<(usize, TypeId), usize>,
-    loads: HashMap<u32, TileLoad>,
-    pub(crate) mistake: Option<Error>,
+    drafts: Vec<Draft>,
+    /// The draft for each round and type of vertex. Round `r` holds each tile's `r`-th vertex.
+    draft_of: foldhash::HashMap<(usize, TypeId), usize>,
+    counts: foldhash::HashMap<u32, TileCounts>,
+    mistake: Option<Error>,
 }
 
 #[derive(Default)]
-struct TileLoad {
+struct TileCounts {
     vertices: usize,
     single_worker_vertices: usize,
+}
+
+/// A group that is still gaining vertices.
+struct Draft {
+    round: usize,
+    code: Code,
+    vertices: Vec<Placed>,
+    table: FieldTable,
+}
+
+/// What a group keeps for each vertex.
+pub(crate) trait Value: Sized + 'static {
+    fn empty() -> Code;
+    fn list(code: &mut Code) -> Option<&mut Vec<Self>>;
+    fn takes_one_worker(&self) -> bool;
+}
+
+impl<V: Vertex> Value for V {
+    fn empty() -> Code {
+        Code::Rust(Box::new(Vec::<V>::new()))
+    }
+
+    fn list(code: &mut Code) -> Option<&mut Vec<Self>> {
+        let Code::Rust(vertices) = code else { return None };
+        (&mut **vertices as &mut dyn Any).downcast_mut()
+    }
+
+    fn takes_one_worker(&self) -> bool {
+        self.workers() == Workers::One
+    }
+}
+
+impl Value for Instance {
+    fn empty() -> Code {
+        Code::Cpp(Vec::new())
+    }
+
+    fn list(code: &mut Code) -> Option<&mut Vec<Self>> {
+        let Code::Cpp(instances) = code else { return None };
+        Some(instances)
+    }
+
+    /// A supervisor, like a `MultiVertex`, has the tile to itself.
+    fn takes_one_worker(&self) -> bool {
+        self.class().base == Base::Vertex
+    }
 }
 
 impl ComputeSet {
@@ -43,166 +91,129 @@ impl ComputeSet {
         tile: u32,
         build: impl FnOnce(&mut Connector<'_>) -> V,
     ) -> &mut Self {
-        self.add_cut(tile, None, build)
+        self.place(tile, None, build);
+        self
     }
 
     /// Adds a vertex on each tile that holds part of `on`. A field that is connected to a tensor of
     /// as many elements gets the same part of it; other tensors are passed whole.
+    /// [`Tensor::uncut`] and [`Tensor::with_halo`] choose otherwise.
     pub fn add_on<V: Vertex>(
         &mut self,
         on: &Tensor,
+        build: impl FnMut(&mut Connector<'_>) -> V,
+    ) -> &mut Self {
+        self.place_on(on, build);
+        self
+    }
+
+    pub(super) fn place_on<V: Value>(
+        &mut self,
+        on: &Tensor,
         mut build: impl FnMut(&mut Connector<'_>) -> V,
-    ) -> &mut Self {
-        for part in on.parts() {
-            self.add_cut(part.tile, Some((&part, on.len())), &mut build);
-        }
-        self
-    }
-
-    fn add_cut<V: Vertex>(
-        &mut self,
-        tile: u32,
-        cut: Option<(&Part, usize)>,
-        build: impl FnOnce(&mut Connector<'_>) -> V,
-    ) -> &mut Self {
-        let mut connector = Connector { tile, cut, fields: Vec::new(), mistake: &mut self.mistake };
-        let vertex = build(&mut connector);
-        let fields = connector.fields;
-        let group: &mut dyn Any =
-            self.place(tile, vertex.workers(), fields, TypeId::of::<V>(), || {
-                Box::new(Vec::<V>::new())
-            });
-        group.downcast_mut::<Vec<V>>().expect("launches are keyed by type").push(vertex);
-        self
-    }
-
-    /// Records all but the vertex itself, which belongs at the end of the group that comes back.
-    fn place(
-        &mut self,
-        tile: u32,
-        workers: Workers,
-        fields: Vec<Connection>,
-        type_id: TypeId,
-        new_group: fn() -> Box<dyn Group>,
-    ) -> &mut dyn Group {
-        let load = self.loads.entry(tile).or_default();
-        let position = *self.launch_of.entry((load.vertices, type_id)).or_insert_with(|| {
-            self.launches.push(Launch::new(load.vertices, new_group()));
-            self.launches.len() - 1
-        });
-        let worker =
-            (workers == Workers::One).then_some((load.single_worker_vertices % WORKERS) as u32);
-        load.vertices += 1;
-        load.single_worker_vertices += usize::from(worker.is_some());
-
-        let launch = &mut self.launches[position];
-        let slots = launch.fields.len()..launch.fields.len() + fields.len();
-        launch.vertices.push(Placed { index: launch.vertices.len(), tile, worker, fields: slots });
-        launch.fields.extend(fields);
-        &mut *launch.group
-    }
-}
-
-/// Connects the fields of one vertex to tensors. The names appear in findings.
-pub struct Connector<'a> {
-    tile: u32,
-    cut: Option<(&'a Part, usize)>,
-    fields: Vec<Connection>,
-    mistake: &'a mut Option<Error>,
-}
-
-impl<'a> Connector<'a> {
-    /// The tile that the vertex is on.
-    pub fn tile(&self) -> u32 {
-        self.tile
-    }
-
-    /// Connects a field that the vertex reads.
-    pub fn input<T: Element>(&mut self, name: &'static str, tensor: &Tensor) -> Input<T> {
-        Input::new(self.typed::<T>(Role::Input, name, tensor))
-    }
-
-    /// Connects a field that the vertex writes.
-    pub fn output<T: Element>(&mut self, name: &'static str, tensor: &Tensor) -> Output<T> {
-        Output::new(self.typed::<T>(Role::Output, name, tensor))
-    }
-
-    /// Connects a field that the vertex reads and writes.
-    pub fn in_out<T: Element>(&mut self, name: &'static str, tensor: &Tensor) -> InOut<T> {
-        InOut::new(self.typed::<T>(Role::InOut, name, tensor))
-    }
-
-    /// Asks that a field start on a multiple of `bytes`. If it does not, the vertex gets a copy.
-    pub fn align(&mut self, field: impl Handle, bytes: usize) {
-        match self.fields.get_mut(field.field().slot as usize) {
-            Some(connection) if bytes.is_power_of_two() => {
-                connection.align = bytes.max(connection.dtype.size())
+    ) {
+        match on.shares() {
+            Ok(shares) => {
+                for share in shares.iter() {
+                    self.place(
+                        share.tile,
+                        Some(Domain { on, elements: &share.elements }),
+                        &mut build,
+                    );
+                }
             }
-            _ => self.refuse(
-                "align",
-                format!("needs a field of this vertex and a power of two, not {bytes}"),
-            ),
+            Err(error) => {
+                self.mistake.get_or_insert(error.at("on"));
+            }
         }
     }
 
-    fn typed<T: Element>(&mut self, role: Role, name: &'static str, tensor: &Tensor) -> Field {
-        // Rust has no type of its own for `bool` and FP8 elements, so `u8` stands in.
-        let stands_in =
-            T::DTYPE == u8::DTYPE && tensor.dtype().size() == 1 && tensor.dtype() != i8::DTYPE;
-        if tensor.dtype() != T::DTYPE && !stands_in {
-            self.refuse(
-                name,
-                format!(
-                    "the field is {}, but its tensor is {}; cast it first",
-                    T::DTYPE,
-                    tensor.dtype()
-                ),
-            );
+    pub(super) fn place<V: Value>(
+        &mut self,
+        tile: u32,
+        domain: Option<Domain<'_>>,
+        build: impl FnOnce(&mut Connector<'_>) -> V,
+    ) {
+        let counts = self.counts.entry(tile).or_default();
+        let round = counts.vertices;
+        let position = *self.draft_of.entry((round, TypeId::of::<V>())).or_insert_with(|| {
+            let table = FieldTable::default();
+            self.drafts.push(Draft { round, code: V::empty(), vertices: Vec::new(), table });
+            self.drafts.len() - 1
+        });
+        let Draft { code, vertices, table, .. } = &mut self.drafts[position];
+        let first = table.fields.len();
+        let value =
+            build(&mut Connector { tile, domain, table, first, mistake: &mut self.mistake });
+
+        let turn = (counts.single_worker_vertices % WORKERS) as u32;
+        let worker = value.takes_one_worker().then_some(turn);
+        counts.vertices += 1;
+        counts.single_worker_vertices += usize::from(worker.is_some());
+        let values = V::list(code).expect("drafts are keyed by type");
+        let fields = first as u32..table.fields.len() as u32;
+        vertices.push(Placed { tile, worker, value: values.len() as u32, fields });
+        values.push(value);
+    }
+
+    /// Lets equal vertices of type `V` share one value. Tiles mostly do the same work in a few
+    /// sizes, so only the last few distinct values are compared.
+    pub(crate) fn merge_equal<V: Value + PartialEq>(&mut self) {
+        const COMPARED: usize = 8;
+        for Draft { code, vertices, .. } in &mut self.drafts {
+            let Some(values) = V::list(code) else { continue };
+            let (mut distinct, mut moved_to) = (Vec::new(), Vec::new());
+            for value in values.drain(..) {
+                let mut recent = (0..distinct.len()).rev().take(COMPARED);
+                let position = recent.find(|&at| distinct[at] == value).unwrap_or(distinct.len());
+                if position == distinct.len() {
+                    distinct.push(value);
+                }
+                moved_to.push(position as u32);
+            }
+            vertices.iter_mut().for_each(|vertex| vertex.value = moved_to[vertex.value as usize]);
+            distinct.shrink_to_fit();
+            *values = distinct;
         }
-        self.connect(role, name, &self.cut(tensor))
     }
 
-    /// A field of a built-in vertex, cut as the public methods do.
-    pub(crate) fn built_in(&mut self, role: Role, name: &'static str, tensor: &Tensor) -> Field {
-        self.built_in_whole(role, name, &self.cut(tensor))
+    /// The groups in the order they run. `first_worker` takes each tile's first single-worker
+    /// vertex, and the others follow in turn.
+    pub(crate) fn finish(mut self, first_worker: u32) -> Result<Vec<Group>> {
+        if let Some(mistake) = self.mistake {
+            return Err(mistake);
+        }
+        self.merge_equal::<Instance>();
+        self.drafts.sort_by_key(|draft| draft.round);
+        Ok(self.drafts.into_iter().map(|draft| draft.finish(first_worker)).collect())
     }
+}
 
-    /// A field of a built-in vertex. Its grains are aligned, so that workers never share a word,
-    /// and as an input it holds what the tensor did before the vertex ran.
-    pub(crate) fn built_in_whole(
-        &mut self,
-        role: Role,
-        name: &'static str,
-        tensor: &Tensor,
-    ) -> Field {
-        let field = self.connect(role, name, tensor);
-        let connection = &mut self.fields[field.slot as usize];
-        (connection.align, connection.may_alias) = (8, false);
-        field
+impl Draft {
+    fn finish(self, first_worker: u32) -> Group {
+        let Self { code, mut vertices, table, .. } = self;
+        vertices.sort_by_key(|vertex| vertex.tile);
+        vertices.shrink_to_fit();
+        let mut fields = Vec::with_capacity(table.fields.len());
+        for vertex in &mut vertices {
+            let first = fields.len() as u32;
+            fields.extend_from_slice(&table.fields[vertex.fields()]);
+            vertex.fields = first..fields.len() as u32;
+            vertex.worker = vertex.worker.map(|turn| (first_worker + turn) % WORKERS as u32);
+        }
+        Group {
+            code,
+            vertices: Arc::new(vertices),
+            fields: Arc::new(fields),
+            kinds: table.kinds.into_iter().collect(),
+            views: table.views,
+        }
     }
+}
 
-    /// This vertex's part of a tensor.
-    pub(crate) fn cut<'t>(&self, tensor: &'t Tensor) -> Cow<'t, Tensor> {
-        self.part_of(tensor).map_or(Cow::Borrowed(tensor), |part| Cow::Owned(part.of(tensor)))
-    }
-
-    /// The elements of `tensor` that this vertex gets, unless it gets them all.
-    pub(crate) fn part_of(&self, tensor: &Tensor) -> Option<&'a Part> {
-        self.cut.filter(|(_, len)| *len == tensor.len()).map(|(part, _)| part)
-    }
-
-    /// Connects all of `tensor`, whatever its type.
-    pub(crate) fn connect(
-        &mut self,
-        role: Role,
-        name: impl Into<Cow<'static, str>>,
-        tensor: &Tensor,
-    ) -> Field {
-        self.fields.push(Connection::new(role, name.into(), tensor));
-        Field { slot: self.fields.len() as u32 - 1, dtype: tensor.dtype(), len: tensor.len() }
-    }
-
-    fn refuse(&mut self, name: &str, message: String) {
-        self.mistake.get_or_insert(Error::invalid(message).at(name));
+impl fmt::Debug for ComputeSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let vertices: usize = self.drafts.iter().map(|draft| draft.vertices.len()).sum();
+        f.debug_struct("ComputeSet").field("vertices", &vertices).finish_non_exhaustive()
     }
 }

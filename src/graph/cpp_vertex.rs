@@ -1,16 +1,21 @@
 //! Connecting a C++ vertex's fields, and adding it to a compute set.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use tilesim_codelets::num::Number;
-use tilesim_codelets::vertex::{Fault, Vertex, Worker, Workers};
 
-use super::{ComputeSet, Connector, Role, Tensor};
-use crate::cpp::Codelets;
-use crate::cpp::compile::class::{Base, Class, Direction, Member, Shape};
-use crate::diag::{Result, refuse};
+use super::code::Instance;
+use super::compute_set::ComputeSet;
+use super::connector::{Connector, Settings};
+use super::group::Role;
+use super::tensor::Tensor;
+use crate::cpp::{Class, Codelets, Direction, Member, Shape};
+use crate::diag::{Error, Result, refuse};
 use crate::tensor::Array;
+
+const MAX_ROWS: usize = 1 << 20;
 
 /// A C++ vertex, with the tensors and values given to its fields so far.
 #[derive(Clone)]
@@ -26,37 +31,6 @@ pub struct CppVertex {
 enum Connected {
     Whole(Tensor),
     Rows(Vec<Tensor>),
-}
-
-/// A vertex in a compute set.
-pub struct Instance {
-    pub(crate) codelets: Codelets,
-    /// Its file, and its position there.
-    pub(crate) class: (usize, usize),
-    /// For each member, the slots of its connections, and its starting bytes if it is state.
-    pub(crate) slots: Vec<Range<usize>>,
-    pub(crate) values: Arc<Vec<Option<Vec<u8>>>>,
-}
-
-impl Instance {
-    pub(crate) fn class(&self) -> &Class {
-        self.codelets.class(self.class)
-    }
-}
-
-impl Vertex for Instance {
-    fn compute(&self, _: &mut Worker<'_>) -> Result<(), Fault> {
-        Err(Fault::new("a C++ vertex runs only in a runner process"))
-    }
-
-    /// A supervisor, like a `MultiVertex`, has the tile to itself.
-    fn workers(&self) -> Workers {
-        if self.class().base == Base::Vertex { Workers::One } else { Workers::All }
-    }
-
-    fn name(&self) -> String {
-        self.class().name.clone()
-    }
 }
 
 impl Direction {
@@ -174,16 +148,60 @@ impl CppVertex {
 
     /// Adds this vertex on one tile. Each one added has state of its own.
     pub fn add_to(&self, set: &mut ComputeSet, tile: u32) -> Result<()> {
-        let mut result = self.check_connected();
-        set.add(tile, |connector| self.instance(connector, &mut result));
+        let mut result = Ok(());
+        set.place(tile, None, |connector| {
+            self.or_note(connector, &mut result, |connector| self.instance(connector))
+        });
         result
     }
 
     /// Adds this vertex on each tile that holds part of `on`, as [`ComputeSet::add_on`] does.
     pub fn add_on(&self, set: &mut ComputeSet, on: &Tensor) -> Result<()> {
         let mut result = self.check_connected();
-        set.add_on(on, |connector| self.instance(connector, &mut result));
+        set.place_on(on, |connector| {
+            self.or_note(connector, &mut result, |connector| self.instance(connector))
+        });
         result
+    }
+
+    /// As [`add_on`](Self::add_on), where each tile holds one block of `on`. `finish` gets a copy
+    /// of this vertex and the block's range of each dimension, and sets the fields that depend on
+    /// those.
+    pub fn add_on_blocks(
+        &self,
+        set: &mut ComputeSet,
+        on: &Tensor,
+        mut finish: impl FnMut(Self, &[Range<usize>]) -> Result<Self>,
+    ) -> Result<()> {
+        let mut result = Ok(());
+        set.place_on(on, |connector| {
+            self.or_note(connector, &mut result, |connector| {
+                finish(self.clone(), &connector.block()?)?.instance(connector)
+            })
+        });
+        result
+    }
+
+    /// The instance that `build` makes. If it fails, `result` keeps the first such mistake, and
+    /// the set is marked so that it cannot run with a vertex that is half connected.
+    fn or_note(
+        &self,
+        connector: &mut Connector<'_>,
+        result: &mut Result<()>,
+        build: impl FnOnce(&mut Connector<'_>) -> Result<Instance>,
+    ) -> Instance {
+        build(connector).unwrap_or_else(|error| {
+            connector.refuse(&self.class().name, Error::invalid(error.to_string()));
+            if result.is_ok() {
+                *result = Err(error);
+            }
+            self.with_slots(Vec::new())
+        })
+    }
+
+    fn with_slots(&self, slots: Vec<Range<usize>>) -> Instance {
+        let Self { codelets, class, values, .. } = self;
+        Instance { codelets: codelets.clone(), class: *class, slots, values: values.clone() }
     }
 
     fn fields(&self) -> impl Iterator<Item = (&str, &Shape, Option<&Connected>)> {
@@ -207,38 +225,37 @@ impl CppVertex {
         }
     }
 
-    /// The first mistake goes to `result`.
-    fn instance(&self, connector: &mut Connector<'_>, result: &mut Result<()>) -> Instance {
-        let mut slots: Vec<Range<usize>> = Vec::new();
+    fn instance(&self, connector: &mut Connector<'_>) -> Result<Instance> {
+        self.check_connected()?;
+        let mut slots = Vec::new();
         for (name, shape, connected) in self.fields() {
-            let tensors = match connected {
-                Some(Connected::Whole(tensor)) if shape.has_rows => rows(connector, tensor, shape),
-                Some(Connected::Whole(tensor)) => vec![connector.cut(tensor).into_owned()],
-                Some(Connected::Rows(rows)) => {
-                    rows.iter().map(|row| connector.cut(row).into_owned()).collect()
+            let start = connector.slots();
+            if let (Some(role), Some(connected)) = (shape.direction.role(), connected) {
+                let first_row = shape.has_rows.then_some(start as u32);
+                let settings = Settings { role, align: shape.align, may_alias: true, first_row };
+                let tensors = connected.cut(connector, shape).map_err(|error| error.at(name))?;
+                for (row, tensor) in tensors.iter().enumerate() {
+                    check_length(shape, tensor.len()).map_err(|error| match shape.has_rows {
+                        true => error.at(format_args!("{name}[{row}]")),
+                        false => error.at(name),
+                    })?;
+                    connector.push(name, tensor, settings);
                 }
-                None => Vec::new(),
-            };
-            let start = slots.last().map_or(0, |earlier| earlier.end);
-            slots.push(start..start + tensors.len());
-            for (row, tensor) in tensors.iter().enumerate() {
-                let name = if shape.has_rows { format!("{name}[{row}]") } else { name.to_owned() };
-                if result.is_ok() {
-                    *result = check_length(shape, tensor.len()).map_err(|error| error.at(&name));
-                }
-                let field = connector.connect(
-                    shape.direction.role().expect("it is connected"),
-                    name,
-                    tensor,
-                );
-                connector.align(field, shape.align);
             }
+            slots.push(start..connector.slots());
         }
-        Instance {
-            codelets: self.codelets.clone(),
-            class: self.class,
-            slots,
-            values: self.values.clone(),
+        Ok(self.with_slots(slots))
+    }
+}
+
+impl Connected {
+    /// This vertex's elements: one tensor, or one for each item of a list field.
+    fn cut(&self, connector: &Connector<'_>, shape: &Shape) -> Result<Vec<Tensor>> {
+        let cut = |tensor| connector.cut(tensor).map(Cow::into_owned);
+        match self {
+            Self::Whole(tensor) if shape.has_rows => rows(connector, tensor, shape),
+            Self::Whole(tensor) => Ok(vec![cut(tensor)?]),
+            Self::Rows(rows) => rows.iter().map(cut).collect(),
         }
     }
 }
@@ -262,18 +279,25 @@ fn check_length(shape: &Shape, len: usize) -> Result<()> {
 }
 
 /// The items of a list field: this vertex's elements of `tensor`, broken where its rows end.
-fn rows(connector: &Connector<'_>, tensor: &Tensor, shape: &Shape) -> Vec<Tensor> {
+fn rows(connector: &Connector<'_>, tensor: &Tensor, shape: &Shape) -> Result<Vec<Tensor>> {
     let width = match tensor.shape() {
         _ if shape.is_single => 1,
         [count, _, ..] => tensor.len() / count.max(&1),
         _ => tensor.len(),
     };
-    let whole = 0..tensor.len();
-    let part = connector.part_of(tensor);
-    let ranges = part.map_or(std::slice::from_ref(&whole), |part| &part.ranges);
-    let pieces = ranges.iter().filter(|range| !range.is_empty()).flat_map(|range| {
-        let rows = range.start / width..range.end.div_ceil(width);
-        rows.map(|row| (row * width).max(range.start)..((row + 1) * width).min(range.end))
-    });
-    pieces.map(|piece| tensor.window(piece)).collect()
+    let whole = || Cow::Owned(std::iter::once(0..tensor.len()).collect());
+    let mut items = Vec::new();
+    for range in connector.selection(tensor)?.unwrap_or_else(whole).ranges() {
+        for row in range.start / width..range.end.div_ceil(width) {
+            if items.len() == MAX_ROWS {
+                refuse!(
+                    "a vertex's list may have {MAX_ROWS} items, which is more than a tile holds; connect fewer"
+                );
+            }
+            items.push(
+                tensor.window((row * width).max(range.start)..((row + 1) * width).min(range.end)),
+            );
+        }
+    }
+    Ok(items)
 }

@@ -4,7 +4,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Variable;
+use super::slab::{Dimension, Slab, SlabList};
+use super::variable::{Use, Uses, Variable};
 
 /// A flat sequence of variables' elements.
 #[derive(Clone, Debug)]
@@ -18,13 +19,6 @@ pub enum Layout {
     },
     Strided(Arc<Strided>),
     Joined(Arc<Joined>),
-}
-
-/// One dimension of a [`Strided`] layout.
-#[derive(Clone, Copy, Debug)]
-pub struct Dimension {
-    pub len: usize,
-    pub stride: usize,
 }
 
 /// Elements picked from another layout by strides.
@@ -48,14 +42,7 @@ pub struct Joined {
     depth: usize,
 }
 
-/// Equally spaced elements of one variable. A stride of 0 repeats one element.
-#[derive(Clone, Copy, Debug)]
-pub struct Run<'a> {
-    pub variable: &'a Variable,
-    pub start: usize,
-    pub len: usize,
-    pub stride: usize,
-}
+type Visit<'v, 'a> = &'v mut dyn FnMut(&'a Arc<Variable>, Slab);
 
 impl Layout {
     pub fn whole(variable: Arc<Variable>) -> Self {
@@ -121,7 +108,7 @@ impl Layout {
                 _ => outer.push(next),
             }
         }
-        let row = outer.pop().unwrap_or(Dimension { len: 1, stride: 1 });
+        let row = outer.pop().unwrap_or(Dimension::SINGLE);
         if outer.is_empty() && row.stride == 1 {
             return self.window(offset..offset + row.len);
         }
@@ -183,54 +170,82 @@ impl Layout {
         Self::Joined(Arc::new(Joined { parts, edges, rounds, depth }))
     }
 
-    /// Visits all the elements in order, as runs.
-    pub fn runs<'a>(&'a self, mut visit: impl FnMut(Run<'a>)) {
+    /// Visits all the elements in order, in slabs that are as large as the layout allows.
+    pub fn slabs<'a>(&'a self, mut visit: impl FnMut(&'a Arc<Variable>, Slab)) {
         match self {
+            Self::Empty => {}
             Self::Span { variable, start, len } => {
-                visit(Run { variable, start: *start, len: *len, stride: 1 });
+                visit(variable, Slab::from_range(*start..start + len));
             }
-            _ => self.runs_in(0..self.len(), &mut visit),
+            _ => self.walk(Slab::from_range(0..self.len()), &mut visit),
         }
     }
 
-    fn runs_in<'a>(&'a self, mut range: Range<usize>, visit: &mut dyn FnMut(Run<'a>)) {
-        while !range.is_empty() {
-            range.start += match self {
-                Self::Empty => return,
-                Self::Span { variable, start, .. } => {
-                    return visit(Run {
-                        variable,
-                        start: start + range.start,
-                        len: range.len(),
-                        stride: 1,
-                    });
-                }
-                Self::Strided(strided) => {
-                    let (start, left) = strided.locate(range.start);
-                    let len = left.min(range.len());
-                    strided.source.spaced_runs(start, Dimension { len, ..strided.row }, visit);
-                    len
-                }
-                Self::Joined(joined) => {
-                    let (part, start, left) = joined.locate(range.start);
-                    let len = left.min(range.len());
-                    part.runs_in(start..start + len, visit);
-                    len
-                }
-            };
+    /// The variables that it names.
+    pub fn uses(&self, is_written: bool) -> Vec<Use> {
+        let mut uses = Uses::default();
+        self.slabs(|variable, _| uses.add(variable, is_written));
+        uses.finish()
+    }
+
+    /// The variable of the element at `index`.
+    pub fn variable_at(&self, index: usize) -> Option<&Arc<Variable>> {
+        match self {
+            Self::Empty => None,
+            Self::Span { variable, .. } => Some(variable),
+            Self::Strided(strided) => strided.source.variable_at(strided.locate(index).0),
+            Self::Joined(joined) => {
+                let (part, index, _) = joined.locate(index);
+                part.variable_at(index)
+            }
         }
     }
 
-    fn spaced_runs<'a>(&'a self, first: usize, row: Dimension, visit: &mut dyn FnMut(Run<'a>)) {
-        let Dimension { len, stride } = row;
-        match (self, stride) {
+    /// The elements, if they are one slab of one variable.
+    pub fn single_slab(&self) -> Option<(&Arc<Variable>, Slab)> {
+        if let Self::Span { variable, start, len } = self {
+            return Some((variable, Slab::from_range(*start..start + len)));
+        }
+        let (mut first, mut is_mixed, mut list) = (None, false, SlabList::default());
+        self.slabs(|variable, slab| {
+            is_mixed |= *first.get_or_insert(variable) != variable;
+            list.push([slab]);
+        });
+        match list.finish()[..] {
+            [[slab]] if !is_mixed => Some((first?, Slab::new(slab.start, &slab.dimensions))),
+            _ => None,
+        }
+    }
+
+    /// Visits the elements at a slab of positions in this layout.
+    ///
+    /// A slab of a view is often a slab of what it views, but not where it runs over the end of a
+    /// row or of a part. So as much of the outermost dimension as stays a slab goes down at once,
+    /// and if not even one position of it does, the next dimension is cut up in the same way.
+    fn walk<'a>(&'a self, slab: Slab, visit: Visit<'_, 'a>) {
+        match (self, slab.range()) {
             (Self::Span { variable, start, .. }, _) => {
-                visit(Run { variable, start: start + first, len, stride });
+                return visit(variable, slab.at(start + slab.start));
             }
-            (_, 0) => self.runs_in(first..first + 1, &mut |run| visit(Run { len, stride, ..run })),
-            (_, 1) => self.runs_in(first..first + len, visit),
-            _ => {
-                (0..len).map(|i| first + i * stride).for_each(|at| self.runs_in(at..at + 1, visit))
+            (Self::Strided(strided), Some(range)) => return strided.walk_range(range, visit),
+            _ => {}
+        }
+        let (outer, inner) = slab.peel();
+        let mut done = 0;
+        while done < outer.len {
+            let first = inner.at(inner.start + done * outer.stride);
+            let rest = Dimension { len: outer.len - done, ..outer };
+            let below = match self {
+                Self::Strided(strided) => strided.descend(first, rest),
+                Self::Joined(joined) => joined.descend(first, rest),
+                Self::Empty | Self::Span { .. } => return,
+            };
+            if let Some((source, slab)) = below {
+                source.walk(slab, visit);
+                done += slab.len() / first.len();
+            } else {
+                self.walk(first, visit);
+                done += 1;
             }
         }
     }
@@ -260,6 +275,60 @@ impl Strided {
         }
         (position, self.row.len - column)
     }
+
+    /// Visits consecutive positions: the rest of a row, then whole rows, then whole planes.
+    fn walk_range<'a>(&'a self, mut range: Range<usize>, visit: Visit<'_, 'a>) {
+        let mut innermost = [Dimension::SINGLE, Dimension::SINGLE, self.row];
+        for (kept, outer) in innermost[..2].iter_mut().rev().zip(self.outer.iter().rev()) {
+            *kept = *outer;
+        }
+        while !range.is_empty() {
+            // `unit` elements make one position of the dimension at `level`.
+            let (mut level, mut unit) = (2, 1);
+            while level > 0 {
+                let whole = unit * innermost[level].len;
+                if !range.start.is_multiple_of(whole) || whole > range.len() {
+                    break;
+                }
+                (level, unit) = (level - 1, whole);
+            }
+            let mut dimensions = innermost;
+            let len = &mut dimensions[level].len;
+            *len = (*len - range.start / unit % *len).min(range.len() / unit);
+            let slab = Slab::new(self.locate(range.start).0, &dimensions[level..]);
+            self.source.walk(slab, visit);
+            range.start += slab.len();
+        }
+    }
+
+    /// The source's slab for `first` and as many of its `repeats` as stay one slab.
+    ///
+    /// Positions and strides are split into an index for each dimension. While no sum of indices
+    /// passes the end of its dimension, nothing carries, and the strides are the source's too.
+    fn descend(&self, first: Slab, repeats: Dimension) -> Option<(&Layout, Slab)> {
+        let [_, rows, columns] = first.dimensions;
+        let mut rest = [first.start, repeats.stride, rows.stride, columns.stride];
+        let (mut mapped, mut count) = ([self.offset, 0, 0, 0], repeats.len);
+        for dimension in self.outer.iter().chain([&self.row]).rev() {
+            let indices = rest.map(|rest| rest % dimension.len);
+            rest = rest.map(|rest| rest / dimension.len);
+            let [start, repeat, row, column] = indices;
+            let last = start + row * (rows.len - 1) + column * (columns.len - 1);
+            let room = (dimension.len - 1).checked_sub(last)?;
+            if let Some(more) = room.checked_div(repeat) {
+                count = count.min(1 + more);
+            }
+            for (mapped, index) in mapped.iter_mut().zip(indices) {
+                *mapped += index * dimension.stride;
+            }
+        }
+        let [start, repeat, row, column] = mapped;
+        let dimensions = [(count, repeat), (rows.len, row), (columns.len, column)];
+        Some((
+            &self.source,
+            Slab::new(start, &dimensions.map(|(len, stride)| Dimension { len, stride })),
+        ))
+    }
 }
 
 impl Joined {
@@ -274,34 +343,14 @@ impl Joined {
         let (begin, end) = (self.edges[part], self.edges[part + 1]);
         (&self.parts[part], round * (end - begin) + within - begin, end - within)
     }
-}
 
-impl Run<'_> {
-    /// Cuts the run where it passes from one region to the next. Each piece comes with its region's
-    /// position, which for a host variable lies outside its empty list.
-    pub fn by_region(mut self, mut visit: impl FnMut(usize, Self)) {
-        while self.len > 0 {
-            let position = self.variable.region_of(self.start);
-            let len = match self.variable.regions.get(position) {
-                Some(region) if self.stride > 0 => {
-                    (region.elements.end - self.start).div_ceil(self.stride).min(self.len)
-                }
-                _ => self.len,
-            };
-            visit(position, Self { len, ..self });
-            self.start += len * self.stride;
-            self.len -= len;
-        }
-    }
-
-    /// The elements as ranges of the variable; one that is repeated comes once.
-    pub fn ranges(self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let Self { start, len, stride, .. } = self;
-        let (count, each) = match stride {
-            0 => (1, 1),
-            1 => (1, len),
-            _ => (len, 1),
-        };
-        (0..count).map(move |i| start + i * stride..start + i * stride + each)
+    /// A part's slab for `first` and as many of its `repeats` as lie in the same chunk.
+    fn descend(&self, first: Slab, repeats: Dimension) -> Option<(&Layout, Slab)> {
+        let (part, start, left) = self.locate(first.start);
+        let room = (left - 1).checked_sub(first.last() - first.start)?;
+        let len =
+            room.checked_div(repeats.stride).map_or(repeats.len, |more| repeats.len.min(1 + more));
+        let [_, rows, columns] = first.dimensions;
+        Some((part, Slab::new(start, &[Dimension { len, ..repeats }, rows, columns])))
     }
 }

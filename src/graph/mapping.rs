@@ -1,27 +1,13 @@
 //! Which tile holds which elements of a tensor.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tilesim_codelets::num::DType;
 
+use super::blocks::Blocks;
+use super::tile_map::{Region, TileMap};
 use crate::diag::{Result, refuse};
-
-/// A run of a tensor's elements, in row-major order, that one tile holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Region {
-    /// The tile.
-    pub tile: u32,
-    /// The flat indices.
-    pub elements: Range<usize>,
-}
-
-impl Region {
-    /// Puts `elements` on `tile`.
-    pub fn new(tile: u32, elements: Range<usize>) -> Self {
-        Self { tile, elements }
-    }
-}
 
 /// The settings of Poplar's `mapTensorLinearly`. The defaults are Poplar's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +33,10 @@ pub enum Mapping {
     Tile(u32),
     /// By regions, in any order, which must hold each element exactly once.
     Regions(Vec<Region>),
+    /// In a grid of blocks.
+    Blocks(Blocks),
+    /// Like another tensor of as many elements: see [`Tensor::mapping`](crate::Tensor::mapping).
+    Like(Arc<TileMap>),
 }
 
 impl Default for Mapping {
@@ -57,6 +47,7 @@ impl Default for Mapping {
 
 impl Mapping {
     /// The regions of a tensor of `len` elements on `tiles` tiles, in the order of their elements.
+    /// For [`Blocks`], the tensor has one dimension.
     pub fn regions(&self, dtype: DType, len: usize, tiles: u32) -> Result<Vec<Region>> {
         match self {
             Self::Linear(linear) => {
@@ -69,7 +60,38 @@ impl Mapping {
             Self::Regions(regions) => {
                 checked(regions, len, tiles).map_err(|error| error.at("regions"))
             }
+            Self::Blocks(_) | Self::Like(_) => {
+                Ok(self.tile_map(dtype, &[len], 0..tiles)?.regions().collect())
+            }
         }
+    }
+
+    /// The map of a tensor, in a graph that simulates `tiles`.
+    pub(crate) fn tile_map(
+        &self,
+        dtype: DType,
+        shape: &[usize],
+        tiles: Range<u32>,
+    ) -> Result<Arc<TileMap>> {
+        let len = shape.iter().product();
+        let map = match self {
+            Self::Linear(_) => {
+                let mut regions = self.regions(dtype, len, tiles.len() as u32)?;
+                regions.iter_mut().for_each(|region| region.tile += tiles.start);
+                TileMap::new(len, regions)
+            }
+            Self::Tile(_) | Self::Regions(_) => {
+                TileMap::new(len, self.regions(dtype, len, tiles.end)?)
+            }
+            Self::Blocks(blocks) => {
+                blocks.tile_map(shape, tiles).map_err(|error| error.at("blocks"))?
+            }
+            Self::Like(map) => {
+                check_like(map, len, tiles.end).map_err(|error| error.at("like"))?;
+                return Ok(map.clone());
+            }
+        };
+        Ok(Arc::new(map))
     }
 }
 
@@ -81,6 +103,16 @@ pub(crate) fn check_tile(tile: u32, tiles: u32) -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn check_like(map: &TileMap, len: usize, tiles: u32) -> Result<()> {
+    if map.len() != len {
+        refuse!(
+            "a tensor of {len} elements cannot be mapped like one of {}; slice or broadcast that one",
+            map.len()
+        );
+    }
+    map.sizes().last().map_or(Ok(()), |(tile, _)| check_tile(*tile, tiles))
 }
 
 fn checked(regions: &[Region], len: usize, tiles: u32) -> Result<Vec<Region>> {

@@ -1,22 +1,38 @@
 //! The description of a program: variables on tiles, views of them, compute sets and steps.
 
+mod blocks;
+mod code;
 mod compute_set;
-pub(crate) mod cpp_vertex;
+mod connector;
+mod cpp_vertex;
+mod description;
+mod element_set;
 mod group;
+mod interner;
 mod layout;
 mod mapping;
-pub(crate) mod overlap;
+mod selection;
+mod slab;
 mod step;
 mod tensor;
+mod tile_map;
 mod variable;
 
-pub use crate::plan::Role;
-pub use compute_set::{ComputeSet, Connector};
+pub use blocks::Blocks;
+pub(crate) use code::{Code, Instance, Placed, RustVertices};
+pub use compute_set::ComputeSet;
+pub use connector::Connector;
 pub use cpp_vertex::CppVertex;
-pub(crate) use group::Group;
-pub(crate) use layout::{Layout, Run};
-pub use mapping::{Linear, Mapping, Region};
-pub(crate) use mapping::{LinearSplit, check_tile};
-pub(crate) use step::{Action, Host, HostAction, Step};
+pub(crate) use description::Description;
+pub(crate) use element_set::ElementSet;
+pub(crate) use group::{FieldEntry, Group, Pattern, Role};
+pub(crate) use interner::Interner;
+pub(crate) use layout::Layout;
+pub(crate) use mapping::LinearSplit;
+pub use mapping::{Linear, Mapping};
+pub(crate) use selection::{Selection, Share};
+pub(crate) use slab::{Dimension, Slab, SlabList};
+pub(crate) use step::{Action, Host, HostAction, ModeChange, SequenceId, SetId, Step, Transfer};
 pub use tensor::{Part, Tensor};
-pub(crate) use variable::{Kind, Variable, tile_offsets};
+pub use tile_map::{Region, TileMap};
+pub(crate) use variable::{Kind, LateMapping, Use, Uses, Variable};

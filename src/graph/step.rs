@@ -1,12 +1,18 @@
-//! A program: steps, each made of actions.
+//! A program: sequences of steps, each made of actions.
 
 use std::sync::Arc;
 
 use tilesim_codelets::num::FloatMode;
 
-use super::{ComputeSet, Tensor, Variable};
+use super::compute_set::ComputeSet;
+use super::tensor::Tensor;
+use super::variable::{Use, Variable};
 use crate::diag::{Diagnostic, Result};
-use crate::plan::{Cost, Plan, Transfer};
+
+/// A position among a graph's compute sets.
+pub type SetId = usize;
+/// A position among a graph's sequences. A sequence runs only earlier ones.
+pub type SequenceId = usize;
 
 /// One call of an op, or one piece of control flow.
 pub struct Step {
@@ -20,33 +26,76 @@ pub struct Step {
 }
 
 pub enum Action {
-    Compute(Plan),
+    Execute(SetId),
     Copy(Box<Transfer>),
-    /// A compute set that depends on host state, and the cost of a typical one.
+    /// A compute set that depends on host state. `typical` stands in for it in memory and cost.
     Host {
         action: Box<dyn HostAction>,
         first_worker: u32,
-        cost: Cost,
+        typical: SetId,
     },
-    SetMode(Box<dyn Fn(&mut FloatMode) + Send + Sync>),
+    SetMode(ModeChange),
+    /// `tensor` may be only the start of what has the `shape`.
     Print {
         name: String,
+        shape: Vec<usize>,
         tensor: Tensor,
     },
     Repeat {
         count: u64,
-        body: Vec<Step>,
+        body: SequenceId,
     },
     If {
         condition: Tensor,
-        then: Vec<Step>,
-        otherwise: Vec<Step>,
+        then: SequenceId,
+        otherwise: SequenceId,
     },
     While {
-        before: Vec<Step>,
+        before: SequenceId,
         condition: Tensor,
-        body: Vec<Step>,
+        body: SequenceId,
     },
+}
+
+impl Action {
+    /// The compute set that stands for this action in memory and cost.
+    pub fn set(&self) -> Option<SetId> {
+        match self {
+            Self::Execute(set) | Self::Host { typical: set, .. } => Some(*set),
+            _ => None,
+        }
+    }
+}
+
+/// A copy between tensors of one type and element count.
+pub struct Transfer {
+    pub from: Tensor,
+    pub to: Tensor,
+    /// Whether all of `from` must be read before any of `to` is written.
+    pub overlapping: bool,
+    /// The variables of both sides.
+    pub uses: Vec<Use>,
+}
+
+pub enum ModeChange {
+    /// `inv`, `div0`, `oflo`, `esr` and `nanoo`. A switch with no value stays as it is.
+    Switches([Option<bool>; 5]),
+    /// A Rust program's own function.
+    Function(Box<dyn Fn(&mut FloatMode) + Send + Sync>),
+}
+
+impl ModeChange {
+    pub fn apply(&self, mode: &mut FloatMode) {
+        match self {
+            Self::Switches(values) => {
+                let FloatMode { inv, div0, oflo, esr, nanoo, .. } = mode;
+                for (switch, value) in [inv, div0, oflo, esr, nanoo].into_iter().zip(values) {
+                    *switch = value.unwrap_or(*switch);
+                }
+            }
+            Self::Function(change) => change(mode),
+        }
+    }
 }
 
 /// Host code that runs as a step begins, for generators whose state lives on the host.
@@ -60,41 +109,4 @@ pub trait Host {
     fn bytes(&mut self, tensor: &Tensor) -> Result<&[u8]>;
     fn bytes_mut(&mut self, tensor: &Tensor) -> Result<&mut [u8]>;
     fn warn(&mut self, warning: Diagnostic);
-}
-
-impl Action {
-    pub fn cost(&self) -> Option<&Cost> {
-        match self {
-            Self::Compute(Plan { cost, .. }) | Self::Host { cost, .. } => Some(cost),
-            Self::Copy(transfer) => Some(&transfer.cost),
-            _ => None,
-        }
-    }
-
-    pub fn nested(&self) -> [&[Step]; 2] {
-        match self {
-            Self::Repeat { body, .. } => [body, &[]],
-            Self::If { then, otherwise, .. } => [then, otherwise],
-            Self::While { before, body, .. } => [before, body],
-            _ => [&[], &[]],
-        }
-    }
-}
-
-impl Step {
-    /// The costs of this step's own compute sets and copies, in order.
-    pub fn costs(&self) -> impl Iterator<Item = &Cost> {
-        self.actions.iter().filter_map(Action::cost)
-    }
-
-    /// Appends `steps` and all the steps inside them, in program order.
-    pub fn flatten<'a>(steps: &'a [Self], all: &mut Vec<&'a Self>) {
-        for step in steps {
-            all.push(step);
-            step.actions
-                .iter()
-                .flat_map(Action::nested)
-                .for_each(|inner| Self::flatten(inner, all));
-        }
-    }
 }

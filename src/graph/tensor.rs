@@ -5,9 +5,13 @@ use std::sync::Arc;
 
 use tilesim_codelets::num::DType;
 
-use super::layout::Dimension;
-use super::overlap::Footprint;
-use super::{Layout, Region, Variable};
+use super::element_set::ElementSet;
+use super::layout::Layout;
+use super::mapping::Mapping;
+use super::selection::{Selection, Share, SharesBuilder};
+use super::slab::Dimension;
+use super::tile_map::{Region, TileMap};
+use super::variable::{Kind, Variable};
 use crate::diag::{Result, refuse};
 use crate::limits;
 use crate::tensor::element_count;
@@ -18,6 +22,17 @@ pub struct Tensor {
     dtype: DType,
     shape: Vec<usize>,
     pub(crate) layout: Layout,
+    pub(super) cut: Cut,
+}
+
+/// What each vertex of [`ComputeSet::add_on`](crate::ComputeSet::add_on) gets of a tensor.
+#[derive(Clone, Debug)]
+pub(super) enum Cut {
+    /// Its tile's part, if the tensor is as large as `on`; otherwise all.
+    BySize,
+    Never,
+    /// Its tile's block, and this many more elements on both sides of each dimension.
+    Halo(Arc<[usize]>),
 }
 
 /// The elements of a tensor that one tile holds.
@@ -37,23 +52,22 @@ impl Part {
 
     /// The same elements of `tensor`, joined in one dimension. It must have that many.
     pub(crate) fn of(&self, tensor: &Tensor) -> Tensor {
-        let layout = match self.ranges.as_slice() {
-            [range] => tensor.layout.window(range.clone()),
-            ranges => {
-                Layout::join(ranges.iter().map(|range| tensor.layout.window(range.clone())), 1)
-            }
-        };
-        Tensor { dtype: tensor.dtype, shape: vec![layout.len()], layout }
+        tensor.select(&self.ranges.iter().cloned().collect())
     }
 }
 
 impl Tensor {
+    fn new(dtype: DType, shape: Vec<usize>, layout: Layout) -> Self {
+        Self { dtype, shape, layout, cut: Cut::BySize }
+    }
+
     pub(crate) fn whole(variable: Arc<Variable>) -> Self {
-        Self {
-            dtype: variable.dtype,
-            shape: variable.shape.clone(),
-            layout: Layout::whole(variable),
-        }
+        Self::new(variable.dtype, variable.shape.clone(), Layout::whole(variable))
+    }
+
+    /// The elements of a layout of this tensor's type, in one dimension.
+    fn flat(&self, layout: Layout) -> Self {
+        Self::new(self.dtype, vec![layout.len()], layout)
     }
 
     /// The type of the elements.
@@ -96,7 +110,17 @@ impl Tensor {
 
     /// A range of flat indices, which must lie in the tensor.
     pub(crate) fn window(&self, range: Range<usize>) -> Self {
-        Self { dtype: self.dtype, shape: vec![range.len()], layout: self.layout.window(range) }
+        self.flat(self.layout.window(range))
+    }
+
+    /// Some flat indices, which must lie in the tensor.
+    pub(crate) fn select(&self, selection: &Selection) -> Self {
+        if let Some(range) = selection.range() {
+            return self.window(range);
+        }
+        let pieces =
+            selection.slabs().iter().map(|slab| self.layout.strided(slab.start, slab.dimensions));
+        self.flat(Layout::join(pieces, 1))
     }
 
     /// A range of the first dimension.
@@ -186,48 +210,110 @@ impl Tensor {
         first.view(shape, Layout::join(tensors.iter().map(|tensor| tensor.layout.clone()), rounds))
     }
 
-    /// What each tile holds of the tensor, in tile order.
-    pub fn parts(&self) -> Vec<Part> {
-        let mut regions = self.regions();
-        regions.sort_by_key(|region| region.tile);
-        let part = |regions: &[Region]| Part {
-            tile: regions[0].tile,
-            ranges: regions.iter().map(|region| region.elements.clone()).collect(),
-        };
-        regions.chunk_by(|a, b| a.tile == b.tile).map(part).collect()
+    /// The same tensor, which every vertex of [`ComputeSet::add_on`](crate::ComputeSet::add_on)
+    /// gets whole, even if it is as large as `on`. That suits a lookup table.
+    pub fn uncut(&self) -> Self {
+        Self { cut: Cut::Never, ..self.clone() }
     }
 
-    /// Which tile holds which elements, in the order of the elements. Give these to
-    /// [`Mapping::Regions`](crate::Mapping::Regions) to map another tensor alike.
+    /// The same tensor, of which each vertex of [`ComputeSet::add_on`](crate::ComputeSet::add_on)
+    /// gets its tile's block of `on` and a halo around it, in row-major order.
+    ///
+    /// `widths` has the halo's width along each dimension, or one width for all. `on` stands for
+    /// this tensor's interior, so it must be smaller by twice the width in each dimension.
+    pub fn with_halo(&self, widths: &[usize]) -> Result<Self> {
+        let widths = match *widths {
+            [width] => vec![width; self.shape.len()],
+            _ if widths.len() == self.shape.len() => widths.to_vec(),
+            _ => refuse!(
+                "give one width, or one for each dimension of shape {:?}; not {widths:?}",
+                self.shape
+            ),
+        };
+        Ok(Self { cut: Cut::Halo(widths.into()), ..self.clone() })
+    }
+
+    /// What each tile holds of the tensor, in tile order.
+    pub fn parts(&self) -> Vec<Part> {
+        let part =
+            |share: &Share| Part { tile: share.tile, ranges: share.elements.ranges().collect() };
+        self.mapped_shares().iter().map(part).collect()
+    }
+
+    /// Which tile holds which elements, in the order of the elements.
     pub fn regions(&self) -> Vec<Region> {
         let mut regions: Vec<Region> = Vec::new();
-        let mut end = 0;
-        self.layout.runs(|run| {
-            run.by_region(|region, piece| {
-                let home = run.variable.regions.get(region).map(|region| region.tile);
-                let start = end;
-                end += piece.len;
-                match (regions.last_mut(), home) {
-                    (Some(last), Some(tile)) if last.tile == tile && last.elements.end == start => {
-                        last.elements.end = end;
-                    }
-                    (_, Some(tile)) => regions.push(Region::new(tile, start..end)),
-                    (_, None) => {}
-                }
-            });
+        self.visit_regions(|next| match regions.last_mut() {
+            Some(last) if (last.tile, last.elements.end) == (next.tile, next.elements.start) => {
+                last.elements.end = next.elements.end;
+            }
+            _ => regions.push(next),
         });
         regions
     }
 
+    /// The mapping that puts another tensor's elements on the same tiles as this one's.
+    pub fn mapping(&self) -> Mapping {
+        Mapping::Like(match self.layout.whole_variable() {
+            Some(variable) => variable.tile_map(),
+            None => Arc::new(TileMap::new(self.len(), self.regions())),
+        })
+    }
+
+    /// As [`parts`](Self::parts), but compact, and refused if an element has no tile yet.
+    pub(crate) fn shares(&self) -> Result<Arc<[Share]>> {
+        let shares = self.mapped_shares();
+        if shares.iter().map(|share| share.elements.len()).sum::<usize>() < self.len() {
+            self.check_mapped()?;
+        }
+        Ok(shares)
+    }
+
+    /// The shares of those elements that have tiles.
+    pub(crate) fn mapped_shares(&self) -> Arc<[Share]> {
+        if let Some(variable) = self.layout.whole_variable() {
+            return variable.tile_map().shares();
+        }
+        let mut shares = SharesBuilder::default();
+        self.visit_regions(|region| shares.push(region.tile, region.elements));
+        shares.finish().into()
+    }
+
+    /// Refuses a tensor with elements of a variable that is not mapped in full.
+    fn check_mapped(&self) -> Result<()> {
+        let mut result = Ok(());
+        self.layout.slabs(|variable, _| {
+            if result.is_ok() && variable.kind != Kind::Host {
+                result = variable.check_mapped();
+            }
+        });
+        result
+    }
+
+    /// Visits runs of flat indices that are on one tile, in order.
+    fn visit_regions(&self, mut visit: impl FnMut(Region)) {
+        let mut start = 0;
+        self.layout.slabs(|variable, slab| {
+            for piece in variable.tile_map().pieces(slab) {
+                let end = start + piece.elements.len;
+                if let Some(home) = piece.home {
+                    visit(Region::new(home.tile, start..end));
+                }
+                start = end;
+            }
+        });
+    }
+
     /// Whether the two have an element in common.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        if let (Layout::Span { variable: a, .. }, Layout::Span { variable: b, .. }) =
-            (&self.layout, &other.layout)
-            && a.id != b.id
-        {
-            return false;
+        if let (Some((a, first)), Some((b, second))) = (self.layout.span(), other.layout.span()) {
+            return a == b && first.start < second.end && second.start < first.end;
         }
-        Footprint::new([(&self.layout, ())]).find(&other.layout, |()| true).is_some()
+        let (own, mut overlaps) = (ElementSet::of(&self.layout), false);
+        other.layout.slabs(|variable, slab| {
+            overlaps = overlaps || own.find(variable.id, slab, |_| true).is_some();
+        });
+        overlaps
     }
 
     fn axis_len(&self, axis: usize) -> Result<usize> {
@@ -253,8 +339,7 @@ impl Tensor {
             offset += range.start * dimension.stride;
             dimension.len = range.len();
         }
-        let layout = self.layout.strided(offset, dimensions);
-        Self { dtype: self.dtype, shape: vec![layout.len()], layout }
+        self.flat(self.layout.strided(offset, dimensions))
     }
 
     fn strided(&self, offset: usize, dimensions: Vec<Dimension>) -> Result<Self> {
@@ -269,6 +354,6 @@ impl Tensor {
                 limits::NESTING
             );
         }
-        Ok(Self { dtype: self.dtype, shape, layout })
+        Ok(Self::new(self.dtype, shape, layout))
     }
 }

@@ -1,13 +1,12 @@
 //! Cuts an operation into compute sets whose copies of operands fit beside the tensors.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use tilesim_codelets::vertex::Vertex;
 
 use crate::builder::Graph;
 use crate::diag::Result;
-use crate::graph::{ComputeSet, Connector, Mapping, Part, Tensor};
+use crate::graph::{ComputeSet, Connector, Selection, Tensor};
 
 /// The bytes of copies that an operation allows itself on a tile. It is a fixed share while that
 /// much is free, so that the cut, and with it the draws, do not change with unrelated tensors.
@@ -20,13 +19,13 @@ pub fn room(graph: &Graph) -> usize {
 pub struct Stages {
     sets: Vec<ComputeSet>,
     /// The bytes of fields that a set has on a tile.
-    loads: HashMap<(usize, u32), usize>,
+    loads: foldhash::HashMap<(usize, u32), usize>,
     pub room: usize,
 }
 
 impl Stages {
     pub fn new(graph: &Graph) -> Self {
-        Self { sets: Vec::new(), loads: HashMap::new(), room: room(graph) }
+        Self { sets: Vec::new(), loads: Default::default(), room: room(graph) }
     }
 
     /// The first set from `stage` on in which `tile` has room for a vertex with `bytes` of fields.
@@ -43,8 +42,13 @@ impl Stages {
         &mut self.sets[*stage - 1]
     }
 
-    pub fn execute(self, graph: &mut Graph) -> Result<()> {
-        self.sets.into_iter().try_for_each(|set| graph.execute(set))
+    /// Adds the sets, whose vertices are of type `V`.
+    pub fn execute<V: Vertex + PartialEq>(self, graph: &mut Graph) -> Result<()> {
+        for mut set in self.sets {
+            set.merge_equal::<V>();
+            graph.execute(set)?;
+        }
+        Ok(())
     }
 }
 
@@ -58,34 +62,33 @@ pub fn apart_from<'a>(
     if !inputs.into_iter().any(|input| input.overlaps(out)) {
         return write(graph, out);
     }
-    let result =
-        graph.scratch("result", out.dtype(), out.shape(), &Mapping::Regions(out.regions()))?;
+    let result = graph.scratch("result", out.dtype(), out.shape(), &out.mapping())?;
     write(graph, &result)?;
     graph.copy(&result, out)
 }
 
 /// The outputs of one elementwise vertex: some or all of a tile's part.
 pub struct Outputs<'a> {
-    part: &'a Part,
+    share: &'a Selection,
     within: Range<usize>,
 }
 
 impl Outputs<'_> {
     /// The same elements of a tensor with the output's shape.
     pub fn of(&self, tensor: &Tensor) -> Tensor {
-        self.part.of(tensor).window(self.within.clone())
+        tensor.select(self.share).window(self.within.clone())
     }
 
     /// Their flat indices, if those are consecutive.
     pub fn range(&self) -> Option<Range<usize>> {
-        let [range] = self.part.ranges.as_slice() else { return None };
+        let range = self.share.range()?;
         Some(range.start + self.within.start..range.start + self.within.end)
     }
 }
 
 /// Puts a vertex on each tile that holds part of `out`, each of whose elements depends on one
 /// element of each input. `build` gets the tensor to write, which may be a temporary.
-pub fn where_it_lives<V: Vertex>(
+pub fn where_it_lives<V: Vertex + PartialEq>(
     graph: &mut Graph,
     inputs: &[&Tensor],
     out: &Tensor,
@@ -95,9 +98,9 @@ pub fn where_it_lives<V: Vertex>(
     const ROUND: usize = 48;
     let shifted = inputs.iter().copied().filter(|input| !input.layout.is_same_span(&out.layout));
     apart_from(graph, shifted, out, |graph, out| {
-        let regions = out.regions();
+        let shares = out.shares().map_err(|error| error.at("out"))?;
         let is_local = |tensor: &Tensor| {
-            tensor.layout.whole_variable().is_some_and(|whole| whole.regions == regions)
+            tensor.layout.whole_variable().is_some() && tensor.mapped_shares() == shares
         };
         let copied = inputs.iter().copied().chain([out]).filter(|tensor| !is_local(tensor));
         let copied_bytes: usize = copied.map(|tensor| tensor.dtype().size()).sum();
@@ -105,16 +108,16 @@ pub fn where_it_lives<V: Vertex>(
         let most = free.checked_div(copied_bytes).map_or(usize::MAX, |most| most / ROUND * ROUND);
 
         let mut stages = Stages::new(graph);
-        for part in &out.parts() {
+        for share in shares.iter() {
             let mut stage = 0;
-            for within in chunks(part.len(), most) {
-                let outputs = Outputs { part, within };
+            for within in chunks(share.elements.len(), most) {
+                let outputs = Outputs { share: &share.elements, within };
                 stages
-                    .after(&mut stage, part.tile, 0)
-                    .add(part.tile, |vertex| build(vertex, &outputs, out));
+                    .after(&mut stage, share.tile, 0)
+                    .add(share.tile, |vertex| build(vertex, &outputs, out));
             }
         }
-        stages.execute(graph)
+        stages.execute::<V>(graph)
     })
 }
 

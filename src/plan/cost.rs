@@ -1,11 +1,12 @@
-//! What an action would cost the chip in memory, exchange and time. Cycles are estimates.
+//! What an action would cost the chip in exchange and time. Cycles are estimates.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use tilesim_codelets::vertex::WORKERS;
 
-use super::{Connection, Site};
-use crate::graph::{Layout, Role, Variable};
+use super::launch::Launch;
+use crate::graph::{Group, Layout, Placed, Role, Transfer};
 
 /// Grade: source for C600; inferred for the others.
 const EXCHANGE_BYTES_A_CYCLE: u64 = 4;
@@ -17,8 +18,6 @@ const SYNC_CYCLES: u64 = 90;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TileCost {
     pub tile: u32,
-    /// Memory for copies of fields, in bytes.
-    pub copies: u64,
     pub sent: u64,
     pub received: u64,
     /// Local copying and computing.
@@ -37,6 +36,37 @@ pub struct Cost {
     pub cycles: u64,
 }
 
+impl Cost {
+    pub fn of_set(launches: &[Launch]) -> Self {
+        let mut tally = Tally::default();
+        for launch in launches {
+            for vertex in launch.group.vertices.iter() {
+                tally.vertex(vertex, instructions(&launch.group, vertex));
+                for field in vertex.fields().filter(|&field| launch.is_copy(field)) {
+                    tally.copy(vertex.tile, &launch.group, field);
+                }
+            }
+        }
+        tally.finish()
+    }
+
+    pub fn of_copy(transfer: &Transfer) -> Self {
+        let mut tally = Tally::default();
+        for share in transfer.to.mapped_shares().iter() {
+            tally.fetch(share.tile, &transfer.from.select(&share.elements).layout);
+        }
+        tally.finish()
+    }
+}
+
+/// Without the vertex's own estimate, each 8 bytes of its fields count as an instruction.
+fn instructions(group: &Group, vertex: &Placed) -> u64 {
+    group.code.instructions(vertex).unwrap_or_else(|| {
+        let grains: usize = vertex.fields().map(|field| group.bytes(field).div_ceil(8)).sum();
+        grains.div_ceil(if vertex.worker.is_some() { 1 } else { WORKERS }) as u64
+    })
+}
+
 #[derive(Default)]
 struct Entry {
     cost: TileCost,
@@ -52,20 +82,23 @@ struct Demand {
 }
 
 /// Elements of one region, or of a host variable, that are not on the tile that needs them.
-struct Remote<'a> {
-    variable: &'a Variable,
+struct Remote {
+    variable: usize,
     region: usize,
+    /// None for the host.
+    home: Option<u32>,
     bytes: u64,
+    region_bytes: u64,
 }
 
 /// Adds up a [`Cost`].
 #[derive(Default)]
-pub struct Tally {
+struct Tally {
     tiles: BTreeMap<u32, Entry>,
     /// By variable, region and tile.
-    demands: HashMap<(usize, usize, u32), Demand>,
-    /// Input spans that a tile has a copy of, which its vertices share.
-    fetched: HashSet<(u32, usize, usize, usize)>,
+    demands: foldhash::HashMap<(usize, usize, u32), Demand>,
+    /// The ranges of inputs that a tile has a copy of, which its vertices share.
+    fetched: foldhash::HashSet<(u32, usize, Range<usize>)>,
 }
 
 impl Tally {
@@ -73,80 +106,81 @@ impl Tally {
         &mut self.tiles.entry(tile).or_default().cost
     }
 
-    pub fn vertex(&mut self, tile: u32, worker: Option<u32>, instructions: u64) {
-        let entry = self.tiles.entry(tile).or_default();
+    fn vertex(&mut self, vertex: &Placed, instructions: u64) {
+        let entry = self.tiles.entry(vertex.tile).or_default();
         entry.cost.vertices += 1;
-        match worker {
-            Some(worker) => {
-                entry.busy[worker as usize] =
-                    entry.busy[worker as usize].saturating_add(instructions)
+        for (worker, busy) in (0..).zip(&mut entry.busy) {
+            if vertex.worker.is_none_or(|own| own == worker) {
+                *busy = busy.saturating_add(instructions);
             }
-            None => entry.busy = entry.busy.map(|busy| busy.saturating_add(instructions)),
         }
     }
 
-    pub fn field(&mut self, tile: u32, field: &Connection) {
-        let is_shared = |tally: &mut Self| match &field.layout {
-            Layout::Span { variable, start, len } if field.role == Role::Input => {
-                !tally.fetched.insert((tile, variable.id, *start, *len))
-            }
-            _ => false,
-        };
-        if field.site != Site::Copy || is_shared(self) {
+    /// A field that the vertex on `tile` gets a copy of.
+    fn copy(&mut self, tile: u32, group: &Group, field: usize) {
+        let (role, layout) = (group.kind(field).role, group.layout(field));
+        if let (Role::Input, Some((variable, elements))) = (role, group.range(field))
+            && !self.fetched.insert((tile, variable.id, elements))
+        {
             return;
         }
-        self.tile(tile).copies += field.bytes() as u64;
-        if field.role != Role::Output {
-            self.fetch(tile, &field.layout);
+        if role != Role::Output {
+            self.fetch(tile, &layout);
         }
-        if field.is_written() {
-            for Remote { variable, region, bytes } in self.remote(tile, &field.layout) {
+        if role != Role::Input {
+            for Remote { home, bytes, .. } in self.remote(tile, &layout) {
                 self.tile(tile).sent += bytes;
-                if let Some(home) = variable.regions.get(region) {
-                    self.tile(home.tile).received += bytes;
+                if let Some(home) = home {
+                    self.tile(home).received += bytes;
                 }
             }
         }
     }
 
     /// Brings elements to a tile.
-    pub fn fetch(&mut self, tile: u32, layout: &Layout) {
-        let remote = self.remote(tile, layout);
-        self.tile(tile).received += remote.iter().map(|piece| piece.bytes).sum::<u64>();
-        for Remote { variable, region, bytes } in remote {
-            if let Some(home) = variable.regions.get(region) {
-                let held = (home.elements.len() * variable.dtype.size()) as u64;
-                let demand = self.demands.entry((variable.id, region, home.tile));
-                demand.or_insert(Demand { requested: 0, held }).requested += bytes;
+    fn fetch(&mut self, tile: u32, layout: &Layout) {
+        for Remote { variable, region, home, bytes, region_bytes } in self.remote(tile, layout) {
+            self.tile(tile).received += bytes;
+            if let Some(home) = home {
+                let demand = self.demands.entry((variable, region, home));
+                demand.or_insert(Demand { requested: 0, held: region_bytes }).requested += bytes;
             }
         }
     }
 
     /// Counts the tile's own elements as a local copy, and gives the others.
-    fn remote<'a>(&mut self, tile: u32, layout: &'a Layout) -> Vec<Remote<'a>> {
-        let mut remote: Vec<Remote<'a>> = Vec::new();
+    fn remote(&mut self, tile: u32, layout: &Layout) -> Vec<Remote> {
+        let mut remote: Vec<Remote> = Vec::new();
         let mut local = 0;
-        layout.runs(|run| {
-            run.by_region(|region, piece| {
-                let variable = run.variable;
-                let distinct = if piece.stride == 0 { 1 } else { piece.len };
-                let bytes = (distinct * variable.dtype.size()) as u64;
+        layout.slabs(|variable, slab| {
+            let (map, size) = (variable.tile_map(), variable.dtype.size());
+            for piece in map.pieces(slab) {
+                let distinct = if piece.elements.stride == 0 { 1 } else { piece.elements.len };
+                let (region, bytes) = (piece.region, (distinct * size) as u64);
+                let home = piece.home.map(|home| home.tile);
                 match remote.last_mut() {
-                    _ if variable.regions.get(region).is_some_and(|home| home.tile == tile) => {
-                        local += bytes
-                    }
-                    Some(last) if (last.variable.id, last.region) == (variable.id, region) => {
+                    _ if home == Some(tile) => local += bytes,
+                    Some(last) if (last.variable, last.region) == (variable.id, region) => {
                         last.bytes += bytes
                     }
-                    _ => remote.push(Remote { variable, region, bytes }),
+                    _ => {
+                        let region_bytes = (map.region(region).len() * size) as u64;
+                        remote.push(Remote {
+                            variable: variable.id,
+                            region,
+                            home,
+                            bytes,
+                            region_bytes,
+                        });
+                    }
                 }
-            });
+            }
         });
         self.tile(tile).cycles += local.div_ceil(LOCAL_COPY_BYTES_A_CYCLE);
         remote
     }
 
-    pub fn finish(mut self) -> Cost {
+    fn finish(mut self) -> Cost {
         for ((_, _, tile), demand) in std::mem::take(&mut self.demands) {
             self.tile(tile).sent += demand.requested.min(demand.held);
         }

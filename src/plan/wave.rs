@@ -1,110 +1,98 @@
-//! How the host reaches a launch's fields. This is separate from what the chip would copy: the
-//! host uses consecutive elements where they are, whichever tile they belong to.
+//! How the host reaches the fields of Rust vertices. This is separate from what the chip would
+//! copy: the host uses consecutive elements where they are, whichever tile they belong to.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Connection, Launch};
+use crate::graph::{Group, Interner, Pattern, Use};
 
 /// A wave ends once this much is staged, which bounds memory and keeps the copies in cache.
 const STAGING_BYTES: usize = 8 << 20;
 /// Fewer worker instructions than this are done before other threads would have woken.
 const WORTH_THREADS: u64 = 20_000;
 
-/// Where the host keeps a field while its vertex runs.
-#[derive(Clone, Debug)]
+/// Where the host keeps a kind of field while its vertex runs. A number is a position in the
+/// launch's `uses`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    /// These bytes of a variable that the wave does not write.
-    Read { variable: usize, bytes: Range<usize> },
-    /// A piece of a variable, listed in [`Wave::written`].
-    Write,
+    /// In a variable that no vertex of the launch writes where it lies.
+    Read(usize),
+    /// In a variable that is cut into a piece for each writer.
+    Write(usize),
     /// Gathered into the staging area, and scattered back if it is written.
     Staged,
-    /// Inside another field of the vertex.
-    Alias { slot: u32, offset: usize },
+}
+
+/// The source of each of a group's kinds of field.
+pub fn sources(group: &Group, uses: &[Use]) -> Vec<Source> {
+    let position = |pattern: &Pattern| match pattern {
+        Pattern::Range(variable) => {
+            uses.binary_search_by_key(&variable.id, |used| used.variable).ok()
+        }
+        _ => None,
+    };
+    let mut is_cut = vec![false; uses.len()];
+    for kind in group.kinds.iter().filter(|kind| kind.is_written()) {
+        if let Some(position) = position(&kind.pattern) {
+            is_cut[position] = true;
+        }
+    }
+    let kinds = group.kinds.iter();
+    kinds
+        .map(|kind| match position(&kind.pattern) {
+            Some(position) if kind.is_written() => Source::Write(position),
+            Some(position) if !is_cut[position] => Source::Read(position),
+            _ => Source::Staged,
+        })
+        .collect()
 }
 
 /// Consecutive vertices of a launch whose memory is lent out all at once.
-#[derive(Debug)]
 pub struct Wave {
     pub vertices: Range<usize>,
     pub fields: Range<usize>,
-    /// One for each of those fields.
-    pub sources: Vec<Source>,
-    /// For each variable that is written in place: its pieces in ascending order, each with its
-    /// position in `sources`.
-    pub written: BTreeMap<usize, Vec<(Range<usize>, usize)>>,
-    /// The positions in `sources` that are staged.
-    pub staged: Vec<usize>,
-    pub has_aliases: bool,
+    /// The fields whose source is `Write`, in the order of their variables and elements.
+    pub written: Arc<Vec<u32>>,
+    /// The 8-byte words that its staged fields take.
+    pub staged_words: usize,
     pub worth_threads: bool,
 }
 
 impl Wave {
-    /// Cuts a launch, whose vertices must not overlap, into waves.
-    pub fn plan(launch: &Launch) -> Vec<Self> {
-        let written = written_spans(&launch.fields);
-        let is_staged = |field: &&Connection| {
-            field
-                .layout
-                .span()
-                .is_none_or(|(id, _)| !field.is_written() && written.contains_key(&id))
-        };
+    /// Cuts a group of Rust vertices, which must not overlap, into waves.
+    pub fn cut(group: &Group, sources: &[Source], tables: &mut Interner<Vec<u32>>) -> Vec<Self> {
         let mut waves = Vec::new();
-        let (mut first, mut staged) = (0, 0);
-        for (position, vertex) in launch.vertices.iter().enumerate() {
-            staged += launch
-                .fields_of(vertex)
-                .iter()
-                .filter(is_staged)
-                .map(Connection::bytes)
-                .sum::<usize>();
-            if staged >= STAGING_BYTES || position + 1 == launch.vertices.len() {
-                waves.push(Self::new(launch, first..position + 1));
-                (first, staged) = (position + 1, 0);
+        if group.code.is_cpp() {
+            return waves;
+        }
+        let source = |field: usize| sources[group.fields[field].kind as usize];
+        let (mut first, mut staged, mut work, mut written) = (0, 0, 0u64, Vec::new());
+        for (position, vertex) in group.vertices.iter().enumerate() {
+            for field in vertex.fields() {
+                match source(field) {
+                    Source::Staged => staged += group.bytes(field).div_ceil(8),
+                    Source::Write(variable) => {
+                        written.push((variable, group.fields[field].start, field as u32));
+                    }
+                    Source::Read(_) => {}
+                }
+            }
+            // A vertex with no estimate may do anything, however small its fields.
+            work = work.saturating_add(group.code.instructions(vertex).unwrap_or(WORTH_THREADS));
+            if staged * 8 >= STAGING_BYTES || position + 1 == group.vertices.len() {
+                written.sort_unstable();
+                waves.push(Self {
+                    vertices: first..position + 1,
+                    fields: group.vertices[first].fields().start..vertex.fields().end,
+                    written: tables
+                        .intern(Vec::from_iter(written.drain(..).map(|(.., field)| field))),
+                    staged_words: staged,
+                    worth_threads: position > first && work >= WORTH_THREADS,
+                });
+                (first, staged, work) = (position + 1, 0, 0);
             }
         }
+        waves.shrink_to_fit();
         waves
     }
-
-    fn new(launch: &Launch, vertices: Range<usize>) -> Self {
-        let placed = &launch.vertices[vertices.clone()];
-        let fields = placed[0].fields.start..placed[placed.len() - 1].fields.end;
-        let connections = &launch.fields[fields.clone()];
-        let written = written_spans(connections);
-        let source = |field: &Connection| match (field.alias, field.layout.span()) {
-            (Some((slot, offset)), _) => Source::Alias { slot, offset },
-            (_, Some(_)) if field.is_written() => Source::Write,
-            (_, Some((variable, bytes))) if !written.contains_key(&variable) => {
-                Source::Read { variable, bytes }
-            }
-            _ => Source::Staged,
-        };
-        let sources: Vec<_> = connections.iter().map(source).collect();
-        // A vertex with no estimate may do anything, however small its fields.
-        let work =
-            placed.iter().map(|vertex| launch.group.instructions(vertex).unwrap_or(WORTH_THREADS));
-        Self {
-            staged: (0..sources.len())
-                .filter(|&at| matches!(sources[at], Source::Staged))
-                .collect(),
-            has_aliases: connections.iter().any(|field| field.alias.is_some()),
-            worth_threads: placed.len() > 1 && work.fold(0, u64::saturating_add) >= WORTH_THREADS,
-            vertices,
-            fields,
-            sources,
-            written,
-        }
-    }
-}
-
-fn written_spans(fields: &[Connection]) -> BTreeMap<usize, Vec<(Range<usize>, usize)>> {
-    let mut written = BTreeMap::<_, Vec<_>>::new();
-    for (position, field) in fields.iter().enumerate().filter(|(_, field)| field.is_written()) {
-        if let Some((variable, bytes)) = field.layout.span() {
-            written.entry(variable).or_default().push((bytes, position));
-        }
-    }
-    written.values_mut().for_each(|pieces| pieces.sort_by_key(|(bytes, _)| bytes.start));
-    written
 }

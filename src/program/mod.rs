@@ -195,15 +195,23 @@ impl Program {
         (mode.esr, mode.nanoo) = (file.esr, file.nanoo);
 
         let mut context = Context::default();
-        let mut tensor_files = Vec::new();
+        let (mut tensor_files, mut declared) = (Vec::new(), Vec::new());
         for (name, keys) in file.tensors.iter() {
-            let tensor = keys.decode().and_then(|keys: Declaration| {
+            let declare = |keys: Declaration<'_>| {
                 tensor_files.extend(keys.file.iter().map(|file| (name.into(), folder.join(file))));
-                keys.add(name, folder, &mut graph)
-            });
-            tensor
-                .and_then(|tensor| context.names.insert(name, tensor))
-                .map_err(|error| error.at(name).at("tensors"))?;
+                let tensor = keys.declare(name, &mut graph)?;
+                context.names.insert(name, tensor.clone()).map(|()| tensor)
+            };
+            declared.push(
+                keys.decode().and_then(declare).map_err(|error| error.at(name).at("tensors"))?,
+            );
+        }
+        // All that a tile needs is counted, and refused if need be, before any values are made.
+        graph.check_resident()?;
+        for ((name, keys), tensor) in file.tensors.iter().zip(&declared) {
+            let initialise =
+                |keys: Declaration<'_>| keys.initialise(name, tensor, folder, &mut graph);
+            keys.decode().and_then(initialise).map_err(|error| error.at(name).at("tensors"))?;
         }
         for (name, keys) in file.views.iter() {
             let view = keys.decode().and_then(|keys: View| keys.resolve(&context.names));

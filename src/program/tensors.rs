@@ -75,7 +75,8 @@ struct LinearKeys {
 }
 
 impl Declaration<'_> {
-    pub fn add(&self, name: &str, folder: &Path, graph: &mut Graph) -> Result<Tensor> {
+    /// Adds the tensor, whether it fits its tiles or not.
+    pub fn declare(&self, name: &str, graph: &mut Graph) -> Result<Tensor> {
         let dtype = match (self.dtype.0, self.scale) {
             (dtype, None) => dtype,
             (DType::F8 { format, scale: 0 }, Some(scale @ -32..=31)) => DType::F8 { format, scale },
@@ -96,22 +97,32 @@ impl Declaration<'_> {
             }
             _ => refuse!("give only one of `regions`, `tile` and `linear`"),
         };
-        // The tensor comes first, so that one too large is refused before its values are made.
         let kind =
             if self.constant { crate::graph::Kind::Constant } else { crate::graph::Kind::Plain };
-        let tensor = graph.variable(kind, name, dtype, &self.shape, &mapping)?;
+        graph.declare(kind, name, dtype, &self.shape, &mapping)
+    }
+
+    /// Gives the declared tensor its starting values, if it has any.
+    pub fn initialise(
+        &self,
+        name: &str,
+        tensor: &Tensor,
+        folder: &Path,
+        graph: &mut Graph,
+    ) -> Result<()> {
+        let dtype = tensor.dtype();
         let start: Loaded = match (self.values, &self.hex, &self.file) {
             (None, None, None) if self.constant => {
                 refuse!("a constant needs `values`, `hex` or `file`")
             }
-            (None, None, None) => return Ok(tensor),
+            (None, None, None) => return Ok(()),
             (Some(values), None, None) => io::json::array_from_values(values, dtype, &self.shape)
                 .map_err(|error| error.at("values"))?,
             (None, Some(Str(hex)), None) => {
                 io::hex::parse(dtype, &self.shape, hex).map_err(|error| error.at("hex"))?.into()
             }
             (None, None, Some(file)) => {
-                io::read(&folder.join(file), &Wanted::for_tensor(name, &tensor))
+                io::read(&folder.join(file), &Wanted::for_tensor(name, tensor))
                     .map_err(|error| Error::malformed(error.to_string()).at("file"))?
             }
             _ => refuse!("give only one of `values`, `hex` and `file`"),
@@ -119,8 +130,8 @@ impl Declaration<'_> {
         for warning in start.warnings {
             graph.warn(warning.note(format!("in the starting values of `{name}`")));
         }
-        graph.initial.push((tensor.clone(), start.array));
-        Ok(tensor)
+        graph.set_initial(tensor, start.array);
+        Ok(())
     }
 }
 

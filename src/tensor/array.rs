@@ -23,6 +23,9 @@ pub struct Array {
 }
 
 impl Array {
+    /// The elements that a preview shows.
+    pub(crate) const SHOWN: usize = 32;
+
     /// Copies `values` into an array of the given shape.
     pub fn new<T: Element>(shape: &[usize], values: &[T]) -> Result<Self> {
         Self::from_bytes(T::DTYPE, shape, bytemuck::cast_slice(values))
@@ -96,6 +99,14 @@ impl Array {
     pub(crate) fn words(&self) -> impl ExactSizeIterator<Item = u64> + Clone {
         words(self.dtype, &self.data)
     }
+
+    /// One line about a tensor of `shape` that starts with these elements.
+    pub(crate) fn preview(&self, shape: &[usize]) -> String {
+        let values: Vec<_> =
+            self.words().take(Self::SHOWN).map(|bits| self.dtype.show(bits)).collect();
+        let rest = if shape.iter().product::<usize>() > Self::SHOWN { ", …" } else { "" };
+        format!("{} {shape:?} [{}{rest}]", self.dtype, values.join(", "))
+    }
 }
 
 /// The bit pattern of one little-endian element.
@@ -119,9 +130,6 @@ impl PartialEq for Array {
 
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 32;
-        let values: Vec<_> = self.words().take(SHOWN).map(|bits| self.dtype.show(bits)).collect();
-        let rest = if self.len() > SHOWN { ", …" } else { "" };
-        write!(f, "{} {:?} [{}{rest}]", self.dtype, self.shape, values.join(", "))
+        f.write_str(&self.preview(&self.shape))
     }
 }

@@ -27,10 +27,11 @@ use tilesim_codelets::num::DType;
 use tilesim_codelets::simd::SimdLevel;
 use tilesim_codelets::vertex::Vertex;
 
+use crate::backend::Backend;
 use crate::backend::opencl::Device;
 use crate::builder::Graph;
 use crate::diag::{Error, Result};
-use crate::engine::{Backend, Engine, Options};
+use crate::engine::{Engine, Options};
 use crate::graph::{ComputeSet, Connector, Tensor};
 use crate::target::Target;
 use snapshot::Snapshot;

@@ -5,8 +5,8 @@ use std::fmt;
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::vertex::WORKERS;
 
+use crate::backend::{Backend, Paths};
 use crate::diag::{Code, Diagnostic, Error};
-use crate::engine::{Backend, Paths};
 use crate::tensor::Array;
 
 /// What every path gave. It prints as a line for each, which says what ran there.

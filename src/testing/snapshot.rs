@@ -17,7 +17,7 @@ pub struct Snapshot {
 }
 
 fn writable_variables(graph: &Graph) -> Vec<Tensor> {
-    let plain = graph.variables.iter().filter(|variable| variable.kind == Kind::Plain);
+    let plain = graph.description.variables.iter().filter(|variable| variable.kind == Kind::Plain);
     plain.cloned().map(Tensor::whole).collect()
 }
 
@@ -51,7 +51,7 @@ impl Snapshot {
             refuse!("the graph has other tensors than before; build the same graph every time");
         }
         let contents = self.memory.iter().map(|(_, values)| values.clone());
-        graph.initial.splice(..0, tensors.into_iter().zip(contents));
+        graph.description.initial.splice(..0, tensors.into_iter().zip(contents));
         Ok(())
     }
 

@@ -18,8 +18,9 @@ use case::{Case, parse_cases};
 pub use record::Recording;
 use results::Results;
 
+use crate::backend::Backend;
 use crate::diag::{Code, Diagnostic, ErrorKind, Result};
-use crate::engine::{Backend, Options};
+use crate::engine::Options;
 use crate::io;
 use crate::program::folder_of;
 use crate::program::registry::Op;

@@ -59,7 +59,7 @@ pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     let mut input = None;
     for (name, values) in &case.inputs {
         let on_host = graph.host_tensor(name, values.dtype(), values.shape())?;
-        graph.initial.push((on_host.clone(), values.clone()));
+        graph.set_initial(&on_host, values.clone());
         input = Some(on_host);
         step = step.with(name, &out);
     }

@@ -176,7 +176,8 @@ fn embed_tensor_files(json: &mut Value, program: &mut Program) {
             let is_named = |tensor: &Tensor| {
                 tensor.layout.whole_variable().is_some_and(|variable| variable.name == *name)
             };
-            let values = program.graph().initial.iter().find(|(tensor, _)| is_named(tensor));
+            let values =
+                program.graph().description.initial.iter().find(|(tensor, _)| is_named(tensor));
             let hex = values.map(|(_, values)| io::hex::format(values.dtype(), values.bytes()));
             keys.insert("hex".into(), hex.unwrap_or_default().into());
         }

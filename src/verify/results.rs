@@ -6,8 +6,9 @@ use tilesim_codelets::vertex::WORKERS;
 
 use super::Failure;
 use super::case::{Content, Expected, of_the_case};
+use crate::backend::Paths;
 use crate::diag::{Diagnostic, Result};
-use crate::engine::{Engine, Paths};
+use crate::engine::Engine;
 use crate::graph::Tensor;
 use crate::report::{Tolerance, check_size};
 use crate::tensor::{Array, element_name};

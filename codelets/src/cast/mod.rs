@@ -9,7 +9,7 @@ use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker
 
 /// Converts a tile's part of a tensor. Grain `g` belongs to worker `g % 6`. A cast to the same
 /// type is a copy. The kernel expects the fields in the order `x`, `out`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Cast {
     /// The input.
     pub x: Field,

@@ -7,7 +7,7 @@ use crate::simd::SimdLevel;
 use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// An input, which may be shorter than the output: a broadcast repeats its elements.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Operand {
     /// The elements.
     pub field: Field,
@@ -36,7 +36,7 @@ impl Operand {
 }
 
 /// Applies an operation to a tile's part of a tensor. Grain `g` belongs to worker `g % 6`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Elementwise {
     pub(super) op: Op,
     /// `a`, `b`, and the condition of `select`. The first stands in for those that `op` lacks.

@@ -7,7 +7,7 @@ use crate::simd::SimdLevel;
 use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// A block of one factor, laid out as the tensor is. A *line* is a row of `a` or a column of `b`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Factor {
     /// The elements.
     pub field: Field,
@@ -29,7 +29,7 @@ impl Factor {
 /// Adds some of the rounded products to a block `[matrices, rows, columns]` of the output, in order.
 /// The kernel expects the fields in the order `a`, `b`, `out`.
 /// Grain `g` of the block belongs to worker `g % 6`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct MatMul {
     /// The left factor.
     pub a: Factor,

@@ -8,7 +8,7 @@ use crate::simd::SimdLevel;
 use crate::vertex::{Fault, Field, Kernel, Outcome, Tile, Vertex, WORKERS, Worker};
 
 /// A piece of shape `[outer, terms, inner]`, to be reduced along its middle axis.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Lines {
     /// The elements.
     pub x: Field,
@@ -30,7 +30,7 @@ impl Lines {
 
 /// Takes each output's terms one at a time, in order. Grain `g` of the outputs belongs to worker
 /// `g % 6`. The kernel expects the fields in the order `x`, `out`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reduce {
     /// [`Op::Add`] or [`Op::Mul`].
     pub op: Op,
@@ -92,7 +92,7 @@ impl Vertex for Reduce {
 
 /// Finds the first greatest, or least, term of each output. NaNs are skipped. The kernel expects
 /// the fields in the order `x`, `out`, `best`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ArgExtreme {
     /// [`Op::Greater`] for `argmax`, [`Op::Less`] for `argmin`.
     pub beats: Op,

@@ -67,7 +67,7 @@ impl FromStr for Profile {
 }
 
 /// Fills a tile's part of a tensor from a distribution.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sample {
     /// What to draw.
     pub distribution: Distribution,

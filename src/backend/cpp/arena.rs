@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{MmapMut, MmapOptions, MmapRaw};
 
 use crate::cpp::runner::protocol::ARENA_BASE;
 use crate::diag::{Error, Result};
@@ -14,8 +15,23 @@ pub const PAGE: usize = 1 << 16;
 
 pub struct Arena {
     file: File,
-    map: MmapMut,
+    /// Raw, since no reference may cover bytes while a runner can write them.
+    map: MmapRaw,
     used: usize,
+}
+
+/// The arena, for the executor and for the images that the engine's state may fetch from.
+#[derive(Clone)]
+pub struct SharedArena(Arc<Mutex<Arena>>);
+
+impl SharedArena {
+    pub fn new() -> Result<Self> {
+        Ok(Self(Arc::new(Mutex::new(Arena::new()?))))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Arena> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 fn shortage(error: io::Error) -> Error {
@@ -45,10 +61,10 @@ fn map(file: &File, offset: usize, len: usize) -> Result<MmapMut> {
 }
 
 impl Arena {
-    pub fn new() -> Result<Self> {
+    fn new() -> Result<Self> {
         let file = memory_file().map_err(shortage)?;
         file.set_len(PAGE as u64).map_err(shortage)?;
-        Ok(Self { map: map(&file, 0, PAGE)?, file, used: 0 })
+        Ok(Self { map: map(&file, 0, PAGE)?.into(), file, used: 0 })
     }
 
     pub fn file(&self) -> &File {
@@ -67,34 +83,41 @@ impl Arena {
         if self.used > self.map.len() {
             let len = (self.used + self.used / 4).next_multiple_of(16 * PAGE);
             self.file.set_len(len as u64).map_err(shortage)?;
-            self.map = map(&self.file, 0, len)?;
+            self.map = map(&self.file, 0, len)?.into();
         }
         Ok(ARENA_BASE + start as u64)
     }
 
-    /// Allocates a copy of `items`.
-    pub fn store<T: bytemuck::Pod>(&mut self, items: &[T], align: usize) -> Result<u64> {
-        let bytes = bytemuck::cast_slice(items);
-        let address = self.allocate(bytes.len(), align.max(16), 32)?;
-        self.bytes_mut(address, bytes.len()).copy_from_slice(bytes);
-        Ok(address)
+    /// The start of `len` bytes, which must be inside the mapping.
+    fn pointer(&self, address: u64, len: usize) -> *mut u8 {
+        let offset = (address - ARENA_BASE) as usize;
+        assert!(len <= self.map.len() && offset <= self.map.len() - len);
+        self.map.as_mut_ptr().wrapping_add(offset)
     }
 
+    /// Only while the runners are idle.
     pub fn bytes(&self, address: u64, len: usize) -> &[u8] {
-        &self.map[(address - ARENA_BASE) as usize..][..len]
+        // SAFETY: the bytes are mapped for as long as `self` is borrowed, and nothing writes them.
+        unsafe { std::slice::from_raw_parts(self.pointer(address, len), len) }
     }
 
+    /// Only while the runners are idle.
     pub fn bytes_mut(&mut self, address: u64, len: usize) -> &mut [u8] {
-        &mut self.map[(address - ARENA_BASE) as usize..][..len]
+        // SAFETY: as for `bytes`, and `self` is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.pointer(address, len), len) }
+    }
+
+    /// All that comes before `address`, and `len` bytes from there on.
+    pub fn split(&mut self, address: u64, len: usize) -> (&mut [u8], &mut [u8]) {
+        let before = (address - ARENA_BASE) as usize;
+        self.bytes_mut(ARENA_BASE, before + len).split_at_mut(before)
     }
 
     /// A word that a runner may be changing at this moment.
     pub fn word(&self, address: u64) -> u64 {
-        let offset = (address - ARENA_BASE) as usize;
-        assert!(offset.is_multiple_of(8) && offset < self.map.len());
+        assert!(address.is_multiple_of(8));
         // SAFETY: the word is aligned and inside the mapping, which is writable.
-        unsafe { AtomicU64::from_ptr(self.map.as_ptr().add(offset).cast_mut().cast()) }
-            .load(Ordering::Relaxed)
+        unsafe { AtomicU64::from_ptr(self.pointer(address, 8).cast()) }.load(Ordering::Relaxed)
     }
 
     /// A mapping of its own for memory that starts on a [`PAGE`].

@@ -2,14 +2,16 @@
 
 #![allow(unsafe_code, reason = "shared memory and signals, at the border with the runner")]
 
-mod addresses;
 mod arena;
+mod exchange;
 mod executor;
 mod libraries;
 mod prepared;
 mod process;
 mod records;
 mod tracking;
+mod variables;
+mod warnings;
 mod wording;
 
-pub use executor::{Executor, Workbench, is_cpp, stretches};
+pub use executor::Cpp;

@@ -1,23 +1,26 @@
 //! The C++ vertices of a compute set, laid out in the arena once and run any number of times.
+//!
+//! Only the vertices' objects last, since they hold state. Copies of fields and all that the runner
+//! is told share one area with every other set, and are written afresh for each run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use tilesim_codelets::rng::Generator;
-use tilesim_codelets::vertex::WORKERS;
-
-use super::addresses::VariableAddresses;
 use super::arena::Arena;
+use super::exchange::{Exchange, ExchangeBuilder};
 use super::tracking::{Owner, State, Tracking, scratch_size};
-use crate::cpp::compile::class::{Direction, Member};
-use crate::cpp::runner::protocol::{Job, Pointer};
+use super::variables::VariableAddresses;
+use crate::cpp::runner::protocol::Pointer;
+use crate::cpp::{Direction, Member};
 use crate::diag::Result;
-use crate::graph::cpp_vertex::Instance;
-use crate::memory::Memory;
-use crate::plan::{Connection, Launch, Placed, Site};
+use crate::graph::{Code, Instance, Interner, Placed};
+use crate::plan::{Connection, Launch, StepAddresses};
 
-const TILE_GENERATORS: usize = size_of::<[Generator; WORKERS]>();
 /// Unused bytes between the copies of fields.
-const GAP: usize = 64;
+const COPY_GAP: usize = 64;
+/// Unused bytes around the parts of a vertex's state, in which the checker sees a stray access.
+const STATE_GAP: usize = 32;
+/// What the widest vector type needs.
+const MAX_OBJECT_ALIGN: usize = 64;
 
 /// A C++ vertex of a plan.
 #[derive(Clone, Copy)]
@@ -28,230 +31,236 @@ pub struct Located<'a> {
 
 impl<'a> Located<'a> {
     pub fn instance(self) -> &'a Instance {
-        &instances(self.launch).expect("the launch is of C++ vertices")[self.placed.index]
-    }
-
-    pub fn fields(self) -> &'a [Connection] {
-        self.launch.fields_of(self.placed)
+        let Code::Cpp(instances) = &self.launch.group.code else {
+            unreachable!("the executor takes only C++ launches")
+        };
+        &instances[self.placed.value as usize]
     }
 }
 
-pub fn instances(launch: &Launch) -> Option<&Vec<Instance>> {
-    (&*launch.group as &dyn std::any::Any).downcast_ref()
+/// One vertex, and where its memory starts.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Slot {
+    launch: u32,
+    position: u32,
+    /// From the set's first object.
+    object: usize,
+    /// From the start of the staging area.
+    copies: usize,
 }
 
-/// One vertex in the arena.
-pub struct Prepared {
-    launch: usize,
-    position: usize,
-    object: u64,
-    /// Of each connection's elements.
-    pub addresses: Vec<u64>,
-    pub tracking: Tracking,
+/// What all the sets of a program have in common.
+pub struct Layout {
+    pub variables: VariableAddresses,
+    /// Where a set keeps its copies of fields while it runs.
+    pub staging: u64,
+    pub check: bool,
+}
+
+/// The order of a set's vertices, and their places relative to each other.
+pub struct Schedule {
+    /// By tile, and then in the order added. A job's id is its position here.
+    slots: Arc<Vec<Slot>>,
+    /// The bytes of the objects, and their alignment.
+    objects: usize,
+    objects_align: usize,
+    pub staging: usize,
 }
 
 pub struct PreparedSet {
-    /// By tile, and then in the order added. A job's id is its position here.
-    pub vertices: Vec<Prepared>,
-    /// For each runner that has any: the address and the number of its jobs.
-    pub jobs: BTreeMap<usize, (u64, u64)>,
-    tiles: Vec<u32>,
-    generators: u64,
+    slots: Arc<Vec<Slot>>,
+    objects: u64,
 }
 
-/// What all the batches of a program share while they are laid out.
-pub struct Planner<'a> {
-    pub arena: &'a mut Arena,
-    pub homes: &'a VariableAddresses,
-    pub check: bool,
-    /// Where each batch keeps its copies of fields while it runs.
-    pub staging: u64,
-    pub runners: usize,
-    /// A tile's runner holds its globals, so it never changes.
-    pub runner_of: HashMap<u32, usize>,
-    /// The position of a vertex's file among all that the runners load.
-    pub library_of: &'a dyn Fn(&Instance) -> usize,
+/// All that the checker and its findings need of one vertex.
+pub struct Prepared<'a> {
+    pub vertex: Located<'a>,
+    pub fields: Vec<Connection>,
+    pub tracking: Tracking,
 }
 
-/// The staging area that these launches need.
-pub fn staging_size(launches: &[Launch], check: bool) -> usize {
-    let copy = |field: &Connection| {
-        if field.site == Site::Copy { field.bytes() + field.align.max(16) + GAP } else { 0 }
+/// Takes `size` aligned bytes from `free` on.
+fn take(free: &mut usize, size: usize, align: usize) -> usize {
+    let start = free.next_multiple_of(align);
+    *free = start + size;
+    start
+}
+
+/// Takes the room for the copy of a field.
+fn take_copy(free: &mut usize, launch: &Launch, field: usize) -> usize {
+    take(free, launch.group.bytes(field) + COPY_GAP, launch.group.kind(field).align.max(16))
+}
+
+/// Takes the room for a vertex's object, which comes first, and for the lists that it points to.
+fn take_state(free: &mut usize, instance: &Instance, check: bool) -> Vec<State> {
+    let (class, gap) = (instance.class(), if check { STATE_GAP } else { 0 });
+    // A size is a multiple of its type's alignment.
+    let align = MAX_OBJECT_ALIGN.min(1 << class.size.max(1).trailing_zeros()).max(8);
+    let address = take(free, class.size + gap, align) as u64;
+    let mut parts =
+        vec![State { owner: Owner::Object, address, size: class.size, is_writable: true }];
+    for (member, Member { shape, .. }) in class.members.iter().enumerate() {
+        let shape = shape.as_ref().expect("such a class is refused");
+        let is_state = shape.direction == Direction::State;
+        let size = match &instance.values[member] {
+            _ if is_state && shape.is_single => continue,
+            values if is_state => values.as_ref().map_or(0, Vec::len),
+            _ if shape.has_rows => instance.slots[member].len() * size_of::<Pointer>(),
+            _ => continue,
+        };
+        let address = take(free, size + gap, shape.align.max(16)) as u64;
+        parts.push(State { owner: Owner::Member(member), address, size, is_writable: is_state });
+    }
+    parts
+}
+
+impl Schedule {
+    /// `addresses` are given for a checked run.
+    pub fn new(
+        launches: &[Launch],
+        addresses: Option<StepAddresses<'_>>,
+        tables: &mut Interner<Vec<Slot>>,
+    ) -> Self {
+        let mut slots = Vec::new();
+        for (launch, Launch { group, .. }) in (0..).zip(launches) {
+            let positions = 0..group.vertices.len() as u32;
+            slots.extend(positions.map(|position| Slot { launch, position, object: 0, copies: 0 }));
+        }
+        slots.sort_by_key(|slot| slot.locate(launches).placed.tile);
+        slots.shrink_to_fit();
+
+        let (mut objects, mut objects_align, mut staging) = (0, MAX_OBJECT_ALIGN, 0);
+        for slot in &mut slots {
+            let vertex @ Located { launch, placed } = slot.locate(launches);
+            let class = vertex.instance().class();
+            let shapes = class.members.iter().flat_map(|member| &member.shape);
+            objects_align = shapes.map(|shape| shape.align).fold(objects_align, usize::max);
+            slot.object = take_state(&mut objects, vertex.instance(), addresses.is_some())[0]
+                .address as usize;
+            slot.copies = staging;
+            for field in placed.fields().filter(|&field| launch.is_copy(field)) {
+                take_copy(&mut staging, launch, field);
+            }
+            if let Some(addresses) = addresses {
+                staging += scratch_size(&launch.connections(placed, addresses), class);
+            }
+        }
+        Self { slots: tables.intern(slots), objects, objects_align, staging }
+    }
+
+    /// Makes the vertex objects. No constructor runs: their fields are written into zeroed memory.
+    pub fn prepare(
+        self,
+        launches: &[Launch],
+        layout: &Layout,
+        arena: &mut Arena,
+    ) -> Result<PreparedSet> {
+        let objects = arena.allocate(self.objects, self.objects_align, STATE_GAP)?;
+        let set = PreparedSet { slots: self.slots, objects };
+        for slot in set.slots.iter() {
+            let vertex = slot.locate(launches);
+            let (addresses, _) = layout.field_addresses(slot, vertex);
+            write_object(vertex, &addresses, &set.state(slot, vertex, layout), arena);
+        }
+        Ok(set)
+    }
+}
+
+fn write_object(vertex: Located<'_>, addresses: &[u64], state: &[State], arena: &mut Arena) {
+    let instance = vertex.instance();
+    let pointer = |slot: usize| Pointer {
+        address: addresses[slot],
+        count: vertex.launch.group.len(vertex.placed.fields().start + slot) as u64,
     };
-    let mut size = 0;
-    for launch in launches {
-        size += launch.fields.iter().map(copy).sum::<usize>();
-        for placed in launch.vertices.iter().filter(|_| check) {
-            let vertex = Located { launch, placed };
-            size += scratch_size(vertex.fields(), vertex.instance().class());
-        }
-    }
-    size
-}
-
-impl Planner<'_> {
-    pub fn plan(&mut self, launches: &[Launch]) -> Result<PreparedSet> {
-        let mut order: Vec<_> = (0..launches.len())
-            .flat_map(|launch| (0..launches[launch].vertices.len()).map(move |at| (launch, at)))
-            .collect();
-        order.sort_by_key(|&(launch, at)| launches[launch].vertices[at].tile);
-        let mut tiles: Vec<_> =
-            order.iter().map(|&(launch, at)| launches[launch].vertices[at].tile).collect();
-        tiles.dedup();
-        let generators = self.arena.allocate(tiles.len() * TILE_GENERATORS, 64, 4096)?;
-
-        let (mut vertices, mut jobs) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        let mut free = self.staging;
-        for (launch, position) in order {
-            let vertex =
-                Located { launch: &launches[launch], placed: &launches[launch].vertices[position] };
-            let prepared = self.prepare(vertex, (launch, position), &mut free)?;
-            let (tile, class) = (vertex.placed.tile, vertex.instance().class());
-            let next_runner = self.runner_of.len() % self.runners;
-            jobs.entry(*self.runner_of.entry(tile).or_insert(next_runner)).or_default().push(Job {
-                id: vertices.len() as u64,
-                tile: tile.into(),
-                library: (self.library_of)(vertex.instance()) as u64,
-                entry: class.entry,
-                kind: class.base as u64,
-                first_worker: vertex.placed.first_worker().into(),
-                object: prepared.object,
-                generators: generators
-                    + (tiles.partition_point(|&earlier| earlier < tile) * TILE_GENERATORS) as u64,
-                spans: prepared.tracking.table(),
-                span_count: if self.check { prepared.tracking.spans.len() as u64 } else { 0 },
-            });
-            vertices.push(prepared);
-        }
-        let store = |(runner, jobs): (usize, Vec<Job>)| {
-            Ok((runner, (self.arena.store(&jobs, 64)?, jobs.len() as u64)))
+    let mut write =
+        |address: u64, bytes: &[u8]| arena.bytes_mut(address, bytes.len()).copy_from_slice(bytes);
+    let mut lists = state[1..].iter().map(|list| list.address);
+    for (member, Member { offset, shape, .. }) in instance.class().members.iter().enumerate() {
+        let shape = shape.as_ref().expect("such a class is refused");
+        let (slots, place) = (instance.slots[member].clone(), state[0].address + *offset as u64);
+        let values = instance.values[member].as_deref().unwrap_or_default();
+        let mut list = |bytes: &[u8], count: usize| {
+            let address = lists.next().expect("each list has its room");
+            write(address, bytes);
+            Pointer { address, count: count as u64 }
         };
-        Ok(PreparedSet {
-            vertices,
-            jobs: jobs.into_iter().map(store).collect::<Result<_>>()?,
-            tiles,
-            generators,
-        })
-    }
-
-    fn prepare(
-        &mut self,
-        vertex: Located<'_>,
-        (launch, position): (usize, usize),
-        free: &mut u64,
-    ) -> Result<Prepared> {
-        let mut take = |size: usize, align: usize| {
-            let address = free.next_multiple_of(align as u64);
-            *free = address + size as u64;
-            address
+        let pointer = match shape.direction {
+            Direction::State if shape.is_single => {
+                write(place, values);
+                continue;
+            }
+            Direction::State => list(values, values.len() / shape.element.dtype().size()),
+            _ if shape.has_rows => {
+                let rows: Vec<_> = slots.map(pointer).collect();
+                list(bytemuck::cast_slice(&rows), rows.len())
+            }
+            _ => pointer(slots.start),
         };
-        let (fields, mut addresses, mut state) = (vertex.fields(), Vec::new(), Vec::new());
-        for field in fields {
-            let home = self.homes.address(field, vertex.placed.tile);
-            addresses.push(home.unwrap_or_else(|| take(field.bytes() + GAP, field.align.max(16))));
-        }
-        let object = self.object(vertex, &addresses, &mut state)?;
-        let size = if self.check { scratch_size(fields, vertex.instance().class()) } else { 0 };
-        let tracking = Tracking::new(fields, &addresses, &state, take(size, 1));
-        Ok(Prepared { launch, position, object, addresses, tracking })
-    }
-
-    /// Makes the vertex object. No constructor runs: its fields are written into zeroed memory.
-    fn object(
-        &mut self,
-        vertex: Located<'_>,
-        addresses: &[u64],
-        state: &mut Vec<State>,
-    ) -> Result<u64> {
-        let (instance, fields) = (vertex.instance(), vertex.fields());
-        let mut object = vec![0u8; instance.class().size];
-        for (member, Member { offset, shape, .. }) in instance.class().members.iter().enumerate() {
-            let shape = shape.as_ref().expect("such a class is refused");
-            let pointer = |slot: usize| Pointer {
-                address: addresses[slot],
-                count: fields[slot].layout.len() as u64,
-            };
-            let (slots, values) = (
-                instance.slots[member].clone(),
-                instance.values[member].as_deref().unwrap_or_default(),
-            );
-            let mut list = |bytes: &[u8], count: usize| -> Result<Pointer> {
-                let address = self.arena.store(bytes, shape.align)?;
-                let (size, is_writable) = (bytes.len(), !shape.has_rows);
-                state.push(State { owner: Owner::Member(member), address, size, is_writable });
-                Ok(Pointer { address, count: count as u64 })
-            };
-            let pointer = match shape.direction {
-                Direction::State if shape.is_single => None,
-                Direction::State => {
-                    Some(list(values, values.len() / shape.element.dtype().size())?)
-                }
-                _ if shape.has_rows => {
-                    let rows: Vec<_> = slots.map(pointer).collect();
-                    Some(list(bytemuck::cast_slice(&rows), rows.len())?)
-                }
-                _ => Some(pointer(slots.start)),
-            };
-            // The compiler may keep the next member in the padding after the count.
-            let bytes =
-                pointer.as_ref().map_or(values, |pointer| &bytemuck::bytes_of(pointer)[..12]);
-            object[*offset..][..bytes.len()].copy_from_slice(bytes);
-        }
-        let address = self.arena.store(&object, 64)?;
-        state.push(State { owner: Owner::Object, address, size: object.len(), is_writable: true });
-        Ok(address)
+        // The compiler may keep the next member in the padding after the count.
+        write(place, &bytemuck::bytes_of(&pointer)[..12]);
     }
 }
 
-impl Prepared {
-    pub fn locate<'a>(&self, launches: &'a [Launch]) -> Located<'a> {
-        let launch = &launches[self.launch];
-        Located { launch, placed: &launch.vertices[self.position] }
+impl Slot {
+    fn locate<'a>(&self, launches: &'a [Launch]) -> Located<'a> {
+        let launch = &launches[self.launch as usize];
+        Located { launch, placed: &launch.group.vertices[self.position as usize] }
     }
+}
 
-    fn copies<'a>(&self, launches: &'a [Launch]) -> impl Iterator<Item = (&'a Connection, u64)> {
-        let fields = self.locate(launches).fields().iter().zip(self.addresses.iter().copied());
-        fields.filter(|(field, _)| field.site == Site::Copy)
+impl Layout {
+    /// The address of each of a vertex's fields, and the end of its copies.
+    fn field_addresses(&self, slot: &Slot, vertex: Located<'_>) -> (Vec<u64>, u64) {
+        let (Located { launch, placed }, mut free) = (vertex, slot.copies);
+        let address = |field| {
+            let in_place = self.variables.address(launch, field, placed.tile);
+            in_place.unwrap_or_else(|| self.staging + take_copy(&mut free, launch, field) as u64)
+        };
+        (placed.fields().map(address).collect(), self.staging + free as u64)
     }
 }
 
 impl PreparedSet {
-    /// Gives the vertices their copies and their generators. `generators` start at tile `first`.
-    pub fn enter(
-        &self,
-        launches: &[Launch],
-        arena: &mut Arena,
-        memory: &Memory,
-        (first, generators): (u32, &[[Generator; WORKERS]]),
-    ) {
-        // Outputs are gathered too, so that an element which is not written stays as it was.
-        for (field, address) in self.vertices.iter().flat_map(|vertex| vertex.copies(launches)) {
-            memory.gather(&field.layout, arena.bytes_mut(address, field.bytes()));
-        }
-        let shared = arena.bytes_mut(self.generators, self.tiles.len() * TILE_GENERATORS);
-        for (tile, shared) in self.tiles.iter().zip(bytemuck::cast_slice_mut(shared)) {
-            *shared = generators[(tile - first) as usize];
-        }
+    /// Each vertex in the order of the jobs, with the address of its object.
+    pub fn vertices<'a>(&self, launches: &'a [Launch]) -> impl Iterator<Item = (Located<'a>, u64)> {
+        self.slots.iter().map(|slot| (slot.locate(launches), self.objects + slot.object as u64))
     }
 
-    pub fn leave(
+    fn state(&self, slot: &Slot, vertex: Located<'_>, layout: &Layout) -> Vec<State> {
+        take_state(&mut (self.objects as usize + slot.object), vertex.instance(), layout.check)
+    }
+
+    /// The vertices in full, in the order of the jobs.
+    pub fn expand<'a>(
         &self,
-        launches: &[Launch],
-        arena: &Arena,
-        memory: &mut Memory,
-        (first, generators): (u32, &mut [[Generator; WORKERS]]),
-    ) -> Result<()> {
-        let shared = arena.bytes(self.generators, self.tiles.len() * TILE_GENERATORS);
-        for (tile, shared) in self.tiles.iter().zip(bytemuck::cast_slice(shared)) {
-            generators[(tile - first) as usize] = *shared;
+        launches: &'a [Launch],
+        layout: &Layout,
+        tile_addresses: StepAddresses<'_>,
+    ) -> Vec<Prepared<'a>> {
+        let expand = |slot: &Slot| {
+            let vertex = slot.locate(launches);
+            let fields = vertex.launch.connections(vertex.placed, tile_addresses);
+            let (addresses, scratch) = layout.field_addresses(slot, vertex);
+            let tracking =
+                Tracking::new(&fields, &addresses, &self.state(slot, vertex, layout), scratch);
+            Prepared { vertex, fields, tracking }
+        };
+        self.slots.iter().map(expand).collect()
+    }
+
+    /// The copies between the variables and the staging area.
+    pub fn exchange(&self, launches: &[Launch], layout: &Layout) -> Exchange {
+        let mut builder = ExchangeBuilder::new(&layout.variables);
+        for slot in self.slots.iter() {
+            let (Located { launch, placed }, mut free) = (slot.locate(launches), slot.copies);
+            for field in placed.fields().filter(|&field| launch.is_copy(field)) {
+                let mut offset = take_copy(&mut free, launch, field);
+                let is_written = launch.group.kind(field).is_written();
+                launch.group.slabs(field, |variable, slab| {
+                    builder.add(variable, slab, &mut offset, is_written)
+                });
+            }
         }
-        let mut outputs = self
-            .vertices
-            .iter()
-            .flat_map(|vertex| vertex.copies(launches))
-            .filter(|(field, _)| field.is_written());
-        outputs.try_for_each(|(field, address)| {
-            memory.scatter(&field.layout, arena.bytes(address, field.bytes()))
-        })
+        builder.finish()
     }
 }

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use bytemuck::Zeroable;
 
 use super::arena::{Arena, memory_file};
+use crate::backend::cancel::CancelHandle;
 use crate::cpp::runner::protocol::{Event, NONE, Progress, Record, Request};
 
 /// How often the runners' progress is looked at.
@@ -154,6 +155,7 @@ pub fn run(
     work: Vec<(&mut Runner, Request)>,
     arena: &Arena,
     timeout: Duration,
+    cancel: &CancelHandle,
 ) -> (Vec<Message>, Option<Message>) {
     let begin = |(runner, request): (_, Request)| {
         let runner: &mut Runner = runner;
@@ -184,7 +186,7 @@ pub fn run(
             .filter(|assignment| !assignment.is_over)
             .filter(matters)
             .collect();
-        if waiting.is_empty() {
+        if waiting.is_empty() || cancel.is_cancelled() {
             break;
         }
         let watch = |assignment: &&mut Assignment<'_>| libc::pollfd {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tilesim_codelets::num::Trap;
 
 use super::libraries::Libraries;
-use super::prepared::{Located, Prepared, PreparedSet};
+use super::prepared::{Located, Prepared};
 use super::process::Message;
 use super::records::VertexMemory;
 use crate::check::{Finding, STAY_IN_BOUNDS, fault_error};
@@ -14,20 +14,19 @@ use crate::cpp::compile::codelets::portable_branch;
 use crate::cpp::compile::names;
 use crate::cpp::runner::protocol::{self, Event, Record, split_code};
 use crate::diag::{Code, Diagnostic, Error, Place};
-use crate::plan::Launch;
 
 /// What is needed to understand the records of one run of a batch.
 pub struct Decoder<'a> {
-    pub batch: &'a PreparedSet,
-    pub launches: &'a [Launch],
+    /// In the order of the jobs.
+    pub vertices: &'a [Prepared<'a>],
     pub libraries: &'a mut Libraries,
     pub timeout: Duration,
 }
 
 impl<'a> Decoder<'a> {
-    fn vertex(&self, job: u64) -> Option<(&'a Prepared, Located<'a>)> {
-        let prepared = self.batch.vertices.get(job as usize)?;
-        Some((prepared, prepared.locate(self.launches)))
+    fn vertex(&self, job: u64) -> Option<(&'a Prepared<'a>, Located<'a>)> {
+        let prepared = self.vertices.get(job as usize)?;
+        Some((prepared, prepared.vertex))
     }
 
     /// The tag of a printed line.
@@ -47,14 +46,14 @@ impl<'a> Decoder<'a> {
             return Place { source, ..Place::default() };
         };
         let workers = if is_supervisor(vertex) { Vec::new() } else { vec![record.worker as u32] };
-        Place { workers, source, ..vertex.launch.place(vertex.placed) }
+        Place { workers, source, ..vertex.launch.group.place(vertex.placed) }
     }
 
     /// The finding of the checker that a record stands for, if it is one.
     pub fn finding(&mut self, record: &Record) -> Option<Finding> {
         let (prepared, vertex) =
             self.vertex(record.job).filter(|_| record.event() != Event::Text)?;
-        let (fields, class) = (vertex.fields(), vertex.instance().class());
+        let (fields, class) = (&prepared.fields[..], vertex.instance().class());
         let memory = VertexMemory { tracking: &prepared.tracking, fields, class };
         let finding = memory.finding(record, self.place(record))?;
         Some(Finding { other_source: self.libraries.source(&[record.other_code]), ..finding })

@@ -9,7 +9,7 @@ use tilesim_codelets::vertex::{Kernel, KernelCode};
 use super::mirror::Address;
 use super::queue::{Buffer, Command, Grid, Queue};
 use crate::diag::Result;
-use crate::plan::{Launch, Placed};
+use crate::plan::Launch;
 
 /// Work-items in one command: the entry point counts them in 32 bits.
 pub const MAX_ITEMS: usize = 1 << 30;
@@ -59,7 +59,7 @@ pub fn command(
     shared: &Shared,
 ) -> Result<Option<Command>> {
     let Row { position, kernel, fields } = &rows[0];
-    let name = launch.group.name(&launch.vertices[*position]);
+    let name = launch.group.code.name(&launch.group.vertices[*position]);
     let program = queue.compiler.vertex(&kernel.code, fields.len(), &name)?;
 
     let most_items = rows.iter().map(|row| row.kernel.items).max().unwrap_or(1);
@@ -94,9 +94,9 @@ fn table(launch: &Launch, rows: &[Row<'_>]) -> Vec<u64> {
             table.extend(polynomials.flat_map(|terms| [terms as u64, (terms >> 64) as u64]));
             start
         });
-        let vertex: &Placed = &launch.vertices[*position];
+        let vertex = &launch.group.vertices[*position];
         let (tile, worker) = (vertex.tile as usize, vertex.first_worker() as usize);
-        let lengths = launch.fields_of(vertex).iter().map(|field| field.layout.len());
+        let lengths = vertex.fields().map(|field| launch.group.len(field));
         let places = fields.iter().zip(lengths).flat_map(|(field, len)| [field.offset, len]);
         let words =
             [tile, worker, kernel.items, parameters, jumps, *position].into_iter().chain(places);

@@ -9,7 +9,7 @@ use tilesim_codelets::opencl::{ENTRY, PRELUDE};
 use tilesim_codelets::vertex::{Feature, KernelCode};
 
 use super::cache::Entry;
-use super::queue::driver_error;
+use super::error::driver_error;
 use super::{Device, DeviceKind};
 use crate::diag::{Error, Result};
 

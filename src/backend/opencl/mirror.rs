@@ -1,27 +1,26 @@
-//! The device's copies of the variables and generators, and which side holds the latest values.
+//! The device's copies of the variables and generators.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::queue::{Buffer, Queue};
 use crate::diag::Result;
+use crate::state::{Item, Replica, State, Version, ZEROS};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Latest {
-    /// Nothing has written it, so it is all zeros.
-    Nowhere,
-    Host,
-    Device,
-    Both,
-}
-
-/// The device's side of one block of host memory. It is allocated when a step first needs it.
+/// The device's side of one item. It is allocated when a step first needs it.
 pub struct Mirror {
+    item: Item,
     len: usize,
     /// Every buffer but the last has this many bytes.
     buffer_len: usize,
-    buffers: Vec<Arc<Buffer>>,
-    pub latest: Latest,
+    buffers: Option<Arc<Buffers>>,
+    /// That of the bytes in the buffers, once they have any.
+    version: Option<Version>,
+}
+
+struct Buffers {
+    queue: Arc<Queue>,
+    list: Vec<Arc<Buffer>>,
 }
 
 /// A byte of device memory.
@@ -43,8 +42,8 @@ impl Address {
 }
 
 impl Mirror {
-    pub fn new(len: usize, buffer_len: usize, latest: Latest) -> Self {
-        Self { len, buffer_len, buffers: Vec::new(), latest }
+    pub fn new(item: Item, len: usize, buffer_len: usize) -> Self {
+        Self { item, len, buffer_len, buffers: None, version: None }
     }
 
     /// Whether these bytes lie in one buffer.
@@ -52,40 +51,62 @@ impl Mirror {
         bytes.start / self.buffer_len == (bytes.end - 1) / self.buffer_len
     }
 
-    pub fn address(&mut self, queue: &Queue, byte: usize) -> Result<Address> {
-        if self.buffers.is_empty() {
-            let starts = (0..self.len).step_by(self.buffer_len);
-            let allocate = |start| queue.allocate(self.buffer_len.min(self.len - start));
-            self.buffers = starts.map(allocate).collect::<Result<_>>()?;
+    fn buffers(&mut self, queue: &Arc<Queue>) -> Result<Arc<Buffers>> {
+        if let Some(buffers) = &self.buffers {
+            return Ok(buffers.clone());
         }
-        let buffer = self.buffers[byte / self.buffer_len].clone();
-        Ok(Address { buffer, offset: byte % self.buffer_len })
+        let starts = (0..self.len).step_by(self.buffer_len);
+        let allocate = |start| queue.allocate(self.buffer_len.min(self.len - start));
+        let list = starts.map(allocate).collect::<Result<_>>()?;
+        Ok(self.buffers.insert(Arc::new(Buffers { queue: queue.clone(), list })).clone())
     }
 
-    /// Brings the device's copy, of which an address has been taken, up to date.
-    pub fn send(&mut self, queue: &Queue, host: &[u8]) -> Result<()> {
-        for (buffer, bytes) in self.buffers.iter().zip(host.chunks(self.buffer_len)) {
-            match self.latest {
-                Latest::Nowhere => queue.zero(buffer)?,
-                Latest::Host => queue.write(buffer, bytes)?,
-                Latest::Device | Latest::Both => return Ok(()),
+    pub fn address(&mut self, queue: &Arc<Queue>, byte: usize) -> Result<Address> {
+        Ok(self.buffers(queue)?.address(byte))
+    }
+
+    /// Whether the device has bytes that the host lacks.
+    pub fn is_newer(&self, state: &State) -> bool {
+        self.version == Some(state.version(self.item)) && !state.is_on_host(self.item)
+    }
+
+    /// Brings the device's copy up to date for a command, which may then change it.
+    pub fn acquire(
+        &mut self,
+        queue: &Arc<Queue>,
+        state: &mut State,
+        is_written: bool,
+    ) -> Result<()> {
+        let (buffers, mut version) = (self.buffers(queue)?, state.version(self.item));
+        if self.version != Some(version) {
+            for (buffer, bytes) in
+                buffers.list.iter().zip(state.bytes(self.item)?.chunks(self.buffer_len))
+            {
+                if version == ZEROS { queue.zero(buffer)? } else { queue.write(buffer, bytes)? }
             }
         }
-        self.latest = Latest::Both;
+        if is_written {
+            version = state.change_on(buffers, self.item);
+        }
+        self.version = Some(version);
         Ok(())
     }
+}
 
-    /// Brings these bytes of the host's copy up to date, which must be out of date.
-    pub fn fetch(&mut self, queue: &Queue, host: &mut [u8], bytes: Range<usize>) -> Result<()> {
-        let mut start = bytes.start;
-        while start < bytes.end {
-            let from = self.address(queue, start)?;
-            let end = bytes.end.min(start + from.room());
-            queue.read(&from.buffer, from.offset, &mut host[start..end])?;
-            start = end;
-        }
-        if bytes.len() == self.len {
-            self.latest = Latest::Both;
+impl Buffers {
+    fn address(&self, byte: usize) -> Address {
+        let buffer_len = self.list[0].len;
+        Address { buffer: self.list[byte / buffer_len].clone(), offset: byte % buffer_len }
+    }
+}
+
+impl Replica for Buffers {
+    fn fetch(&self, host: &mut [u8], mut bytes: Range<usize>) -> Result<()> {
+        while !bytes.is_empty() {
+            let from = self.address(bytes.start);
+            let end = bytes.end.min(bytes.start + from.room());
+            self.queue.read(&from.buffer, from.offset, &mut host[bytes.start..end])?;
+            bytes.start = end;
         }
         Ok(())
     }

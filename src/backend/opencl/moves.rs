@@ -9,7 +9,7 @@ use tilesim_codelets::opencl::MOVE;
 use super::mirror::{Address, Mirror};
 use super::queue::{Buffer, Command, Grid, Queue};
 use crate::diag::Result;
-use crate::graph::{Layout, Run};
+use crate::graph::{Dimension, Layout};
 
 /// The most units in a piece, so that long runs are shared among work-items.
 const PIECE: usize = 2048;
@@ -68,30 +68,44 @@ impl Moves {
     /// Adds the copies between a view and the bytes from `packed` on.
     pub fn add(
         &mut self,
-        (queue, mirrors): (&Queue, &mut [Mirror]),
+        queue: &Arc<Queue>,
+        mirrors: &mut [Mirror],
         direction: Direction,
         layout: &Layout,
         packed: &Address,
     ) -> Result<()> {
-        let (mut packed, mut result) = (packed.clone(), Ok(()));
-        layout.runs(|mut run| {
-            let size = run.variable.dtype.size();
-            while run.len > 0 && result.is_ok() {
-                result = mirrors[run.variable.id].address(queue, run.start * size).map(|spread| {
-                    let fit = (spread.room() / size).div_ceil(run.stride.max(1));
-                    let len = if run.stride == 0 { run.len } else { fit.min(run.len) };
-                    self.add_run(direction, Run { len, ..run }, &spread, &packed);
+        let (mut packed, mut slabs) = (packed.clone(), Vec::new());
+        layout.slabs(|variable, slab| slabs.push((variable, slab)));
+        for (variable, slab) in slabs {
+            let (size, columns) = (variable.dtype.size(), slab.dimensions[2]);
+            for mut start in slab.row_starts() {
+                // A row is cut where it passes from one buffer to the next.
+                let mut left = columns.len;
+                while left > 0 {
+                    let spread = mirrors[variable.id].address(queue, start * size)?;
+                    let len = match columns.stride {
+                        0 => left,
+                        stride => left.min((spread.room() / size).div_ceil(stride)),
+                    };
+                    self.add_run(direction, Dimension { len, ..columns }, size, &spread, &packed);
                     packed.offset += len * size;
-                    run = Run { start: run.start + len * run.stride, len: run.len - len, ..run };
-                });
+                    start += len * columns.stride;
+                    left -= len;
+                }
             }
-        });
-        result
+        }
+        Ok(())
     }
 
-    /// Adds a run that lies in one buffer.
-    fn add_run(&mut self, direction: Direction, run: Run<'_>, spread: &Address, packed: &Address) {
-        let size = run.variable.dtype.size();
+    /// Adds a run of elements of `size` bytes that lies in one buffer.
+    fn add_run(
+        &mut self,
+        direction: Direction,
+        run: Dimension,
+        size: usize,
+        spread: &Address,
+        packed: &Address,
+    ) {
         let (count, unit, stride) = if run.stride == 1 {
             // Consecutive elements go in the widest unit that keeps every access aligned.
             let unit =

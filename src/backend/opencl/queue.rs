@@ -4,13 +4,9 @@
 
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use opencl3::command_queue::CommandQueue;
-use opencl3::error_codes::{
-    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
-    CL_OUT_OF_RESOURCES, ClError,
-};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
@@ -18,6 +14,7 @@ use opencl3::types::{CL_BLOCKING, cl_mem};
 
 use super::Device;
 use super::compiler::Compiler;
+use super::error::{LESS_MEMORY, driver_error};
 use crate::diag::{Error, Result};
 
 /// Commands that may be waiting, which bounds the driver's memory in a long loop.
@@ -26,7 +23,6 @@ const MAX_QUEUED: u32 = 1024;
 const LARGEST_BUFFER: u64 = (1 << 31) - 1;
 /// The work-group size of kernels that do not ask for one.
 const GROUP: usize = 64;
-const LESS_MEMORY: &str = "use smaller tensors, another device or another back end";
 
 /// Device memory.
 pub struct Buffer {
@@ -80,24 +76,8 @@ pub struct Queue {
     pub device: Device,
     pub compiler: Arc<Compiler>,
     commands: CommandQueue,
-    queued: u32,
+    queued: AtomicU32,
     in_use: Arc<AtomicU64>,
-}
-
-/// Words a driver's error for the user.
-pub fn driver_error(device: &Device, error: ClError) -> Error {
-    let name = &device.name;
-    Error::Unavailable(match error.0 {
-        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY | CL_INVALID_BUFFER_SIZE => {
-            format!("the OpenCL device {name} is out of memory ({error}); {LESS_MEMORY}")
-        }
-        CL_OUT_OF_RESOURCES => {
-            format!(
-                "the OpenCL device {name} is out of memory, or a kernel faulted ({error}); {LESS_MEMORY}"
-            )
-        }
-        _ => format!("the OpenCL device {name} failed ({error}); use another device or back end"),
-    })
 }
 
 impl Queue {
@@ -105,7 +85,7 @@ impl Queue {
         let compiler = Compiler::of(&device)?;
         let commands = CommandQueue::create_default(&compiler.context, 0);
         let commands = commands.map_err(|error| driver_error(&device, error))?;
-        Ok(Self { device, compiler, commands, queued: 0, in_use: Arc::default() })
+        Ok(Self { device, compiler, commands, queued: AtomicU32::new(0), in_use: Arc::default() })
     }
 
     fn check<T>(&self, result: opencl3::Result<T>) -> Result<T> {
@@ -198,19 +178,19 @@ impl Queue {
         Ok((local <= largest).then_some(Command { kernel, global, local, _buffers: buffers }))
     }
 
-    pub fn push(&mut self, command: &Command) -> Result<()> {
+    pub fn push(&self, command: &Command) -> Result<()> {
         let Command { kernel, global, local, .. } = command;
         // SAFETY: every argument is set, and the sizes have one dimension. That a kernel stays
         // inside its fields is its author's promise, which `Kernel` documents.
         self.check(unsafe {
             self.commands.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), global, local, &[])
         })?;
-        self.queued += 1;
-        if self.queued < MAX_QUEUED { Ok(()) } else { self.finish() }
+        let queued = self.queued.fetch_add(1, Ordering::Relaxed) + 1;
+        if queued < MAX_QUEUED { Ok(()) } else { self.finish() }
     }
 
-    pub fn finish(&mut self) -> Result<()> {
-        self.queued = 0;
+    pub fn finish(&self) -> Result<()> {
+        self.queued.store(0, Ordering::Relaxed);
         self.check(self.commands.finish())
     }
 }

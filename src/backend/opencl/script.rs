@@ -1,6 +1,5 @@
 //! Turns a launch or a copy into commands, once, so that running it again costs the host little.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,8 +11,8 @@ use super::mirror::{Address, Mirror};
 use super::moves::{Direction, Moves};
 use super::queue::{Buffer, Command, Queue};
 use crate::diag::Result;
-use crate::graph::Layout;
-use crate::plan::{Connection, Launch, Transfer};
+use crate::graph::{Layout, Placed, RustVertices, Transfer, Use};
+use crate::plan::Launch;
 
 /// OpenCL promises room for 128 arguments of 8 bytes.
 const MAX_FIELDS: usize = 64;
@@ -22,33 +21,24 @@ const MAX_STAGED: usize = 256 << 20;
 /// Staged fields start on multiples of this, which suits the widest moves.
 const STAGED_ALIGN: usize = 16;
 
-/// Why the device cannot take a job.
-pub type Declined = String;
+pub enum Scripted {
+    Ready(Script),
+    /// The device cannot take the work, for this reason.
+    Declined(String),
+}
 
 #[derive(Default)]
 pub struct Script {
     pub commands: Vec<Command>,
-    /// The variables that must be on the device, and those that change there.
-    pub used: BTreeSet<usize>,
-    pub written: BTreeSet<usize>,
+    /// The variables that must be on the device.
+    pub uses: Vec<Use>,
     pub generators: bool,
     pub may_fail: bool,
 }
 
-impl Script {
-    fn touch(&mut self, layout: &Layout, is_written: bool) {
-        layout.runs(|run| {
-            self.used.insert(run.variable.id);
-            if is_written {
-                self.written.insert(run.variable.id);
-            }
-        });
-    }
-}
-
 /// What scripts refer to.
 pub struct Resources {
-    pub queue: Queue,
+    pub queue: Arc<Queue>,
     pub variables: Vec<Mirror>,
     pub generators: Mirror,
     pub first_tile: u32,
@@ -66,13 +56,17 @@ enum Location {
 }
 
 impl Resources {
-    pub fn launch(&mut self, launch: &Launch, mode: FloatMode) -> Result<Result<Script, Declined>> {
-        let vertices = match self.accept(launch, mode) {
+    pub fn launch(
+        &mut self,
+        launch: &Launch,
+        code: &dyn RustVertices,
+        mode: FloatMode,
+    ) -> Result<Scripted> {
+        let vertices = match self.accept(launch, code, mode) {
             Ok(vertices) => vertices,
-            Err(reason) => return Ok(Err(reason)),
+            Err(reason) => return Ok(Scripted::Declined(reason)),
         };
-        let mut script = Script::default();
-        launch.fields.iter().for_each(|field| script.touch(&field.layout, field.is_written()));
+        let mut script = Script { uses: launch.uses.clone(), ..Script::default() };
         script.generators = vertices.iter().any(|vertex| vertex.kernel.code.generators);
         script.may_fail = vertices.iter().any(|vertex| vertex.kernel.code.failure.is_some());
         let shared = Shared {
@@ -96,11 +90,15 @@ impl Resources {
             let (wave, later) = rest.split_at(rest.iter().take_while(fits).count());
             match self.wave(launch, wave, staging.clone(), &shared)? {
                 Some(commands) => script.commands.extend(commands),
-                None => return Ok(Err("its work-group is too large for the device".into())),
+                None => {
+                    return Ok(Scripted::Declined(
+                        "its work-group is too large for the device".into(),
+                    ));
+                }
             }
             rest = later;
         }
-        Ok(Ok(script))
+        Ok(Scripted::Ready(script))
     }
 
     fn most_staged(&self) -> usize {
@@ -118,14 +116,19 @@ impl Resources {
     }
 
     /// Decides whether the device can run every vertex, before anything is allocated.
-    fn accept(&self, launch: &Launch, mode: FloatMode) -> Result<Vec<Accepted>, Declined> {
+    fn accept(
+        &self,
+        launch: &Launch,
+        code: &dyn RustVertices,
+        mode: FloatMode,
+    ) -> Result<Vec<Accepted>, String> {
         if mode.traps() {
             return Err("a floating-point trap is on".into());
         }
         let device = &self.queue.device;
         let mut accepted = Vec::new();
-        for (position, vertex) in launch.vertices.iter().enumerate() {
-            let (kernel, fields) = (launch.group.kernel(vertex, mode)?, launch.fields_of(vertex));
+        for (position, vertex) in launch.group.vertices.iter().enumerate() {
+            let (kernel, fields) = (code.kernel(vertex, mode)?, vertex.fields());
             device.lack(&kernel.code.features).map_or(Ok(()), Err)?;
             if fields.len() > MAX_FIELDS {
                 return Err(format!("the vertex has more than {MAX_FIELDS} fields"));
@@ -138,16 +141,17 @@ impl Resources {
             {
                 return Err(format!("its kernel needs more local memory than {} has", device.name));
             }
-            let site = |field| self.site(field, fields, kernel.elementwise);
-            let sites = fields.iter().map(site).collect::<Result<Vec<_>, _>>()?;
+            let locate = |field| self.locate(launch, vertex, field, kernel.elementwise);
+            let locations = fields.clone().map(locate).collect::<Result<Vec<_>, _>>()?;
             let staged =
-                fields.iter().zip(&sites).filter(|(_, site)| matches!(site, Location::Staged));
-            let staged =
-                staged.map(|(field, _)| field.bytes().next_multiple_of(STAGED_ALIGN)).sum();
+                fields.zip(&locations).filter(|(_, location)| matches!(location, Location::Staged));
+            let staged = staged
+                .map(|(field, _)| launch.group.bytes(field).next_multiple_of(STAGED_ALIGN))
+                .sum();
             if staged > self.most_staged() {
                 return Err("its scattered fields do not fit one allocation".into());
             }
-            accepted.push(Accepted { position, kernel, sites, staged });
+            accepted.push(Accepted { position, kernel, locations, staged });
         }
         Ok(accepted)
     }
@@ -157,25 +161,33 @@ impl Resources {
         layout.span().filter(|(variable, bytes)| self.variables[*variable].is_contiguous(bytes))
     }
 
-    fn site(
+    fn locate(
         &self,
-        field: &Connection,
-        fields: &[Connection],
+        launch: &Launch,
+        vertex: &Placed,
+        field: usize,
         elementwise: bool,
-    ) -> Result<Location, Declined> {
-        if field.bytes() == 0 {
+    ) -> Result<Location, String> {
+        let group = &launch.group;
+        if group.len(field) == 0 {
             return Ok(Location::Empty);
-        } else if let Some((slot, _)) = field.alias {
-            let is_whole = fields[slot as usize].bytes() == field.bytes();
-            return is_whole
-                .then_some(Location::SameAs(slot as usize))
-                .ok_or("an input is a part of an output".into());
+        } else if let Some(&(slot, _)) = launch.aliases.get(&field) {
+            if group.bytes(vertex.fields().start + slot as usize) != group.bytes(field) {
+                return Err("an input is a part of an output".into());
+            }
+            return Ok(Location::SameAs(slot as usize));
         }
-        let Some((variable, bytes)) = self.span(&field.layout) else { return Ok(Location::Staged) };
+        let Some((variable, bytes)) = self.span(&group.layout(field)) else {
+            return Ok(Location::Staged);
+        };
         // Any other input holds what its tensor did before the vertex ran.
-        let outputs = fields.iter().filter(|other| other.is_written() && !field.is_written());
-        let is_overwritten =
-            outputs.filter_map(|output| self.span(&output.layout)).any(|(other, written)| {
+        let is_written = |field: &usize| group.kind(*field).is_written();
+        let mut outputs = vertex
+            .fields()
+            .filter(is_written)
+            .filter_map(|output| self.span(&group.layout(output)));
+        let is_overwritten = !is_written(&field)
+            && outputs.any(|(other, written)| {
                 let overlaps =
                     other == variable && written.start < bytes.end && bytes.start < written.end;
                 overlaps && !(elementwise && written == bytes)
@@ -193,10 +205,10 @@ impl Resources {
     ) -> Result<Option<Vec<Command>>> {
         let (mut gathers, mut scatters, mut rows) =
             (Moves::default(), Moves::default(), Vec::new());
-        for Accepted { position, kernel, sites, .. } in vertices {
+        for Accepted { position, kernel, locations, .. } in vertices {
             let mut fields = Vec::new();
-            for (field, site) in launch.fields_of(&launch.vertices[*position]).iter().zip(sites) {
-                fields.push(match site {
+            for (field, location) in launch.group.vertices[*position].fields().zip(locations) {
+                fields.push(match location {
                     Location::InVariable(variable, bytes) => {
                         self.variables[*variable].address(&self.queue, bytes.start)?
                     }
@@ -205,22 +217,19 @@ impl Resources {
                     }
                     Location::Staged => {
                         // Outputs are gathered too, so that an element which is not written stays.
-                        self.add_moves(&mut gathers, Direction::Gather, &field.layout, &free)?;
-                        if field.is_written() {
-                            self.add_moves(
-                                &mut scatters,
-                                Direction::Scatter,
-                                &field.layout,
-                                &free,
-                            )?;
+                        let layout = launch.group.layout(field);
+                        self.add_moves(&mut gathers, Direction::Gather, &layout, &free)?;
+                        if launch.group.kind(field).is_written() {
+                            self.add_moves(&mut scatters, Direction::Scatter, &layout, &free)?;
                         }
-                        let next = free.plus(field.bytes().next_multiple_of(STAGED_ALIGN));
+                        let next =
+                            free.plus(launch.group.bytes(field).next_multiple_of(STAGED_ALIGN));
                         std::mem::replace(&mut free, next)
                     }
                 });
             }
-            for (slot, site) in sites.iter().enumerate() {
-                if let Location::SameAs(output) = site {
+            for (slot, location) in locations.iter().enumerate() {
+                if let Location::SameAs(output) = location {
                     fields[slot] = fields[*output].clone();
                 }
             }
@@ -244,23 +253,21 @@ impl Resources {
         layout: &Layout,
         packed: &Address,
     ) -> Result<()> {
-        moves.add((&self.queue, &mut self.variables), direction, layout, packed)
+        moves.add(&self.queue, &mut self.variables, direction, layout, packed)
     }
 
-    pub fn copy(&mut self, transfer: &Transfer) -> Result<Result<Script, Declined>> {
+    pub fn copy(&mut self, transfer: &Transfer) -> Result<Scripted> {
         let (from, to) = (&transfer.from.layout, &transfer.to.layout);
         let (len, size) = (from.len(), transfer.from.dtype().size());
-        let mut script = Script::default();
-        script.touch(from, false);
-        script.touch(to, true);
+        let mut script = Script { uses: transfer.uses.clone(), ..Script::default() };
 
         let mut steps = Vec::new();
         if let Some((variable, bytes)) = self.span(to).filter(|_| !transfer.overlapping) {
             let target = self.variables[variable].address(&self.queue, bytes.start)?;
             steps.push((Direction::Gather, from.clone(), target));
         } else if transfer.overlapping && len * size > self.most_staged() {
-            return Ok(Err(
-                "the copy overwrites its source, and does not fit one allocation".into()
+            return Ok(Scripted::Declined(
+                "the copy overwrites its source, and does not fit one allocation".into(),
             ));
         } else {
             let staging = self.staging(len * size)?;
@@ -276,7 +283,7 @@ impl Resources {
             self.add_moves(&mut moves, direction, &layout, &packed)?;
             script.commands.extend(moves.commands(&self.queue)?);
         }
-        Ok(Ok(script))
+        Ok(Scripted::Ready(script))
     }
 }
 
@@ -284,7 +291,7 @@ impl Resources {
 struct Accepted {
     position: usize,
     kernel: Kernel,
-    sites: Vec<Location>,
+    locations: Vec<Location>,
     /// The bytes of its staged fields.
     staged: usize,
 }

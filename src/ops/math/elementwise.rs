@@ -235,8 +235,8 @@ impl<'a> Stretched<'a> {
             };
         }
         let wrapped = (first + count).saturating_sub(len);
-        let ranges = vec![first..first + count - wrapped, 0..wrapped];
-        let read = crate::graph::Part { tile: 0, ranges }.of(self.input);
+        let read =
+            self.input.select(&[first..first + count - wrapped, 0..wrapped].into_iter().collect());
         Operand { field: field(&read), repeat, phase: range.start % repeat }
     }
 }

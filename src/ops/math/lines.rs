@@ -132,7 +132,7 @@ impl Cut {
     }
 
     /// Adds a vertex for each piece. `build` connects its results.
-    pub fn execute<V: Vertex>(
+    pub fn execute<V: Vertex + PartialEq>(
         &self,
         graph: &mut Graph,
         build: impl Fn(&mut Connector<'_>, Stage) -> V,
@@ -159,7 +159,7 @@ impl Cut {
                 )
             });
         }
-        stages.execute(graph)
+        stages.execute::<V>(graph)
     }
 }
 

@@ -89,6 +89,9 @@ fn multiply(
     out: Destination,
 ) -> Result<Tensor> {
     let dtype = common_dtype(&[("a", a), ("b", b)], Some(NUMBERS))?;
+    for (key, factor) in [("a", a), ("b", b)] {
+        graph.check_access(&factor.layout, Role::Input).map_err(|error| error.at(key))?;
+    }
     let left = Matrices::new("a", a, matches!(transpose, Transpose::Neither | Transpose::B))?;
     let right = Matrices::new("b", b, matches!(transpose, Transpose::B | Transpose::Both))?;
     if left.terms != right.terms {
@@ -163,5 +166,5 @@ fn in_blocks(graph: &mut Graph, a: &Matrices, b: &Matrices, out: &Tensor) -> Res
             });
         }
     }
-    stages.execute(graph)
+    stages.execute::<MatMul>(graph)
 }

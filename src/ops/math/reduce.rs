@@ -7,7 +7,7 @@ use super::common_dtype;
 use super::lines::Cut;
 use crate::builder::Graph;
 use crate::diag::{Result, refuse};
-use crate::graph::{Mapping, Tensor};
+use crate::graph::{Role, Tensor};
 use crate::ops::Destination;
 use crate::ops::staging::apart_from;
 
@@ -116,6 +116,7 @@ fn reduce(
     out: Destination,
 ) -> Result<Tensor> {
     let dtype = common_dtype(&[(key, x)], Some(NUMBERS))?;
+    graph.check_access(&x.layout, Role::Input).map_err(|error| error.at(key))?;
     let reduced = axes.flags(x.shape())?;
     let lens = || x.shape().iter().copied().zip(reduced.iter().copied());
     let count = lens().filter(|(_, gone)| *gone).map(|(len, _)| len).product();
@@ -178,6 +179,7 @@ fn arg_extreme(
     out: Destination,
 ) -> Result<Tensor> {
     let dtype = common_dtype(&[("x", x)], Some(NUMBERS))?;
+    graph.check_access(&x.layout, Role::Input).map_err(|error| error.at("x"))?;
     let axis = axis_index(axis, x.shape()).map_err(|error| error.at("axis"))?;
     let mut shape = x.shape().to_vec();
     let len = shape.remove(axis);
@@ -190,12 +192,7 @@ fn arg_extreme(
         let mut cut = Cut::new(graph, x, &reduced)?;
         let mut best = None;
         if cut.has_chains() {
-            best = Some(graph.scratch(
-                "best so far",
-                dtype,
-                &shape,
-                &Mapping::Regions(out.regions()),
-            )?);
+            best = Some(graph.scratch("best so far", dtype, &shape, &out.mapping())?);
             // The temporary may have left less room.
             cut = Cut::new(graph, x, &reduced)?;
         }

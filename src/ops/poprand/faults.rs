@@ -6,7 +6,7 @@ use tilesim_codelets::poprand::{Distribution, Profile};
 
 use crate::builder::Graph;
 use crate::diag::{Code, Diagnostic};
-use crate::graph::Part;
+use crate::graph::Share;
 
 fn warn(graph: &mut Graph, message: String, help: &str) {
     graph.warn(Diagnostic::new(Code::LibraryFault, message, help));
@@ -16,7 +16,7 @@ pub fn of_distribution(
     graph: &mut Graph,
     distribution: Distribution,
     dtype: DType,
-    parts: &[Part],
+    shares: &[Share],
 ) {
     if dtype == DType::F16 {
         too_large_for_f16(graph, distribution);
@@ -35,7 +35,9 @@ pub fn of_distribution(
             }
         }
         Distribution::TruncatedNormal { .. } => {
-            if let Some(Part { tile, .. }) = parts.iter().find(|part| part.len() % 2 == 1) {
+            if let Some(Share { tile, .. }) =
+                shares.iter().find(|share| share.elements.len() % 2 == 1)
+            {
                 let message = format!(
                     "tile {tile} holds an odd number of f32 elements, and the chip's library may stop drawing its last one too early, leaving the mean"
                 );

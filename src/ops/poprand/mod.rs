@@ -19,7 +19,7 @@ use tilesim_codelets::poprand::{
 
 use crate::builder::Graph;
 use crate::diag::{Error, Result, refuse};
-use crate::graph::{ComputeSet, Mapping, Role, Tensor};
+use crate::graph::{ComputeSet, Role, Tensor};
 use crate::target::Target;
 
 impl From<BadParameter> for Error {
@@ -74,12 +74,7 @@ pub fn dropout(graph: &mut Graph, x: &Tensor, out: &Tensor, keep: f64, scale: f6
         // Another tile may write an element before this one reads it.
         let shifted = x.overlaps(out) && !x.layout.is_same_span(&out.layout);
         if shifted {
-            let before = graph.scratch(
-                "dropout input",
-                x.dtype(),
-                x.shape(),
-                &Mapping::Regions(out.regions()),
-            )?;
+            let before = graph.scratch("dropout input", x.dtype(), x.shape(), &out.mapping())?;
             graph.copy(x, &before)?;
             return sample(graph, distribution, Some(&before), out);
         }
@@ -107,12 +102,13 @@ pub(crate) fn sample(
     out: &Tensor,
 ) -> Result<()> {
     let profile = graph.profile();
-    let parts = out.parts();
+    graph.check_access(&out.layout, Role::Output).map_err(|error| error.at("out"))?;
+    let shares = out.shares().map_err(|error| error.at("out"))?;
     if profile == Profile::Hardware && !distribution.copies() {
-        let most = parts.iter().map(crate::graph::Part::len).max().unwrap_or(0);
+        let most = shares.iter().map(|share| share.elements.len()).max().unwrap_or(0);
         check_work_split(graph.target(), most, out.len())?;
     }
-    faults::of_distribution(graph, distribution, out.dtype(), &parts);
+    faults::of_distribution(graph, distribution, out.dtype(), &shares);
     let mut set = ComputeSet::new();
     set.add_on(out, |vertex| Sample {
         distribution,
@@ -120,6 +116,7 @@ pub(crate) fn sample(
         out: vertex.built_in(Role::Output, "out", out),
         x: x.map(|x| vertex.built_in(Role::Input, "x", x)),
     });
+    set.merge_equal::<Sample>();
     graph.execute(set)
 }
 

@@ -98,7 +98,7 @@ fn seed_workers(graph: &mut Graph, seed: Seed, words: Option<&Tensor>) -> Result
 
 fn is_constant(tensor: &Tensor) -> bool {
     let mut is_constant = true;
-    tensor.layout.runs(|run| is_constant &= run.variable.kind == Kind::Constant);
+    tensor.layout.slabs(|variable, _| is_constant &= variable.kind == Kind::Constant);
     is_constant
 }
 

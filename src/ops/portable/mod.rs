@@ -19,7 +19,7 @@ use crate::tensor::Array;
 /// Adds a variable on the host that starts with these values.
 fn host_variable(graph: &mut Graph, name: &str, values: Array) -> Result<Tensor> {
     let variable = graph.host_tensor(name, values.dtype(), values.shape())?;
-    graph.initial.push((variable.clone(), values));
+    graph.set_initial(&variable, values);
     Ok(variable)
 }
 

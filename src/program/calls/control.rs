@@ -2,9 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tilesim_codelets::num::FloatMode;
 
 use crate::diag::Result;
+use crate::graph::ModeChange;
 use crate::program::call::{Call, Op, Scope};
 use crate::program::names::TensorRef;
 
@@ -48,13 +48,8 @@ struct Switches {
 
 impl Call for Switches {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        scope.graph.set_float_mode(move |mode: &mut FloatMode| {
-            mode.inv = self.inv.unwrap_or(mode.inv);
-            mode.div0 = self.div0.unwrap_or(mode.div0);
-            mode.oflo = self.oflo.unwrap_or(mode.oflo);
-            mode.esr = self.esr.unwrap_or(mode.esr);
-            mode.nanoo = self.nanoo.unwrap_or(mode.nanoo);
-        })
+        let Self { inv, div0, oflo, esr, nanoo } = self;
+        scope.graph.change_mode(ModeChange::Switches([inv, div0, oflo, esr, nanoo]))
     }
 }
 

@@ -220,7 +220,7 @@ impl Constants {
             Entry::Occupied(known) => Ok(known.get().clone()),
             Entry::Vacant(new) => {
                 let tensor = scope.graph.host_tensor(field, dtype, values.shape())?;
-                scope.graph.initial.push((tensor.clone(), values));
+                scope.graph.set_initial(&tensor, values);
                 Ok(new.insert(tensor).clone())
             }
         }

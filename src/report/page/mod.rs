@@ -9,9 +9,10 @@ use std::path::Path;
 
 use super::compare::Comparison;
 use super::mapped::MappedArray;
+use crate::backend::Paths;
 use crate::builder::Graph;
 use crate::diag::{Diagnostic, Result};
-use crate::engine::{Engine, Paths};
+use crate::engine::Engine;
 use crate::graph::{Step, Tensor};
 use crate::io::{self, Pending};
 use crate::target::Target;
@@ -158,7 +159,7 @@ impl Page {
                 exchanged: 0,
                 cycles: 0,
             };
-            for cost in step.costs() {
+            for cost in graph.costs(step) {
                 row.tiles = row.tiles.max(cost.tiles.len());
                 row.exchanged += cost.exchanged;
                 row.cycles = row.cycles.saturating_add(cost.cycles);

@@ -1,0 +1,47 @@
+//! What users should know of their C++ vertices before any runs.
+
+use std::collections::HashSet;
+
+use crate::check::Findings;
+use crate::cpp::Direction;
+use crate::diag::{Code, Diagnostic, Place};
+use crate::graph::{Instance, Step};
+
+/// Says, once for each class in a step, how its vertices differ here from what was written.
+pub fn warn<'a>(
+    step: &Step,
+    instances: impl Iterator<Item = &'a Instance>,
+    findings: &mut Findings,
+) {
+    let mut seen = HashSet::new();
+    for instance in instances {
+        let class = instance.class();
+        let mut add = |message: String, help: String| {
+            let place = Place {
+                step: Some(step.label.clone()),
+                vertex: Some(class.name.clone()),
+                ..Place::default()
+            };
+            findings.add(Diagnostic::new(Code::Codelet, message, help).at(place));
+        };
+        if class.is_external && seen.insert((&class.name, None)) {
+            add(
+                "the chip runs this vertex's assembly, and its C++ body runs here".to_owned(),
+                "their results may differ; with \"ipu\": false most files declare the C++ body to be the real one".to_owned(),
+            );
+        }
+        for (member, value) in class.members.iter().zip(&*instance.values) {
+            let is_state =
+                member.shape.as_ref().is_some_and(|shape| shape.direction == Direction::State);
+            if is_state && value.is_none() && seen.insert((&class.name, Some(&member.name))) {
+                add(
+                    format!("field `{}` has no value, so it starts as zero or empty", member.name),
+                    format!(
+                        "give `{}` a value; a vertex's constructor and default initialisers never run",
+                        member.name
+                    ),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! One run: goes through the steps, and offers their work to the back ends.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::options::Options;
+use crate::backend::{CancelHandle, Context, Executor, StepRecord, Threads, stretches};
+use crate::diag::{Code, Diagnostic, Result};
+use crate::graph::{Action, Description, Host, SequenceId, Step, Tensor, Transfer};
+use crate::plan::{Plan, SetPlan, validate_set};
+use crate::state::{Item, State};
+use crate::tensor::Array;
+
+pub struct Run<'a> {
+    pub graph: &'a Description,
+    pub plan: &'a Plan,
+    pub state: &'a mut State,
+    /// In the order in which they are offered work.
+    pub executors: &'a mut [Box<dyn Executor>],
+    /// By step id.
+    pub records: &'a mut [StepRecord],
+    pub options: &'a Options,
+    pub threads: &'a Threads,
+    pub cancel: &'a CancelHandle,
+    /// Called after each step.
+    pub progress: &'a mut dyn FnMut(),
+    /// When the `while` loop that is running must have ended.
+    pub deadline: Option<Instant>,
+}
+
+impl Run<'_> {
+    /// Runs a sequence, and waits for the back ends.
+    pub fn complete(mut self, sequence: SequenceId) -> Result<()> {
+        self.sequence(sequence)?;
+        self.executors.iter_mut().try_for_each(|executor| executor.finish())
+    }
+
+    fn sequence(&mut self, sequence: SequenceId) -> Result<()> {
+        self.cancel.check()?;
+        self.check_deadline()?;
+        for step in self.graph.steps_of(sequence) {
+            self.records[step.id].runs += 1;
+            for action in &step.actions {
+                self.cancel.check()?;
+                self.act(step, action).map_err(|error| error.in_step(&step.label))?;
+            }
+            (self.progress)();
+        }
+        Ok(())
+    }
+
+    fn act(&mut self, step: &Step, action: &Action) -> Result<()> {
+        match *action {
+            Action::Execute(set) => self.compute(step, &self.plan.sets[set]),
+            Action::Copy(ref transfer) => self.copy(step, transfer),
+            Action::Host { ref action, first_worker, .. } => {
+                let set = action.prepare(&mut HostView { state: self.state, step })?;
+                let groups: Vec<_> = set.finish(first_worker)?.into_iter().map(Arc::new).collect();
+                validate_set(self.graph, &groups)?;
+                self.compute(step, &SetPlan::new(&groups))
+            }
+            Action::SetMode(ref change) => {
+                change.apply(&mut self.state.mode);
+                Ok(())
+            }
+            Action::Print { ref name, ref shape, ref tensor } => {
+                self.check_written(step, tensor, "printed");
+                let head = self.state.read(&tensor.window(0..tensor.len().min(Array::SHOWN)))?;
+                self.state.print(&format!("{name}: {}\n", head.preview(shape)));
+                Ok(())
+            }
+            Action::Repeat { body, .. } if self.graph.steps_of(body).len() == 0 => Ok(()),
+            Action::Repeat { count, body } => (0..count).try_for_each(|_| self.sequence(body)),
+            Action::If { ref condition, then, otherwise } => {
+                let branch = if self.holds(step, condition)? { then } else { otherwise };
+                self.sequence(branch)
+            }
+            Action::While { before, ref condition, body } => {
+                // The outermost loop's time runs out first, and bounds all that is inside it.
+                let outer = self.deadline;
+                self.deadline = outer.or_else(|| Instant::now().checked_add(self.options.timeout?));
+                self.sequence(before)?;
+                while self.holds(step, condition)? {
+                    self.sequence(body)?;
+                    self.sequence(before)?;
+                }
+                self.deadline = outer;
+                Ok(())
+            }
+        }
+    }
+
+    fn compute(&mut self, step: &Step, set: &SetPlan) -> Result<()> {
+        let mut context = Context {
+            state: self.state,
+            step,
+            record: &mut self.records[step.id],
+            addresses: self.plan.addresses.during(&step.scratch),
+            backend: self.options.backend,
+            threads: self.threads,
+            cancel: self.cancel,
+        };
+        for launches in stretches(&set.launches) {
+            let mut executors = self.executors.iter_mut();
+            while !executors
+                .next()
+                .expect("each kind of code has an executor")
+                .compute(launches, &mut context)?
+            {}
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, step: &Step, transfer: &Transfer) -> Result<()> {
+        self.check_written(step, &transfer.from, "copied");
+        if let Some(shadow) = &mut self.state.shadow {
+            shadow.mark_written(&transfer.to.layout)?;
+        }
+        for executor in self.executors.iter_mut() {
+            if executor.copy(transfer, self.state)? {
+                return Ok(());
+            }
+        }
+        self.state.copy(transfer)
+    }
+
+    fn check_deadline(&self) -> Result<()> {
+        if self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            return Ok(());
+        }
+        let limit = self.options.timeout.unwrap_or_default();
+        let message = format!("a `while` loop was still running after {limit:?}");
+        let help = "make a step of the loop set its condition to zero, or allow more time";
+        Err(Diagnostic::new(Code::Timeout, message, help).into())
+    }
+
+    fn holds(&mut self, step: &Step, condition: &Tensor) -> Result<bool> {
+        self.check_written(step, condition, "tested");
+        let value = self.state.read(condition)?;
+        Ok(value.words().any(|bits| condition.dtype().decode(bits).to_f64() != 0.0))
+    }
+
+    fn check_written(&mut self, step: &Step, tensor: &Tensor, used: &'static str) {
+        let Some(shadow) = &self.state.shadow else { return };
+        if let Some(finding) = shadow.check(&tensor.layout, used) {
+            self.state.report(step, finding);
+        }
+    }
+}
+
+struct HostView<'a> {
+    state: &'a mut State,
+    step: &'a Step,
+}
+
+fn host_variable(tensor: &Tensor) -> usize {
+    tensor.layout.whole_variable().expect("a host action uses whole variables").id
+}
+
+impl Host for HostView<'_> {
+    fn bytes(&mut self, tensor: &Tensor) -> Result<&[u8]> {
+        self.state.bytes(Item::Variable(host_variable(tensor)))
+    }
+
+    fn bytes_mut(&mut self, tensor: &Tensor) -> Result<&mut [u8]> {
+        Ok(self.state.bytes_mut(host_variable(tensor))?)
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        self.state.report(self.step, warning);
+    }
+}
