@@ -98,7 +98,7 @@ fn out_of_memory(wanted: Arguments<'_>) -> ! {
 }
 
 /// The system's allocator, except that a failure is a refusal and not an abort. The library
-/// reports a failure to allocate a tensor or read a file by itself; this is for all the rest.
+/// maps large tensors itself, and reports when that fails; this is for all the rest.
 struct Allocator;
 
 #[global_allocator]

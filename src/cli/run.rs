@@ -126,7 +126,7 @@ fn execute(
         page.add_graph(program.graph());
         tensors.extend(program.tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())));
     }
-    let mut engine = args.simulation.load(program, &requests.inputs, |_, _| {})?;
+    let mut engine = args.simulation.load(program, &requests.inputs, |_, _| Ok(()))?;
 
     let print = |text: &str| {
         if matches!(args.show.format, Some(Format::Json | Format::Csv)) && !args.dump.is_empty() {

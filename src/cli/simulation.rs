@@ -56,7 +56,7 @@ impl SimulationFlags {
         &self,
         program: Program,
         inputs: &[Binding],
-        mut written: impl FnMut(&str, &Array),
+        mut written: impl FnMut(&str, &Array) -> Result<()>,
     ) -> Result<Engine> {
         let mut options = self.engine.options()?.check(self.check);
         if let Some(timeout) = self.timeout {
@@ -66,7 +66,7 @@ impl SimulationFlags {
         for input in inputs {
             let values = input.read()?;
             engine.write(&input.tensor, &values).map_err(|error| error.at("--input"))?;
-            written(&input.name, &values);
+            written(&input.name, &values)?;
         }
         Ok(engine)
     }

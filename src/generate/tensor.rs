@@ -12,7 +12,7 @@ use super::generators::GeneratorInfo;
 use super::parameters::{Given, Step};
 use super::portable;
 use crate::builder::Graph;
-use crate::diag::{Result, refuse};
+use crate::diag::{Code, Result, refuse};
 use crate::graph::{Linear, LinearSplit, Mapping, Region, Tensor};
 use crate::io::json::array_from_values;
 use crate::ops::poprand;
@@ -252,7 +252,14 @@ impl RandomTensor {
         match &self.seeding {
             Some(Seeding { profile, seed }) => {
                 graph.set_profile(*profile);
+                let earlier = graph.description.warnings.len();
                 seed.iter().try_for_each(|seed| poprand::set_seed(graph, *seed))?;
+                // A benchmark's loop is meant to repeat its numbers.
+                let of_seed = graph.description.warnings.split_off(earlier).into_iter();
+                graph
+                    .description
+                    .warnings
+                    .extend(of_seed.filter(|warning| warning.code != Code::Suspicious));
             }
             // These generators refuse a tensor with no elements, but a selection may have none.
             None if out.is_empty() => return Ok(()),

@@ -113,7 +113,10 @@ impl<T: Into<Self>, const N: usize> From<[T; N]> for Argument {
     }
 }
 
-/// The tensors among one op's keys. In JSON each is a NUL and its position here, so that a handle
+/// Starts with a NUL, so that it is not mistaken for a name.
+const HANDLE: &str = "\0tensor ";
+
+/// The tensors among one op's keys. In JSON each is [`HANDLE`] and its position here, so that it
 /// can stand wherever a file has a tensor's name.
 #[derive(Default)]
 pub struct Handles(Vec<Destination>);
@@ -121,10 +124,10 @@ pub struct Handles(Vec<Destination>);
 impl Handles {
     fn add(&mut self, tensor: Destination) -> String {
         self.0.push(tensor);
-        format!("\0{}", self.0.len() - 1)
+        format!("{HANDLE}{}", self.0.len() - 1)
     }
 
     pub fn get(&self, reference: &TensorRef) -> Option<&Destination> {
-        self.0.get(reference.0.strip_prefix('\0')?.parse::<usize>().ok()?)
+        self.0.get(reference.0.strip_prefix(HANDLE)?.parse::<usize>().ok()?)
     }
 }

@@ -98,7 +98,10 @@ impl AnyStep<'_> {
         steps.into_iter().enumerate().try_for_each(|(position, step)| {
             step.add(&mut Scope { graph, context })
                 .map_err(|error| error.at(format_args!("{key}[{position}]")))
-        })
+        })?;
+        // The result of a step is not that of the op that holds it.
+        context.result = None;
+        Ok(())
     }
 
     fn add(self, scope: &mut Scope) -> Result<()> {

@@ -37,6 +37,11 @@ impl Difference {
     }
 }
 
+/// An element in decimal and hex.
+pub fn with_hex(dtype: DType, bits: u64) -> String {
+    format!("{} (0x{})", dtype.show(bits), dtype.hex(bits))
+}
+
 /// The differences on one tile.
 #[derive(Clone, Debug)]
 pub struct TileDifferences {
@@ -189,9 +194,7 @@ impl Comparison {
 
     /// Each side's value, in decimal and hex.
     pub(super) fn values(&self, difference: &Difference) -> [String; 2] {
-        difference
-            .bits
-            .map(|bits| format!("{} (0x{})", self.dtype.show(bits), self.dtype.hex(bits)))
+        difference.bits.map(|bits| with_hex(self.dtype, bits))
     }
 
     /// The result in one sentence.

@@ -18,21 +18,21 @@ use crate::tensor::Array;
 pub enum WorkerSplit {
     /// In turn, this many elements at a time, as in the built-in codelets.
     Grains(usize),
-    /// Worker 0 takes them all, as in the vendor's host model.
-    FirstWorker,
+    /// This worker takes them all, as worker 0 does in the vendor's host model.
+    One(usize),
 }
 
 impl WorkerSplit {
     /// How the generators of `profile` share out elements of this type.
     pub fn of(profile: Profile, dtype: DType) -> Self {
-        if profile == Profile::Hardware { Self::Grains(dtype.grain()) } else { Self::FirstWorker }
+        if profile == Profile::Hardware { Self::Grains(dtype.grain()) } else { Self::One(0) }
     }
 
     /// The worker of the element at `offset` in a tile's share.
     pub fn worker(self, offset: usize) -> usize {
         match self {
             Self::Grains(grain) => offset / grain % WORKERS,
-            Self::FirstWorker => 0,
+            Self::One(worker) => worker,
         }
     }
 }

@@ -22,7 +22,9 @@ mod summary;
 mod tolerance;
 
 pub use compare::Comparison;
+pub(crate) use compare::with_hex;
 pub use listing::{Format, Listing, list};
+pub(crate) use mapped::WorkerSplit;
 pub use mapped::{MappedArray, check_size};
 pub use page::Page;
 pub use tolerance::Tolerance;

@@ -123,7 +123,7 @@ impl Summary {
             let width = if ideal > 1.25 * below { 2.0 * below } else { below };
             let width =
                 if self.dtype.is_float() && least < greatest { width } else { width.max(1.0) };
-            let start = (least / width).floor() * width;
+            let start = ((least / width).floor() * width).max(f64::MIN);
             // A float that only just reaches the next bin would make a bar of its own.
             let span = greatest / width - start / width;
             let bins =

@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use tilesim_codelets::num::DType;
 
 use crate::diag::{Error, ErrorKind, Result, refuse};
-use crate::io;
 use crate::program::{Text, decode, document};
 use crate::tensor::{Array, element_count};
+use crate::{io, limits};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a case: an object with `id`, `op` and `expect`")]
@@ -154,16 +154,31 @@ impl TensorKeys {
 }
 
 /// An input as a case holds it.
-pub fn input_json(values: &Array) -> Value {
-    json!({"dtype": values.dtype().to_string(), "shape": values.shape(), "hex": io::hex::format(values.dtype(), values.bytes())})
+pub fn input_json(values: &Array) -> Result<Value> {
+    check_text_size(2 * values.bytes().len() + values.len())?;
+    let hex = io::hex::format(values.dtype(), values.bytes());
+    Ok(json!({"dtype": values.dtype().to_string(), "shape": values.shape(), "hex": hex}))
+}
+
+/// Refuses to write this much text, if no vector file that has it could be read.
+pub fn check_text_size(bytes: usize) -> Result<()> {
+    if bytes as u64 >= limits::TEXT_BYTES {
+        refuse!(
+            "the case would pass the {} bytes that a vector file may have; pin a run with smaller inputs",
+            limits::TEXT_BYTES
+        );
+    }
+    Ok(())
 }
 
 /// A result as a case holds it: its elements, or a digest if they are many. A digest would tell
 /// one NaN from another, so results with a NaN are always listed.
-pub fn expected_json(values: &Array) -> Value {
+pub fn expected_json(values: &Array) -> Result<Value> {
     const MAX_LISTED: usize = 4096;
     if values.len() <= MAX_LISTED || values.words().any(|bits| values.dtype().is_nan(bits)) {
         return input_json(values);
     }
-    json!({"dtype": values.dtype().to_string(), "shape": values.shape(), "sha256": values.sha256()})
+    Ok(
+        json!({"dtype": values.dtype().to_string(), "shape": values.shape(), "sha256": values.sha256()}),
+    )
 }

@@ -14,6 +14,7 @@ use crate::engine::Engine;
 use crate::graph::Mapping;
 use crate::program::registry::{Context, Keys};
 use crate::program::{RegionTriple, Text, decode};
+use crate::report::WorkerSplit;
 use crate::target::{Chip, Target};
 
 const CASE_KEYS: [&str; 6] = ["profile", "dtype", "size", "tiles", "regions", "calls"];
@@ -68,13 +69,12 @@ pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
         .get("max")
         .and_then(width)
         .is_some_and(|width| (16_777_216.0..4_294_967_296.0).contains(&width));
-    let origin = match (graph.profile(), case.op.as_str()) {
+    let split = match (graph.profile(), case.op.as_str()) {
         (Profile::Hardware, "poprand.uniform") if dtype == DType::I32 && is_wide => {
-            Origin::Grains(out.clone(), 1)
+            WorkerSplit::Grains(1)
         }
-        (Profile::Hardware, "poprand.log_uniform") => Origin::Grains(out.clone(), 2),
-        (Profile::Hardware, _) => Origin::Grains(out.clone(), dtype.grain()),
-        _ => Origin::Worker(out.clone(), 0),
+        (Profile::Hardware, "poprand.log_uniform") => WorkerSplit::Grains(2),
+        (profile, _) => WorkerSplit::of(profile, dtype),
     };
     graph.repeat(args.calls.unwrap_or(1), |graph| {
         input.iter().try_for_each(|input| graph.copy(input, &out)).map_err(of_the_case)?;
@@ -83,7 +83,7 @@ pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
 
     let mut engine = Engine::with_options(graph, setting.options.clone())?;
     let mut results = Results::of_run(&mut engine, [])?;
-    results.tensors.insert("out".into(), (engine.read(&out)?, origin));
+    results.tensors.insert("out".into(), (engine.read(&out)?, Origin::Tiles(out, split)));
     results.with_state(&mut engine)
 }
 

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::case::{expected_json, input_json, parse_cases};
+use super::case::{check_text_size, expected_json, input_json, parse_cases};
 use super::results::generator_state;
 use crate::diag::{Error, Result, refuse};
 use crate::engine::Engine;
 use crate::graph::Tensor;
+use crate::io;
 use crate::program::{Program, folder_of};
 use crate::report::check_size;
 use crate::tensor::Array;
-use crate::{io, limits};
 
 /// A case in the making: a program file, its inputs, and the results of its run.
 ///
@@ -82,8 +82,9 @@ impl Recording {
     }
 
     /// Notes that a tensor or slice was given these values before the run.
-    pub fn add_input(&mut self, name: &str, values: &Array) {
-        self.inputs.insert(name.to_owned(), input_json(values));
+    pub fn add_input(&mut self, name: &str, values: &Array) -> Result<()> {
+        self.inputs.insert(name.to_owned(), input_json(values)?);
+        Ok(())
     }
 
     /// Reads the pinned results from an engine that has run the program once.
@@ -91,10 +92,10 @@ impl Recording {
         // Every tensor is read before one fails, so that a checked run finds all that is unwritten.
         let read: Vec<_> = self.pinned.iter().map(|(_, tensor)| engine.read(tensor)).collect();
         for ((name, _), values) in self.pinned.iter().zip(read) {
-            self.expect.insert(name.clone(), expected_json(&values?));
+            self.expect.insert(name.clone(), expected_json(&values?)?);
         }
         if self.pins_generators {
-            self.expect.insert("state".into(), expected_json(&generator_state(engine)?));
+            self.expect.insert("state".into(), expected_json(&generator_state(engine)?)?);
         }
         Ok(())
     }
@@ -114,7 +115,8 @@ impl Recording {
         let args = json!({"program": program});
         let case =
             json!({"id": id, "op": "program", "args": args, "inputs": inputs, "expect": expect});
-        within_limit(case.to_string())
+        let line = case.to_string();
+        check_text_size(line.len()).map(|()| line)
     }
 
     /// Writes a vector file of this one case.
@@ -153,19 +155,10 @@ impl Recording {
     }
 
     fn write_after(&self, earlier: &str, path: &Path) -> Result<()> {
-        let text = within_limit(format!("{earlier}{}\n", self.to_line(folder_of(path))?))?;
+        let text = format!("{earlier}{}\n", self.to_line(folder_of(path))?);
+        check_text_size(text.len())?;
         io::write_bytes(path, text.as_bytes())?.commit()
     }
-}
-
-fn within_limit(text: String) -> Result<String> {
-    if text.len() as u64 >= limits::TEXT_BYTES {
-        refuse!(
-            "the case would pass the {} bytes that a vector file may have; pin a run with smaller inputs",
-            limits::TEXT_BYTES
-        );
-    }
-    Ok(text)
 }
 
 /// Puts the values of each tensor's `file` into the program, so that the case stands alone.
@@ -200,8 +193,11 @@ fn codelet_paths(program: &mut Value) -> Vec<&mut String> {
             }
         }
     }
-    let text = |value| if let &mut Value::String(ref mut text) = value { Some(text) } else { None };
-    paths.into_iter().filter_map(text).collect()
+    let texts = paths.into_iter().filter_map(|path| match path {
+        Value::String(text) => Some(text),
+        _ => None,
+    });
+    texts.collect()
 }
 
 /// The way from the folder `to` to what `path` names from the folder `from`.

@@ -10,23 +10,21 @@ use crate::backend::Paths;
 use crate::diag::{Diagnostic, Result};
 use crate::engine::Engine;
 use crate::graph::Tensor;
-use crate::report::{Tolerance, check_size};
+use crate::report::{Tolerance, WorkerSplit, check_size, with_hex};
 use crate::tensor::{Array, element_name};
 
 /// Which tile and worker made each element.
 pub enum Origin {
     Host,
-    /// The tensor's tiles, whose workers take grains of this many elements in turn.
-    Grains(Tensor, usize),
-    /// The tensor's tiles, each on this worker.
-    Worker(Tensor, u32),
+    /// The tensor's tiles, whose workers share their elements in this way.
+    Tiles(Tensor, WorkerSplit),
     /// The array is `[tiles, 6, 4]`.
     Generators,
 }
 
 impl Origin {
     fn of(&self, index: usize) -> Option<(u32, u32)> {
-        let (Self::Grains(tensor, _) | Self::Worker(tensor, _)) = self else {
+        let Self::Tiles(tensor, split) = self else {
             let place = ((index / 4 / WORKERS) as u32, (index / 4 % WORKERS) as u32);
             return matches!(self, Self::Generators).then_some(place);
         };
@@ -36,11 +34,7 @@ impl Origin {
             .find(|part| part.ranges.iter().any(|range| range.contains(&index)))?;
         let before: usize =
             part.ranges.iter().map(|range| index.min(range.end).saturating_sub(range.start)).sum();
-        match *self {
-            Self::Grains(_, grain) => Some((part.tile, (before / grain % WORKERS) as u32)),
-            Self::Worker(_, worker) => Some((part.tile, worker)),
-            _ => None,
-        }
+        Some((part.tile, split.worker(before) as u32))
     }
 }
 
@@ -63,7 +57,9 @@ impl Results {
         for (name, tensor) in tensors {
             check_size(engine.graph(), &tensor).map_err(|error| of_the_case(error).at(&name))?;
             let (values, grain) = (engine.read(&tensor)?, tensor.dtype().grain());
-            results.tensors.insert(name, (values, Origin::Grains(tensor, grain)));
+            results
+                .tensors
+                .insert(name, (values, Origin::Tiles(tensor, WorkerSplit::Grains(grain))));
         }
         Ok(results)
     }
@@ -103,8 +99,7 @@ impl Results {
             |&(_, (got, want)): &(usize, (u64, u64))| !tolerance.allows(*dtype, got, want);
         let mut differences = actual.words().zip(values.words()).enumerate().filter(differs);
         let (index, (got, want)) = differences.next()?;
-        let [got, want] =
-            [got, want].map(|bits| format!("{} (0x{})", dtype.show(bits), dtype.hex(bits)));
+        let [got, want] = [got, want].map(|bits| with_hex(*dtype, bits));
         let (element, origin) = (element_name(name, shape, index), origin.of(index));
         let place = origin
             .map(|(tile, worker)| format!(" (tile {tile}, worker {worker})"))

@@ -16,6 +16,7 @@ use crate::diag::{Error, Result, refuse};
 use crate::engine::Engine;
 use crate::graph::{ComputeSet, Mapping, Role};
 use crate::program::Integer;
+use crate::report::WorkerSplit;
 use crate::target::Target;
 use crate::tensor::Array;
 
@@ -182,7 +183,10 @@ pub fn round_counts(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     graph.execute(set)?;
     let mut engine = Engine::with_options(graph, setting.options.clone())?;
     let mut results = Results::of_run(&mut engine, [])?;
-    results.tensors.insert("up".into(), (engine.read(&up)?, Origin::Worker(up, worker)));
+    results.tensors.insert(
+        "up".into(),
+        (engine.read(&up)?, Origin::Tiles(up, WorkerSplit::One(worker as usize))),
+    );
     Ok(results)
 }
 

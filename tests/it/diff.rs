@@ -149,3 +149,11 @@ fn a_page_replaces_only_what_it_should() {
     folder.run("run p.json --expect x=x.csv --report page.html").tells(1, &[]);
     assert!(folder.read("page.html").contains("6 of 6 f32 elements differ"));
 }
+
+#[test]
+fn a_page_takes_the_ends_of_f64s_range() {
+    let folder = Folder::new();
+    Array::new(&[3], &[f64::MIN, 0.0, f64::MAX]).unwrap().save(folder.path("x.npy")).unwrap();
+    folder.run("diff x.npy x.npy --report page.html").ok();
+    assert!(folder.read("page.html").contains("Histogram"));
+}

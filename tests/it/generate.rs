@@ -48,6 +48,19 @@ fn batches_join_to_what_the_op_gives_whole() -> Result<()> {
 }
 
 #[test]
+fn a_graph_to_time_repeats_its_numbers_without_a_warning() -> Result<()> {
+    let mut request = Request::new("normal");
+    request.parameters = Keys::new().with("seed", [1, 2]);
+    let tensor = RandomTensor::new(&request)?;
+    let (graph, out) = tensor.repeating_graph(3)?;
+    let mut engine = Engine::new(graph)?;
+    engine.run()?;
+    let once = tensor.batches(0..u32::MAX, &Options::default()).next().unwrap()?;
+    assert_eq!((engine.read(&out)?, engine.findings()), (once.values, &[][..]));
+    Ok(())
+}
+
+#[test]
 fn every_generator_uses_the_defaults_that_it_lists() -> Result<()> {
     for generator in generators() {
         let values = |parameters: Keys| {

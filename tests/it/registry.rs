@@ -4,6 +4,8 @@ use serde_json::json;
 use tilesim::registry::{Context, Keys, Op};
 use tilesim::*;
 
+use crate::cpp::Project;
+
 fn graph_with_x() -> (Graph, Tensor) {
     let mut graph = Graph::new(Target::default().with_tiles(2).unwrap());
     let values = Array::new(&[4], &[1f32, 2.0, 3.0, 4.0]).unwrap();
@@ -24,7 +26,7 @@ fn tensors_are_given_as_handles_or_by_name_at_any_depth() -> Result<()> {
     let head = x.slice(0..2)?;
     let step = Keys::new().with("op", "add").with("a", &head).with("b", "x[2:]").with("out", &head);
     let keys = Keys::new().with("count", 2).with("steps", [step]);
-    context.add(&mut graph, "repeat", &keys)?;
+    assert!(context.add(&mut graph, "repeat", &keys)?.is_none());
     let keys = Keys::new().with("x", &x).with("out", Destination::from("negated"));
     let negated = context.add(&mut graph, "negate", &keys)?.unwrap();
     assert_eq!(read(graph, &negated), [-7.0, -10.0, -3.0, -4.0]);
@@ -97,4 +99,32 @@ fn a_typo_is_told_from_a_refusal() {
     }
     let newer = Program::parse(r#"{"format": 2}"#, ".").map(drop).unwrap_err();
     assert_eq!(newer.kind(), ErrorKind::Unsupported);
+}
+
+#[test]
+fn a_cpp_vertex_is_described_and_runs_by_name() -> Result<()> {
+    let Some(folder) = Project::new() else { return Ok(()) };
+    let scale = "#include <poplar/Vertex.hpp>
+        struct Scale : poplar::Vertex {
+          poplar::InOut<poplar::Vector<float>> x;
+          float by;
+          void compute() { for (float &v : x) v *= by; }
+        };
+        void stop() { asm(\"exitz $mzero\"); }";
+    folder.write("scale.cpp", scale).write("broken.cpp", "int x = ;");
+    let ((mut graph, x), mut context) = (graph_with_x(), Context::default());
+    let compile = |name| Codelets::compile(&[CodeletFile::new(folder.path(name))], graph.target());
+    assert_eq!(compile("broken.cpp").unwrap_err().kind(), ErrorKind::Compile);
+    let codelets = compile("scale.cpp")?;
+    assert_eq!(codelets.check_supported().unwrap_err().kind(), ErrorKind::Unsupported);
+    let field = codelets.describe("Scale")?.fields.remove(0).field_type.unwrap();
+    assert_eq!((field.direction, field.dtype), (CppDirection::InOut, DType::F32));
+    assert_eq!(field.to_string(), "InOut<Vector<float>>");
+
+    context.set_codelets(codelets);
+    let fields = Keys::new().with("x", &x).with("by", f64::NEG_INFINITY);
+    let vertex = Keys::new().with("vertex", "Scale").with("on", &x).with("fields", fields);
+    context.add(&mut graph, "execute", &Keys::new().with("vertices", [vertex]))?;
+    assert_eq!(read(graph, &x), [f32::NEG_INFINITY; 4]);
+    Ok(())
 }

@@ -12,6 +12,9 @@ use crate::program::call::{Call, Op, Scope};
 use crate::program::names::TensorRef;
 use crate::program::values::Integer;
 
+/// The probability that either dropout keeps an element, by default.
+const KEEP: f64 = 0.5;
+
 pub fn ops() -> Vec<Op> {
     vec![
         Op::new::<SetSeed>("poprand.set_seed", "seeds every worker of every tile"),
@@ -122,8 +125,10 @@ fn seed_tensor(name: &TensorRef, scope: &Scope) -> Result<Tensor> {
 struct SetSeed {
     seed: SeedKey,
     /// Tells apart uses of one seed; 0 by default.
+    #[schemars(extend("default" = 0))]
     modifier: Option<Integer<u32>>,
     /// Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    #[schemars(extend("default" = Seed::WARMUP))]
     warmup: Option<Integer<u32>>,
 }
 
@@ -149,8 +154,10 @@ macro_rules! sampler {
             /// This step's own seed; the streams are restored after it.
             seed: Option<SeedKey>,
             /// Tells apart steps that share a seed; 0 by default.
+            #[schemars(extend("default" = 0))]
             modifier: Option<Integer<u32>>,
             /// Draws discarded after seeding; 15 by default.
+            #[schemars(extend("default" = Seed::WARMUP))]
             warmup: Option<Integer<u32>>,
         }
 
@@ -211,7 +218,7 @@ sampler! {
     Dropout {
         x: TensorRef,
         /// The probability that an element is kept.
-        keep: Option<f64> = 0.5,
+        keep: Option<f64> = KEEP,
         /// What kept elements are multiplied by; 1 / keep by default.
         scale: Option<f64>,
     }
@@ -274,7 +281,8 @@ struct ShapedDropout {
     x: TensorRef,
     /// The shape of the mask, which must broadcast to that of `x`.
     mask_shape: Vec<usize>,
-    /// The probability of keeping an element; 0.5 by default.
+    /// The probability that an element is kept.
+    #[schemars(extend("default" = KEEP))]
     keep: Option<f64>,
     /// What the kept elements are multiplied by; 1 / keep by default.
     scale: Option<f64>,
@@ -282,14 +290,16 @@ struct ShapedDropout {
     /// This step's own seed; the streams are restored after it.
     seed: Option<SeedKey>,
     /// Tells apart steps that share a seed; 0 by default.
+    #[schemars(extend("default" = 0))]
     modifier: Option<Integer<u32>>,
     /// Draws discarded after seeding; 15 by default.
+    #[schemars(extend("default" = Seed::WARMUP))]
     warmup: Option<Integer<u32>>,
 }
 
 impl Call for ShapedDropout {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        let (x, keep) = (scope.tensor("x", &self.x)?, self.keep.unwrap_or(0.5));
+        let (x, keep) = (scope.tensor("x", &self.x)?, self.keep.unwrap_or(KEEP));
         let scale = self.scale.unwrap_or(poprand::unbiased_scale(keep));
         let out = scope.write(&self.out, |graph, out| out.resolve(graph, x.dtype(), x.shape()))?;
         let add = |graph: &mut Graph| {
