@@ -48,8 +48,8 @@ pub enum Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The input cannot be understood: an unknown op, key or tensor name, a key that is missing, or
-    /// a value of the wrong JSON type.
+    /// The input cannot be understood: an unknown name of an op, key, tensor, vertex or field, a
+    /// key that is missing, or a value of the wrong JSON type.
     Malformed,
     /// The input is understood, and what it asks for is not allowed.
     Invalid,
@@ -106,6 +106,11 @@ impl Error {
 
     pub(crate) fn unsupported(message: impl Into<String>) -> Self {
         Self::invalid(message).of_kind(ErrorKind::Unsupported)
+    }
+
+    /// Marks a refusal as one of input that cannot be understood.
+    pub(crate) fn into_malformed(self) -> Self {
+        self.of_kind(ErrorKind::Malformed)
     }
 
     /// Changes the class of a refusal. Other errors stay as they are.

@@ -1,6 +1,8 @@
 //! Keeps a command's outputs from replacing its inputs, or each other.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use tilesim::files::{self, FileId};
@@ -84,4 +86,15 @@ fn check_keeps_arrays(path: &Path, tensors: &[&str]) -> Result<()> {
         ))),
         None => Ok(()),
     }
+}
+
+/// Whether writing a page there can replace only a web page, by its name or its first bytes.
+pub fn is_absent_or_page(path: &Path) -> bool {
+    const START: &[u8] = b"<!DOCTYPE html>";
+    let Some(file) = path.canonicalize().ok().filter(|file| file.is_file()) else { return true };
+    let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+    let mut start = Vec::new();
+    let read =
+        File::open(&file).and_then(|file| file.take(START.len() as u64).read_to_end(&mut start));
+    extension == "html" || extension == "htm" || (read.is_ok() && START.starts_with(&start))
 }

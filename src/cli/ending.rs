@@ -9,7 +9,7 @@ use std::fmt::Arguments;
 use std::io::Write;
 use std::{io, mem, panic, ptr, thread};
 
-use libc::{SIG_DFL, SIG_IGN, SIGINT, SIGTERM, SIGXFSZ};
+use libc::{SIG_DFL, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use tilesim::files::discard_unfinished;
 
@@ -39,8 +39,9 @@ pub fn watch() {
     for signal in FAULTS {
         set_handler(signal, end_by as extern "C" fn(c_int) as libc::sighandler_t);
     }
-    // What `nohup` ignores must stay ignored, but a shell's background job can be interrupted.
-    let is_watched = |&signal: &c_int| matches!(signal, SIGINT | SIGTERM) || !is_ignored(signal);
+    // A signal that `nohup` ignores, or that a profiler handles, is not deadly. But a shell's
+    // background job can still be interrupted.
+    let is_watched = |&signal: &c_int| matches!(signal, SIGINT | SIGTERM) || is_default(signal);
     let watched = other_deadly_signals().filter(is_watched).chain([SIGXFSZ]);
     let Ok(mut signals) = Signals::new(watched) else { return };
     thread::spawn(move || {
@@ -65,11 +66,11 @@ fn other_deadly_signals() -> impl Iterator<Item = c_int> {
     posix.into_iter().chain(others)
 }
 
-fn is_ignored(signal: c_int) -> bool {
+fn is_default(signal: c_int) -> bool {
     // SAFETY: zeros are a valid `sigaction`, and without a new action the call only fills it in.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction == SIG_IGN
+        libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction == SIG_DFL
     }
 }
 

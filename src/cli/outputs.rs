@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use tilesim::files::{self, FileId, Pending, TensorWriter};
-use tilesim::{Engine, Error, Graph, Result, Tensor, report};
+use tilesim::{Array, Engine, Error, Graph, Result, report};
 
 use super::binding::Binding;
 use super::claims::Claims;
@@ -20,6 +20,8 @@ struct Output {
     binding: Binding,
     /// Whether it is a view that repeats elements, and is too large to hold.
     is_streamed: bool,
+    /// Those of any other tensor, once they are read.
+    values: Option<Array>,
 }
 
 impl Outputs {
@@ -49,7 +51,7 @@ impl Outputs {
                     "{path} is named twice; only an .npz holds several tensors"
                 ));
             }
-            by_file[position].push(Output { binding, is_streamed });
+            by_file[position].push(Output { binding, is_streamed, values: None });
         }
         for file in &by_file {
             let names: Vec<_> = file.iter().map(|output| output.binding.name.as_str()).collect();
@@ -58,10 +60,14 @@ impl Outputs {
         Ok(Self(by_file))
     }
 
-    /// The tensors that are read whole. A checked run finds their unwritten elements as it does.
-    pub fn whole_tensors(&self) -> impl Iterator<Item = &Tensor> {
-        let whole = self.0.iter().flatten().filter(|output| !output.is_streamed);
-        whole.map(|output| &output.binding.tensor)
+    /// Reads the tensors that can be held, and goes on past one that fails.
+    pub fn read(&mut self, engine: &mut Engine) -> Result<()> {
+        let mut result = Ok(());
+        for output in self.0.iter_mut().flatten().filter(|output| !output.is_streamed) {
+            let read = engine.read(&output.binding.tensor);
+            result = result.and(read.map(|values| output.values = Some(values)));
+        }
+        result
     }
 
     /// Writes every file. None appears until it is committed.
@@ -77,13 +83,13 @@ impl Outputs {
 fn write_file(outputs: &[Output], engine: &mut Engine) -> Result<Pending> {
     let Binding { name, tensor, path } = &outputs[0].binding;
     let mut writer = TensorWriter::create(path, name, tensor.dtype(), tensor.shape())?;
-    for (position, Output { binding, is_streamed }) in outputs.iter().enumerate() {
+    for (position, Output { binding, values, .. }) in outputs.iter().enumerate() {
         let Binding { name, tensor, .. } = binding;
         if position > 0 {
             writer.next_array(name, tensor.dtype(), tensor.shape())?;
         }
-        if !is_streamed {
-            writer.append(engine.peek(tensor)?.bytes())?;
+        if let Some(values) = values {
+            writer.append(values.bytes())?;
             continue;
         }
         let flat = tensor.flatten();

@@ -1,14 +1,14 @@
 //! `tilesim run`: runs a program file.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use tilesim::files::{FileId, Pending};
+use tilesim::files::Pending;
 use tilesim::report::{self, Comparison, Format, MappedArray, Page};
 use tilesim::{Array, Engine, Error, Program, Result, Tensor};
 
 use super::binding::{Binding, BindingText};
-use super::claims::Use;
+use super::claims::{Use, is_absent_or_page};
 use super::flags::{ShowFlags, ToleranceFlags};
 use super::outputs::Outputs;
 use super::printing::{Status, Stdout, tell, unless_closed};
@@ -85,7 +85,12 @@ pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
         Ok(outcome) => outcome,
         Err(Error::Found(finding)) => {
             tell(&finding);
-            if !knows_sources && args.report.as_ref().is_some_and(|page| !may_replace(page, path)) {
+            // A program that was not read to its end may use any file.
+            if let Some(report) = args.report.as_ref().filter(|_| !knows_sources)
+                && !is_absent_or_page(report)
+            {
+                let report = report.display();
+                tell(format_args!("warning: {report} is not a web page, so it is left as it is"));
                 page = None;
             }
             page.iter_mut().for_each(|page| page.add_findings(&[(*finding).clone()]));
@@ -104,23 +109,13 @@ pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
     Ok(outcome.status)
 }
 
-/// A program that was not read to its end may use any file, so its page replaces only a page.
-fn may_replace(report: &Path, program: &Path) -> bool {
-    let is_safe = FileId::of(report) != FileId::of(program) && !Page::is_other_file(report);
-    if !is_safe {
-        let report = report.display();
-        tell(format_args!("warning: {report} is not a web page, so --report leaves it as it is"));
-    }
-    is_safe
-}
-
 fn execute(
     args: &Args,
     mut program: Program,
     mut page: Option<&mut Page>,
     out: &mut Stdout,
 ) -> Result<Outcome> {
-    let requests = Requests::new(args, &mut program)?;
+    let mut requests = Requests::new(args, &mut program)?;
     let mut tensors = Vec::new();
     if let Some(page) = &mut page {
         page.add_graph(program.graph());
@@ -194,16 +189,15 @@ impl Requests {
     }
 
     /// Every tensor is read before one fails, so that a checked run finds all that is unwritten.
-    fn read(&self, engine: &mut Engine) -> Result<Results> {
-        let outputs: Vec<_> =
-            self.outputs.whole_tensors().map(|tensor| engine.read(tensor).map(drop)).collect();
+    fn read(&mut self, engine: &mut Engine) -> Result<Results> {
+        let outputs = self.outputs.read(engine);
         let mut read = |name: &str, tensor: &Tensor| {
             MappedArray::of_tensor(name, engine.read(tensor)?, tensor, engine.graph().profile())
         };
         let compared: Vec<_> =
             self.expects.iter().map(|(binding, _)| read(&binding.name, &binding.tensor)).collect();
         let dumped: Vec<_> = self.dumps.iter().map(|(name, tensor)| read(name, tensor)).collect();
-        outputs.into_iter().collect::<Result<()>>()?;
+        outputs?;
         Ok(Results {
             compared: compared.into_iter().collect::<Result<_>>()?,
             dumped: dumped.into_iter().collect::<Result<_>>()?,

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use tilesim_codelets::num::DType;
 
-use super::{Wanted, source};
+use super::loaded::Wanted;
+use super::source;
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
 use crate::tensor::{Array, Storage, element_count};

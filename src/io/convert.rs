@@ -2,8 +2,8 @@
 
 use tilesim_codelets::num::{DType, Fit, Number};
 
-use super::Loaded;
 use super::literal::{EXACT_INTEGERS, Literal, short_float};
+use super::loaded::Loaded;
 use crate::diag::{Code, Diagnostic, Error, Result, refuse};
 use crate::tensor::{Array, element_count, element_name};
 

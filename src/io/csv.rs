@@ -6,8 +6,8 @@ use tilesim_codelets::num::DType;
 
 use super::convert::{Sink, fit_shape, gather};
 use super::literal::{self, Literal};
+use super::loaded::{Loaded, Wanted};
 use super::source::{excerpt, line_of};
-use super::{Loaded, Wanted};
 use crate::diag::{Error, Result, refuse};
 
 /// What programs write in place of a value that they lack. None of it is a heading or a comment.

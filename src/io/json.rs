@@ -10,8 +10,9 @@ use serde_json::value::RawValue;
 use tilesim_codelets::num::{DType, Number};
 
 use super::convert::{Sink, fit_shape, gather, retype};
+use super::hex;
 use super::literal::{self, EXACT_INTEGERS, Literal, short_float};
-use super::{Loaded, Wanted, hex};
+use super::loaded::{Loaded, Wanted};
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
 use crate::tensor::{Array, Storage, element_count};

@@ -5,9 +5,10 @@ use std::io::Read;
 use py_literal::Value;
 use tilesim_codelets::num::DType;
 
+use super::bin;
 use super::convert::{fit_shape, retype};
+use super::loaded::{Loaded, Wanted};
 use super::source::excerpt;
-use super::{Loaded, Wanted, bin};
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
 use crate::tensor::{Array, Storage};

@@ -10,8 +10,9 @@ use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::atomic::{AtomicFile, Pending};
+use super::loaded::{Loaded, Wanted};
+use super::npy;
 use super::source::{self, excerpt};
-use super::{Loaded, Wanted, npy};
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
 

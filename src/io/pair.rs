@@ -5,8 +5,8 @@ use std::path::Path;
 use tilesim_codelets::num::DType;
 
 use super::kind::Detail;
+use super::loaded::{Loaded, Wanted};
 use super::reader::read;
-use super::{Loaded, Wanted};
 use crate::diag::{Result, refuse};
 
 /// Reads two tensor files as one type and shape. What `wanted` leaves open, a file that does not

@@ -5,7 +5,8 @@ use std::path::Path;
 use tilesim_codelets::num::DType;
 
 use super::kind::Kind;
-use super::{Loaded, Wanted, bin, csv, json, npy, npz, source};
+use super::loaded::{Loaded, Wanted};
+use super::{bin, csv, json, npy, npz, source};
 use crate::diag::{Result, refuse};
 use crate::limits;
 use crate::tensor::Array;

@@ -13,7 +13,7 @@ use super::keys::Handles;
 use super::names::{Names, TensorRef};
 use crate::builder::Graph;
 use crate::cpp::Codelets;
-use crate::diag::{Error, ErrorKind, Result};
+use crate::diag::{Error, Result};
 use crate::graph::Tensor;
 use crate::ops::Destination;
 
@@ -157,7 +157,7 @@ impl Scope<'_> {
             }),
             None => self.context.names.resolve(reference),
         };
-        found.map_err(|error| error.of_kind(ErrorKind::Malformed).at(key))
+        found.map_err(|error| error.into_malformed().at(key))
     }
 
     /// Has `add` write the step's `out`, which may be a tensor that it is to create.

@@ -51,10 +51,10 @@ impl Names {
                     "cannot read `{text}`; write a slice as name[begin:end], or follow the name \
                      with .reshape(…), .transpose(…), .T or .flatten()"
                 ),
-                None => refuse!(
-                    "no tensor is named `{name}`{}",
-                    nearest(name, self.0.keys().map(String::as_str))
-                ),
+                None => {
+                    let advice = nearest(name, self.0.keys().map(String::as_str));
+                    return Err(Error::malformed(format!("no tensor is named `{name}`{advice}")));
+                }
             }
         };
         let view = suffixes.iter().rev().try_fold(tensor, |tensor, suffix| suffix.apply(tensor));

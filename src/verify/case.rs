@@ -1,12 +1,14 @@
 //! The cases of a vector file: one JSON object a line.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tilesim_codelets::num::DType;
 
-use crate::diag::{Error, ErrorKind, Result, refuse};
+use crate::diag::{Error, Result, refuse};
+use crate::engine::Options;
 use crate::program::{Text, decode, document};
 use crate::tensor::{Array, element_count};
 use crate::{io, limits};
@@ -45,6 +47,13 @@ pub struct Case {
     pub expect: BTreeMap<String, Expected>,
     /// Why the run must be refused, if it must.
     pub error: Option<String>,
+}
+
+/// What a runner of cases needs besides the case.
+pub struct Setting<'a> {
+    pub options: &'a Options,
+    /// What a recorded program's paths are relative to.
+    pub folder: &'a Path,
 }
 
 pub struct Expected {
@@ -114,11 +123,6 @@ impl Case {
             .get(name)
             .ok_or_else(|| Error::malformed(format!("missing key `{name}`")).at("inputs"))
     }
-}
-
-/// Marks an error as one of the case's own making, which is no refusal by its op.
-pub fn of_the_case(error: Error) -> Error {
-    error.of_kind(ErrorKind::Malformed)
 }
 
 /// Removes the entries that have these keys, and gives them.

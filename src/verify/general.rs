@@ -4,11 +4,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tilesim_codelets::num::DType;
 
-use super::Setting;
-use super::case::{Case, of_the_case};
+use super::case::{Case, Setting};
 use super::results::{Origin, Results};
 use crate::builder::Graph;
-use crate::diag::Result;
+use crate::diag::{Error, Result};
 use crate::engine::Engine;
 use crate::graph::{Linear, Mapping};
 use crate::ops::Destination;
@@ -74,8 +73,9 @@ pub fn program(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     )
     .map_err(|error| error.at("args.program"))?;
     let inputs = case.inputs.iter().map(|(name, values)| Ok((program.tensor(name)?, values)));
-    let inputs =
-        inputs.collect::<Result<Vec<_>>>().map_err(|error| of_the_case(error).at("inputs"))?;
+    let inputs = inputs
+        .collect::<Result<Vec<_>>>()
+        .map_err(|error: Error| error.into_malformed().at("inputs"))?;
     let outputs: Vec<_> = case
         .expect
         .keys()
@@ -86,7 +86,7 @@ pub fn program(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     inputs
         .iter()
         .try_for_each(|(tensor, values)| engine.write(tensor, values))
-        .map_err(of_the_case)?;
+        .map_err(Error::into_malformed)?;
     let results = Results::of_run(&mut engine, outputs)?;
     if declares_state { Ok(results) } else { results.with_state(&mut engine) }
 }

@@ -12,10 +12,9 @@ mod silicon;
 
 use std::path::Path;
 
-use serde::Serialize;
-
-use case::{Case, parse_cases};
+use case::{Case, Setting, parse_cases};
 pub use record::Recording;
+pub use results::Failure;
 use results::Results;
 
 use crate::backend::Backend;
@@ -24,13 +23,6 @@ use crate::engine::Options;
 use crate::io;
 use crate::program::folder_of;
 use crate::program::registry::Op;
-
-/// What a runner of cases needs besides the case.
-struct Setting<'a> {
-    options: &'a Options,
-    /// What a recorded program's paths are relative to.
-    folder: &'a Path,
-}
 
 type Runner = fn(&Case, &Setting<'_>) -> Result<Results>;
 
@@ -48,34 +40,6 @@ fn runner(op: &str) -> Result<Runner> {
         _ if Op::find(op)?.name().starts_with("poprand.") => poprand::run,
         _ => general::one_step,
     })
-}
-
-/// A case that did not pass.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Failure {
-    /// The case's id.
-    pub id: String,
-    /// What went wrong. A mismatch has both values, in decimal and hex.
-    pub message: String,
-    /// The tensor that differs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tensor: Option<String>,
-    /// The flat index of its first element that differs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub element: Option<usize>,
-    /// That element's tile.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tile: Option<u32>,
-    /// Its worker, where the elements were dealt out as the built-in codelets do.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worker: Option<u32>,
-}
-
-impl Failure {
-    fn new(id: &str, message: String) -> Self {
-        Self { id: id.to_owned(), message, tensor: None, element: None, tile: None, worker: None }
-    }
 }
 
 /// How one case went.

@@ -5,8 +5,7 @@ use serde_json::{Map, Value};
 use tilesim_codelets::num::DType;
 use tilesim_codelets::poprand::Profile;
 
-use super::Setting;
-use super::case::{Case, of_the_case, take};
+use super::case::{Case, Setting, take};
 use super::results::{Origin, Results};
 use crate::builder::Graph;
 use crate::diag::{Error, ErrorKind, Result};
@@ -33,14 +32,14 @@ struct Args {
 
 pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
     let mut keys = case.args.clone();
-    let args: Args = decode(&take(&mut keys, &CASE_KEYS).into()).map_err(of_the_case)?;
+    let args: Args = decode(&take(&mut keys, &CASE_KEYS).into()).map_err(Error::into_malformed)?;
     let seeding = take(&mut keys, &SEED_KEYS);
     if case.error.is_some() {
         check_keys(case, &keys)?;
     }
 
     let mut graph =
-        Graph::new(Target::describe(Chip::Gc200, None, args.tiles).map_err(of_the_case)?);
+        Graph::new(Target::describe(Chip::Gc200, None, args.tiles).map_err(Error::into_malformed)?);
     let mut context = Context::default();
     graph.set_profile(args.profile.unwrap_or_default().0);
     if seeding.contains_key("seed") {
@@ -77,7 +76,10 @@ pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
         (profile, _) => WorkerSplit::of(profile, dtype),
     };
     graph.repeat(args.calls.unwrap_or(1), |graph| {
-        input.iter().try_for_each(|input| graph.copy(input, &out)).map_err(of_the_case)?;
+        input
+            .iter()
+            .try_for_each(|input| graph.copy(input, &out))
+            .map_err(Error::into_malformed)?;
         context.add(graph, &case.op, &step).map(drop)
     })?;
 

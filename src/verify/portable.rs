@@ -4,8 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tilesim_codelets::num::DType;
 
-use super::Setting;
-use super::case::{Case, of_the_case, take};
+use super::case::{Case, Setting, take};
 use super::results::Results;
 use crate::builder::Graph;
 use crate::diag::{Error, Result};
@@ -46,7 +45,7 @@ impl<'a> Calls<'a> {
     /// Adds a call that fills a new tensor.
     fn fill(&mut self, name: String, mut keys: Object, usual: DType) -> Result<()> {
         let own = take(&mut keys, &["dtype", "shape", "count"]);
-        let Output { dtype, shape, count } = decode(&own.into()).map_err(of_the_case)?;
+        let Output { dtype, shape, count } = decode(&own.into()).map_err(Error::into_malformed)?;
         let shape = shape.or(count.map(|count| vec![count]));
         let shape =
             shape.ok_or_else(|| Error::malformed("missing key `shape`, or a draw's `count`"))?;

@@ -2,16 +2,44 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use tilesim_codelets::vertex::WORKERS;
 
-use super::Failure;
-use super::case::{Content, Expected, of_the_case};
+use super::case::{Content, Expected};
 use crate::backend::Paths;
 use crate::diag::{Diagnostic, Result};
 use crate::engine::Engine;
 use crate::graph::Tensor;
 use crate::report::{Tolerance, WorkerSplit, check_size, with_hex};
 use crate::tensor::{Array, element_name};
+
+/// A case that did not pass.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The case's id.
+    pub id: String,
+    /// What went wrong. A mismatch has both values, in decimal and hex.
+    pub message: String,
+    /// The tensor that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tensor: Option<String>,
+    /// The flat index of its first element that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub element: Option<usize>,
+    /// That element's tile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tile: Option<u32>,
+    /// Its worker, where the elements were dealt out as the built-in codelets do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<u32>,
+}
+
+impl Failure {
+    pub(super) fn new(id: &str, message: String) -> Self {
+        Self { id: id.to_owned(), message, tensor: None, element: None, tile: None, worker: None }
+    }
+}
 
 /// Which tile and worker made each element.
 pub enum Origin {
@@ -55,7 +83,8 @@ impl Results {
         let mut results =
             Self { paths: engine.paths(), findings: engine.findings().to_vec(), ..Self::default() };
         for (name, tensor) in tensors {
-            check_size(engine.graph(), &tensor).map_err(|error| of_the_case(error).at(&name))?;
+            check_size(engine.graph(), &tensor)
+                .map_err(|error| error.into_malformed().at(&name))?;
             let (values, grain) = (engine.read(&tensor)?, tensor.dtype().grain());
             results
                 .tensors

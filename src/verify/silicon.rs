@@ -8,8 +8,7 @@ use tilesim_codelets::vertex::{
     Fault, Feature, InOut, Input, Kernel, Output, Vertex, Worker, Workers,
 };
 
-use super::Setting;
-use super::case::Case;
+use super::case::{Case, Setting};
 use super::results::{Origin, Results};
 use crate::builder::Graph;
 use crate::diag::{Error, Result, refuse};

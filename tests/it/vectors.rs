@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use tilesim::{Backend, Options, SimdLevel, verify};
 
 use crate::command::{Folder, repository};
+use crate::cpp::execute;
 
 /// Passes a file, and counts the cases that `backend` computed.
 fn computed_by(file: &str, backend: Backend, options: Options) -> usize {
@@ -109,6 +110,8 @@ fn a_refusal_counts_only_if_it_is_the_ops_own() {
         (false, "program", program(json!({"tensor": {}})), none()),
         (false, "program", program(json!({"tensors": absent})), none()),
         (false, "program", program(json!({"tensors": tensors})), json!({"x": x})),
+        (false, "program", program(json!({"views": {"v": {"of": "x"}}})), none()),
+        (false, "program", program(json!({"steps": [execute("Absent", json!({}))]})), none()),
         (false, "program", program(json!(7)), none()),
     ];
     for (passes, op, args, inputs) in cases {

@@ -148,9 +148,12 @@ impl Placement<'_> {
         scope: &mut Scope,
     ) -> Result<()> {
         let Some(codelets) = scope.context.state::<Option<Codelets>>() else {
-            refuse!(at "vertex", "there is no vertex `{}`; list its C++ file under `codelets`", self.vertex);
+            let message =
+                format!("there is no vertex `{}`; list its C++ file under `codelets`", self.vertex);
+            return Err(Error::malformed(message).at("vertex"));
         };
-        let mut vertex = codelets.vertex(&self.vertex).map_err(|error| error.at("vertex"))?;
+        let mut vertex =
+            codelets.vertex(&self.vertex).map_err(|error| error.into_malformed().at("vertex"))?;
         for (name, value) in self.fields.iter() {
             vertex =
                 give(vertex, name, value, constants, scope).map_err(|error| error.at("fields"))?;
@@ -176,7 +179,7 @@ fn give(
     constants: &mut Constants,
     scope: &mut Scope,
 ) -> Result<CppVertex> {
-    let (_, shape) = vertex.field(name)?;
+    let (_, shape) = vertex.field(name).map_err(Error::into_malformed)?;
     let dtype = shape.element.dtype();
     if shape.direction == Direction::State {
         return match flat_values(value, dtype) {

@@ -3,8 +3,6 @@
 mod html;
 mod tiles;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use super::compare::Comparison;
@@ -128,20 +126,6 @@ impl Page {
     /// Writes the page to a file, which appears when it is committed.
     pub fn write(&self, path: &Path) -> Result<Pending> {
         io::write_bytes(path, self.html().as_bytes())
-    }
-
-    /// Whether `path` is a file that, by its name and its first bytes, is not a web page.
-    pub fn is_other_file(path: &Path) -> bool {
-        let Ok(file) = path.canonicalize() else { return false };
-        let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
-        if io::is_stream(path) || extension == "html" || extension == "htm" {
-            return false;
-        }
-        let mut start = Vec::new();
-        let doctype = maud::DOCTYPE.0.as_bytes();
-        let read = File::open(&file)
-            .and_then(|file| file.take(doctype.len() as u64).read_to_end(&mut start));
-        read.is_err() || !doctype.starts_with(&start)
     }
 
     fn count(&mut self, graph: &Graph, record: &dyn Fn(&Step) -> (u64, Paths)) {
