@@ -9,7 +9,7 @@ macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../include/", $path)))),*] };
 }
 
-const OURS: [(&str, &str); 9] = embedded!(
+const OURS: [(&str, &str); 10] = embedded!(
     "tilesim/builtins.h",
     "tilesim/codelet.h",
     "tilesim/constants.h",
@@ -18,6 +18,7 @@ const OURS: [(&str, &str); 9] = embedded!(
     "tilesim/half.h",
     "tilesim/lanes.h",
     "tilesim/math.h",
+    "tilesim/quiet.h",
     "tilesim/runtime.h"
 );
 

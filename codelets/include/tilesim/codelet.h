@@ -16,6 +16,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "quiet.h"
 #include "runtime.h"
 
 #include "half.h"

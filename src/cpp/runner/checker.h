@@ -31,15 +31,9 @@ static void begin_checking(const Job &first) {
   begin_races();
 }
 
-// A stretch of memory that a codelet may touch, and where the checker keeps what it knows of it.
-struct Region {
-  u64 begin, size;
-  u64 contents;  // Add an address to get that of its `Content`. 0 if all are fresh.
-  u64 visits;    // Likewise, for `visit_at`. 0 if there can be no race.
-
-  bool holds(u64 address) const { return address - begin < size; }
-  Visit &visit_at(u64 word) const { return *(Visit *)(visits + word * (sizeof(Visit) / 4)); }
-};
+ALWAYS_INLINE Visit &visit_at(const Region &region, u64 word) {
+  return *(Visit *)(region.visits + word * (sizeof(Visit) / 4));
+}
 
 static Region region_of(u64 begin, u64 size, u64 first_visit) {
   if (!follows_races) return {begin, size};
@@ -78,30 +72,6 @@ static bool host_memory_at(u64 address, Region &found) {
   return false;
 }
 
-// The region that an instruction touched last, which is nearly always the one that it touches next.
-// Its `size` counts the aligned places that an access can start at, and is 0 if it is not in use.
-using Window = Region;
-constexpr unsigned window_count = 256;
-template <unsigned Size, bool Stores> static Window windows[window_count];
-static List<Window *> open_windows;
-
-static void close_windows() {
-  for (Window *window : open_windows) window->size = 0;
-  open_windows.count = 0;
-}
-
-// The chip asks at most 8 bytes of an ordinary load or store.
-constexpr u64 alignment_of(u64 size) { return size < 8 ? size : 8; }
-
-static void open_window(Window &window, Region region, u64 size) {
-  const u64 alignment = alignment_of(size), end = region.begin + region.size;
-  region.begin = (region.begin + alignment - 1) / alignment * alignment;
-  if (region.begin + size > end) return;
-  region.size = (end - size - region.begin) / alignment + 1;
-  if (!window.size) open_windows.add(&window);
-  window = region;
-}
-
 // Both sanitisers may announce one access.
 static void find_misaligned(u64 code, u64 address, u64 alignment) {
   static u64 last_address, last_turn;
@@ -138,7 +108,7 @@ ALWAYS_INLINE Bytes bytes_in(u64 word, u64 begin, u64 end) {
 // Adds an access to the visits to its words, before its contents change.
 static void visit_words(u64 code, bool stores, const Region &region, u64 begin, u64 end) {
   for (u64 word = begin / 4 * 4; word < end; word += 4) {
-    Visit &visit = region.visit_at(word);
+    Visit &visit = visit_at(region, word);
     if (!enter_quickly(visit, word)) revisit(visit, word, !stores);
     const Bytes bytes = bytes_in(word, begin, end);
     if (!stores) {
@@ -157,7 +127,7 @@ NEVER_INLINE void judge(u64 code, bool stores, u64 address, u64 size, Window *wi
   if (!job) return;
   if (!is_checked()) {
     // The file is instrumented only so that its workers take turns.
-    if (window) window->size = NONE;
+    if (window) window->quiet_size = window->region.size = NONE;
     return;
   }
   if (window && address % alignment_of(size) && span_at(address))
@@ -194,34 +164,38 @@ NEVER_INLINE void judge(u64 code, bool stores, u64 address, u64 size, Window *wi
     }
     if (span && stores && span->access != Access::Writable)
       find(Event::InputWritten, code, span, at, piece);
-    if (window) open_window(*window, region, size);
+    if (!window) continue;
+    open_window(*window, region, size);
+    if (region.visits && !region.contents && !stores && piece == size)
+      quieten_for_turn(*window, address);
   }
   if (is_fenced) begin_turn();
 }
 
 // An access of a common size. This is all that most accesses need.
-template <unsigned Size, bool Stores> ALWAYS_INLINE void on_access(u64 code, u64 address) {
-  Window &window = windows<Size, Stores>[code / 4 % window_count];
+template <unsigned Size, bool Stores>
+ALWAYS_INLINE void on_access(u64 code, u64 address, Window &window) {
   const auto slowly = [&] { judge(code, Stores, address, Size, &window); };
+  const Region &region = window.region;
   // Rotating puts a misaligned address far outside the window.
   constexpr unsigned shift = __builtin_ctz(alignment_of(Size));
-  const u64 offset = address - window.begin;
-  if ((offset >> shift | offset << (64 - shift) % 64) >= window.size) return slowly();
+  const u64 offset = address - region.begin;
+  if ((offset >> shift | offset << (64 - shift) % 64) >= region.size) return slowly();
 
   constexpr unsigned words = (Size + 3) / 4;
   const u64 first = Size < 4 ? address / 4 * 4 : address;
   const Bytes bytes =
       Size < 4 ? whole_word >> 8 * (4 - Size) % 32 << 8 * (address % 4) : whole_word;
-  u32 *contents = (u32 *)(window.contents + first);
-  const bool has_contents = window.contents;
+  u32 *contents = (u32 *)(region.contents + first);
+  const bool has_contents = region.contents;
   if (!Stores && has_contents) {
     for (unsigned i = 0; i < words; ++i) {
       if (contents[i] & bytes) return slowly();
     }
   }
-  if (window.visits) {
+  if (region.visits) {
     if (Stores && follows_fence[worker]) return slowly();
-    Visit *visits = &window.visit_at(first);
+    Visit *visits = &visit_at(region, first);
     for (unsigned i = 0; i < words; ++i) {
       if (!enter_quickly(visits[i], first + 4 * i)) return slowly();
     }
@@ -237,6 +211,11 @@ template <unsigned Size, bool Stores> ALWAYS_INLINE void on_access(u64 code, u64
   }
 }
 
+template <unsigned Size, bool Stores> ALWAYS_INLINE void on_access(u64 code, u64 address) {
+  Window *windows = tilesim_windows[Stores][__builtin_ctz(Size)];
+  on_access<Size, Stores>(code, address, windows[code / 4 % window_count]);
+}
+
 // A volatile or atomic access, once the other workers have had their turns.
 static void judge_signal(u64 code, Manner manner, u64 address, u64 size, bool loads, bool stores) {
   if (!job || !is_checked()) return;
@@ -247,7 +226,7 @@ static void judge_signal(u64 code, Manner manner, u64 address, u64 size, bool lo
   else if (!host_memory_at(address, region)) region = {};
   if (region.visits) {
     for (u64 word = address / 4 * 4; loads && word < address + size; word += 4) {
-      if (word < region.begin + region.size) acquire(region.visit_at(word));
+      if (word < region.begin + region.size) acquire(visit_at(region, word));
     }
     stores_signals[worker] |= stores;
     begin_turn(manner);

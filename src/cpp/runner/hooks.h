@@ -48,14 +48,16 @@ void tilesim_watch(const void *row) {
   known_turn = turn, known_begin = span->begin, known_size = span->size;
 }
 
-#define ACCESSES(N, name, stores)                                              \
-  void __tsan_##name##N(u64 at) { on_access<N, stores>(CALLER, at); }          \
-  void __tsan_unaligned_##name##N(u64 at) { judge(CALLER, stores, at, N); }    \
-  void __tsan_volatile_##name##N(u64 at) {                                     \
-    on_signal(CALLER, volatile_access, at, N, !stores, stores);                \
-  }                                                                            \
-  void __tsan_unaligned_volatile_##name##N(u64) __attribute__((alias("__tsan_" \
-                                                                     "volatile_" #name #N)));
+#define ACCESSES(N, name, stores)                                                        \
+  void __tsan_##name##N(u64 at) { on_access<N, stores>(CALLER, at); }                    \
+  void tilesim_##name##N(u64 at, Window &own) { on_access<N, stores>(CALLER, at, own); } \
+  void __tsan_unaligned_##name##N(u64 at) { judge(CALLER, stores, at, N); }              \
+  void __tsan_volatile_##name##N(u64 at) {                                               \
+    on_signal(CALLER, volatile_access, at, N, !stores, stores);                          \
+  }                                                                                      \
+  void __tsan_unaligned_volatile_##name##N(u64)                                          \
+      __attribute__((alias("__tsan_"                                                     \
+                           "volatile_" #name #N)));
 #define SIZES(name, stores) \
   ACCESSES(1, name, stores) \
   ACCESSES(2, name, stores) \

@@ -15,6 +15,7 @@ pub const SOURCES: &[(&str, &str)] = sources!(
     "memory.h",
     "libraries.h",
     "findings.h",
+    "windows.h",
     "races.h",
     "strays.h",
     "checker.h",

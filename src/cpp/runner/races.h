@@ -6,7 +6,7 @@
 #pragma once
 
 #include "findings.h"
-#include "memory.h"
+#include "windows.h"
 
 enum Manner : u64 { plain, fenced, volatile_access, atomic_access };
 
@@ -17,7 +17,9 @@ static Turn turn, first_turn;
 
 static unsigned worker_of(Turn of) { return of & 7; }
 static Manner manner_of(Turn of) { return Manner(of >> 3 & 3); }
+
 static void begin_turn(Manner manner = plain) {
+  end_quiet_turn();
   turn = ((turn >> 5) + 1) << 5 | manner << 3 | worker;
 }
 
