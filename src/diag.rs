@@ -193,7 +193,7 @@ macro_rules! codes {
                 match self { $(Self::$variant => $name,)* }
             }
 
-            /// Whether findings of this kind fail the run.
+            /// Whether findings of this kind fail the run, unless they are allowed.
             pub fn severity(self) -> Severity {
                 match self { $(Self::$variant => Severity::$severity,)* }
             }
@@ -206,7 +206,8 @@ codes! {
     TileMemory, "tile-memory", Error;
     /// Two vertices of a compute set write one element, or one reads what another writes.
     Overlap, "overlap", Error;
-    /// Two workers of one vertex write different values to one element.
+    /// Two workers of one vertex write different values to one element, or one reads what another
+    /// changes, and nothing orders them.
     Race, "race", Error;
     /// Two workers of one vertex write different parts of one 32-bit word.
     SubwordRace, "subword-race", Error;
@@ -288,12 +289,22 @@ pub struct Diagnostic {
     pub help: String,
     /// How many like findings this one stands for, itself included.
     pub count: u64,
+    /// Whether the user has made it a warning, whatever its code.
+    pub(crate) is_allowed: bool,
 }
 
 impl Diagnostic {
     pub(crate) fn new(code: Code, message: impl Into<String>, help: impl Into<String>) -> Self {
         let (message, help) = (message.into(), help.into());
-        Self { code, message, place: Place::default(), notes: Vec::new(), help, count: 1 }
+        Self {
+            code,
+            message,
+            place: Place::default(),
+            notes: Vec::new(),
+            help,
+            count: 1,
+            is_allowed: false,
+        }
     }
 
     pub(crate) fn at(self, place: Place) -> Self {
@@ -305,9 +316,9 @@ impl Diagnostic {
         self
     }
 
-    /// Whether this finding fails the run.
+    /// Whether this finding fails the run. One that is [allowed](crate::Options::allow) does not.
     pub fn is_error(&self) -> bool {
-        self.code.severity() == Severity::Error
+        self.code.severity() == Severity::Error && !self.is_allowed
     }
 }
 

@@ -109,6 +109,7 @@ pub use backend::opencl::{Device, DeviceKind};
 pub use backend::{Backend, CancelHandle, Paths};
 pub use builder::{Graph, Sequence};
 pub use bytemuck::Pod;
+pub use check::Allowance;
 pub use cpp::{CodeletFile, Codelets, CppClass, CppField, CppFieldType, Direction as CppDirection};
 pub use diag::{Code, Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use engine::{Engine, Options};

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::mem::Discriminant;
 
+use super::allowance::Allowance;
 use super::finding::{Finding, Hazard};
 use super::wording::describe;
 use crate::diag::{Code, Diagnostic, Place};
@@ -51,6 +52,7 @@ enum Key {
 
 #[derive(Default)]
 pub struct Findings {
+    allowances: Vec<Allowance>,
     list: Vec<Diagnostic>,
     /// The position of each in the list, and what it was worded from.
     known: HashMap<Key, (usize, Option<Finding>)>,
@@ -59,6 +61,10 @@ pub struct Findings {
 }
 
 impl Findings {
+    pub fn allow(&mut self, allowances: &[Allowance]) {
+        self.allowances.extend_from_slice(allowances);
+    }
+
     pub fn add(&mut self, report: impl Into<Report>) {
         let position = match report.into() {
             Report::Checked(finding) => self.add_checked(finding),
@@ -75,6 +81,8 @@ impl Findings {
             hazard: finding.hazard.kind(),
             subject: finding.subject.name().map(str::to_owned),
         };
+        let is_allowed = self.allowances.iter().any(|allowance| allowance.covers(&finding));
+        let describe = |finding: &Finding| Diagnostic { is_allowed, ..describe(finding) };
         if let Some((position, Some(known))) = self.known.get_mut(&key) {
             known.extend(finding);
             self.list[*position] = describe(known);

@@ -1,5 +1,6 @@
 //! The checker: an observer of loads and stores that reports what would go wrong on a chip.
 
+mod allowance;
 mod extents;
 mod finding;
 mod findings;
@@ -8,6 +9,7 @@ mod shadow;
 mod tracker;
 mod wording;
 
+pub use allowance::{Allowance, check_vertices};
 pub use extents::{Extent, pack};
 pub use finding::{Element, Elements, Finding, Hazard, Subject};
 pub use findings::{Findings, Report};

@@ -26,7 +26,7 @@ pub struct Args {
     /// Write a tensor to a file; repeatable, and several may share one .npz
     #[arg(long, value_name = "y=FILE", allow_hyphen_values = true)]
     output: Vec<BindingText>,
-    /// Show a tensor or a slice, tile by tile; repeatable
+    /// Show a tensor or a slice, tile by tile, also after an error; repeatable
     #[arg(long, value_name = "y", allow_hyphen_values = true)]
     dump: Vec<String>,
     /// Compare a tensor with a file, and fail if they differ; repeatable
@@ -143,7 +143,9 @@ fn execute(
     if let Some(page) = &mut page {
         page.add_run(&mut engine, &tensors)?;
     }
-    let Some(Results { compared, dumped }) = results else { return Ok(Outcome::failed()) };
+    let Some(Results { compared, dumped }) = results else {
+        return Ok(Outcome { dumped: requests.dumps_as_left(&mut engine)?, ..Outcome::failed() });
+    };
 
     let mut status = Status::Success;
     for (values, (binding, expected)) in compared.iter().zip(&requests.expects) {
@@ -186,6 +188,14 @@ impl Requests {
             claims.add_output("--report", report)?;
         }
         Ok(Self { inputs, outputs, expects, dumps })
+    }
+
+    /// The dumps as an error left them.
+    fn dumps_as_left(&self, engine: &mut Engine) -> Result<Vec<MappedArray>> {
+        let peek = |(name, tensor): &(String, Tensor)| {
+            MappedArray::of_tensor(name, engine.peek(tensor)?, tensor, engine.graph().profile())
+        };
+        self.dumps.iter().map(peek).collect()
     }
 
     /// Every tensor is read before one fails, so that a checked run finds all that is unwritten.

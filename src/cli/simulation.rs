@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tilesim::{Array, Engine, Error, Program, Result};
+use tilesim::{Allowance, Array, Engine, Error, Options, Program, Result};
 
 use super::binding::{Binding, BindingText};
 use super::claims::{Claims, Use};
@@ -22,6 +22,10 @@ pub struct SimulationFlags {
     /// Track every access, and report what would go wrong on a chip
     #[arg(long)]
     pub check: bool,
+    /// Make a finding of --check a warning, everywhere or in one vertex; `over-read` names the
+    /// reads among `out-of-bounds`; repeatable
+    #[arg(long, value_name = "CODE[:VERTEX]")]
+    allow: Vec<Allowance>,
     /// Stop a C++ codelet or a `while` loop that runs for longer [default: 60 for a codelet]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -59,6 +63,7 @@ impl SimulationFlags {
         mut written: impl FnMut(&str, &Array) -> Result<()>,
     ) -> Result<Engine> {
         let mut options = self.engine.options()?.check(self.check);
+        options = self.allow.iter().cloned().fold(options, Options::allow);
         if let Some(timeout) = self.timeout {
             options = options.timeout(timeout);
         }

@@ -18,6 +18,7 @@ use crate::backend::cpu::Cpu;
 use crate::backend::opencl::{Device, Forecast, OpenCl};
 use crate::backend::{Backend, CancelHandle, Executor, Paths, StepRecord, Threads};
 use crate::builder::{Graph, Sequence, check_worker};
+use crate::check::check_vertices;
 use crate::diag::{Code, Diagnostic, Error, Result, refuse};
 use crate::graph::{Kind, Role, SequenceId, Step, Tensor};
 use crate::limits;
@@ -58,11 +59,13 @@ impl Engine {
         let mut on_tiles =
             description.variables.iter().filter(|variable| variable.kind != Kind::Host);
         on_tiles.try_for_each(|variable| variable.check_mapped())?;
+        check_vertices(&options.allowances, description)?;
         let plan = Plan::new(description);
         plan.check_memory(description)?;
 
         let (mut state, threads) =
             (State::new(description, options.check)?, Threads::new(options.threads));
+        state.findings.allow(&options.allowances);
         let mut executors: Vec<Box<dyn Executor>> = Vec::new();
         if let Some(cpp) = Cpp::new(description, &plan, &mut state, &threads, options.timeout)? {
             executors.push(Box::new(cpp));
@@ -135,7 +138,14 @@ impl Engine {
             deadline: None,
         };
         let ran = run.complete(sequence);
-        self.note(ran)?;
+        // A finding that stops the engine is kept with the others.
+        if let Err(Error::Found(finding)) = &ran {
+            self.state.findings.add((**finding).clone());
+        }
+        ran.and_then(|()| self.first_error())
+    }
+
+    fn first_error(&mut self) -> Result<()> {
         match self.state.findings.take_first_error() {
             Some(finding) => Err(finding.clone().into()),
             None => Ok(()),
@@ -154,21 +164,16 @@ impl Engine {
         }
     }
 
-    /// Keeps a finding that stops the engine with the others.
-    fn note(&mut self, result: Result<()>) -> Result<()> {
-        if let Err(Error::Found(finding)) = &result {
-            self.state.findings.add((**finding).clone());
-        }
-        result
-    }
-
     /// The contents of a tensor. In a checked run, an element that nothing wrote is an error.
     pub fn read(&mut self, tensor: &Tensor) -> Result<Array> {
         let values = self.peek(tensor)?;
         let unwritten =
             self.state.shadow.as_ref().and_then(|shadow| shadow.check(&tensor.layout, "output"));
-        self.note(unwritten.map_or(Ok(()), |finding| Err(finding.into())))?;
-        Ok(values)
+        self.state.findings.take_first_error();
+        if let Some(finding) = unwritten {
+            self.state.findings.add(finding);
+        }
+        self.first_error().map(|()| values)
     }
 
     /// The contents of a tensor, written or not.

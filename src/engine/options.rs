@@ -6,6 +6,7 @@ use tilesim_codelets::simd::SimdLevel;
 
 use crate::backend::Backend;
 use crate::backend::opencl::Device;
+use crate::check::Allowance;
 
 /// Settings of an [`Engine`](crate::Engine), built up from `Options::default()`.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,7 @@ pub struct Options {
     pub(crate) threads: Option<usize>,
     pub(crate) simd_level: Option<SimdLevel>,
     pub(crate) check: bool,
+    pub(crate) allowances: Vec<Allowance>,
     pub(crate) timeout: Option<Duration>,
 }
 
@@ -43,6 +45,12 @@ impl Options {
     /// A checked run takes the reference path.
     pub fn check(self, check: bool) -> Self {
         Self { check, ..self }
+    }
+
+    /// Makes a kind of finding of a checked run a warning, besides those already allowed.
+    pub fn allow(mut self, allowance: Allowance) -> Self {
+        self.allowances.push(allowance);
+        self
     }
 
     /// Stops a `while` loop or a C++ codelet that runs for longer than this. Without it, a C++

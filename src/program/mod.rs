@@ -32,6 +32,7 @@ use tensors::{Declaration, View};
 pub(crate) use values::{Integer, Text, WrittenBound};
 
 use crate::builder::Graph;
+use crate::check::Allowance;
 use crate::cpp::{Codelets, Variant};
 use crate::diag::{Error, Result, refuse};
 use crate::engine::{Engine, Options};
@@ -87,6 +88,9 @@ struct File<'a> {
     /// Overflow to NaN, not to the largest value.
     #[serde(default)]
     nanoo: bool,
+    /// Findings of a checked run that are only warnings: `CODE`, or `CODE:VERTEX` in one vertex.
+    #[serde(default)]
+    allow: Vec<Text<Allowance>>,
     /// The C++ files whose vertices `execute` steps run.
     #[serde(default)]
     codelets: Vec<CodeletEntry<'a>>,
@@ -143,6 +147,7 @@ struct TargetKeys {
 pub struct Program {
     graph: Graph,
     mode: FloatMode,
+    allowances: Vec<Allowance>,
     names: Names,
     tensor_files: Vec<(String, PathBuf)>,
     codelets: Option<Codelets>,
@@ -223,7 +228,8 @@ impl Program {
             .map_err(|error| error.at("codelets"))?;
         AnyStep::add_all(file.steps, "steps", &mut graph, &mut context)?;
         let codelets = context.state::<Option<Codelets>>().take();
-        Ok(Self { graph, mode, names: context.names, tensor_files, codelets })
+        let allowances = file.allow.into_iter().map(|Text(allowance)| allowance).collect();
+        Ok(Self { graph, mode, allowances, names: context.names, tensor_files, codelets })
     }
 
     /// A tensor or view by its name, with optional slices and reshapes: `x`, `x[0:4]`,
@@ -254,6 +260,7 @@ impl Program {
 
     /// Loads the program into an engine.
     pub fn load(self, options: Options) -> Result<Engine> {
+        let options = self.allowances.into_iter().fold(options, Options::allow);
         let mut engine = Engine::with_options(self.graph, options)?;
         *engine.float_mode() = self.mode;
         Ok(engine)

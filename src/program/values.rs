@@ -100,6 +100,15 @@ impl Spellings for DType {
     }
 }
 
+impl Spellings for crate::check::Allowance {
+    const NAME: &'static str = "Allowance";
+
+    fn schema() -> Schema {
+        let names: Vec<_> = Self::names().collect();
+        json_schema!({"type": "string", "pattern": format!("^({})(:.+)?$", names.join("|"))})
+    }
+}
+
 impl Spellings for crate::target::Chip {
     const NAME: &'static str = "Chip";
 

@@ -1,5 +1,6 @@
 //! Tests of the public API and the command, in one binary so that they link once.
 
+mod allow;
 mod casts;
 mod checker;
 mod command;
