@@ -10,6 +10,21 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# The fuzz target compiles no C++, so the example with these keys never runs there.
+BLOCKS = {
+    "target": {"tiles": 4},
+    "tensors": {
+        "y": {"dtype": "f32", "shape": [16], "like": "inside.T"},
+        "x": {"dtype": "f32", "shape": [6, 6], "blocks": [2, 2], "border": 1},
+        "key": {"dtype": "u32", "shape": [2], "values": [1, 2]},
+    },
+    "views": {"inside": {"of": "x[1:-1, 1:-1]"}},
+    "steps": [
+        {"op": "poprand.uniform", "seed": "key", "out": "x"},
+        {"op": "add", "a": "inside", "b": "x[:4, 2:]", "out": "y.reshape(4, -1)"},
+    ],
+}
+
 
 def cases() -> Iterator[str]:
     for path in sorted(ROOT.glob("tests/vectors/*.jsonl")):
@@ -19,6 +34,7 @@ def cases() -> Iterator[str]:
 def programs() -> Iterator[str]:
     """The examples, and each small case with inputs as a program of one step."""
     yield from (path.read_text() for path in sorted(ROOT.glob("examples/*.json")))
+    yield json.dumps(BLOCKS)
     for case in map(json.loads, cases()):
         if "out" in case.get("expect", {}) and "inputs" in case:
             out = {key: case["expect"]["out"][key] for key in ("dtype", "shape")}

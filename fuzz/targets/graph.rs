@@ -32,9 +32,23 @@ struct Graph {
     esr: bool,
     nanoo: bool,
     seed: u32,
-    /// For each tensor, the lengths and tiles of its first regions.
-    cuts: [[(u8, u8); 3]; 8],
+    mappings: [Mapping; 8],
     steps: Vec<Step>,
+}
+
+#[derive(Arbitrary, Debug)]
+enum Mapping {
+    /// The lengths and tiles of the first regions.
+    Regions([(u8, u8); 3]),
+    Blocks {
+        counts: [u8; 2],
+        border: bool,
+    },
+    /// Any of the tensors, so a later one or a circle too.
+    Like {
+        tensor: u8,
+        transposed: bool,
+    },
 }
 
 #[derive(Arbitrary, Debug)]
@@ -50,6 +64,30 @@ fn pick<T: Copy>(from: &[T], choice: u8) -> T {
     from[usize::from(choice) % from.len()]
 }
 
+impl Mapping {
+    fn keys(&self, tiles: u8, side: usize) -> Value {
+        match *self {
+            Self::Regions(cuts) => {
+                let (mut regions, mut end) = (Vec::new(), 0);
+                let cuts = cuts.map(|(len, tile)| (usize::from(len), tile % tiles));
+                for (len, tile) in cuts.into_iter().chain([(side * side, 0)]) {
+                    let start = end;
+                    end = (end + len).min(side * side);
+                    regions.push(json!([tile, start, end]));
+                }
+                json!({"regions": regions})
+            }
+            Self::Blocks { counts: [rows, columns], border } => {
+                let rows = 1 + rows % tiles;
+                json!({"blocks": [rows, 1 + columns % (tiles / rows)], "border": u8::from(border)})
+            }
+            Self::Like { tensor, transposed } => {
+                json!({"like": format!("t{}{}", tensor % 8, if transposed { ".T" } else { "" })})
+            }
+        }
+    }
+}
+
 impl Step {
     /// Tensors `2k` and `2k + 1` have the same type.
     fn json(&self, side: usize) -> Value {
@@ -58,7 +96,7 @@ impl Step {
             self.operands.map(|second| format!("t{}", self.out % 8 / 2 * 2 + u8::from(second)));
         let ([x, y], chance) = (self.numbers, f64::from(self.choice) / 255.0);
         let row = usize::from(self.choice) % side;
-        match self.kind % 16 {
+        match self.kind % 19 {
             0 => json!({"op": "poprand.uniform", "min": x.min(y), "max": x.max(y), "out": out}),
             1 => {
                 json!({"op": "poprand.normal", "mean": x, "std_dev": y.abs(), "out": format!("{out}[{row}:]")})
@@ -94,6 +132,15 @@ impl Step {
             14 => {
                 json!({"op": "hash.uniform", "seed32": self.choice, "seed64": 1, "low": x, "high": y, "out": out})
             }
+            15 => {
+                json!({"op": "copy", "from": format!("{a}.T"), "to": format!("{out}.reshape(-1, 1)")})
+            }
+            16 => {
+                json!({"op": "poprand.set_seed", "seed": format!("seeds[:, {}]", self.choice % 2), "warmup": self.choice})
+            }
+            17 => {
+                json!({"op": "poprand.normal", "seed": format!("seeds[{}]", self.choice % 2), "out": format!("{out}.T")})
+            }
             _ => json!({"op": "add_n", "x0": a, "x1": b, "x2": out, "out": out}),
         }
     }
@@ -104,24 +151,19 @@ impl Graph {
         let (tiles, side) = (1 + self.tiles % 9, 1 + usize::from(self.side) % 24);
         let mut bits = Generator::from_prng_seed(self.seed);
         let mut tensors = Map::new();
-        for (index, cuts) in self.cuts.iter().enumerate() {
-            let (mut regions, mut end) = (Vec::new(), 0);
-            for (len, tile) in cuts
-                .map(|(len, tile)| (usize::from(len), tile % tiles))
-                .into_iter()
-                .chain([(side * side, 0)])
-            {
-                let start = end;
-                end = (end + len).min(side * side);
-                regions.push(json!([tile, start, end]));
-            }
+        for (index, mapping) in self.mappings.iter().enumerate() {
             let digits = [8, 4, 8, 16][index / 2];
             let hex: Vec<_> = (0..side * side)
                 .map(|_| format!("{:016x}", bits.urand64())[..digits].to_owned())
                 .collect();
-            let keys = json!({"dtype": DTYPES[index / 2], "shape": [side, side], "regions": regions, "hex": hex.join(" ")});
+            let mut keys = mapping.keys(tiles, side);
+            keys["dtype"] = DTYPES[index / 2].into();
+            keys["shape"] = json!([side, side]);
+            keys["hex"] = hex.join(" ").into();
             tensors.insert(format!("t{index}"), keys);
         }
+        let seeds = [(); 4].map(|()| bits.urand32());
+        tensors.insert("seeds".into(), json!({"dtype": "u32", "shape": [2, 2], "values": seeds}));
         let steps: Vec<_> = self.steps.iter().take(4).map(|step| step.json(side)).collect();
         let profile = pick(&["hardware", "model", "model-aox"], self.profile);
         json!({"target": {"tiles": tiles}, "profile": profile, "esr": self.esr, "nanoo": self.nanoo, "tensors": tensors, "steps": steps}).to_string()

@@ -151,13 +151,18 @@ pub struct Scope<'a> {
 impl Scope<'_> {
     /// The tensor that the step's `key` gives, by name or as a handle.
     pub fn tensor(&self, key: &str, reference: &TensorRef) -> Result<Tensor> {
+        self.resolve(reference).map_err(|error| error.at(key))
+    }
+
+    /// The same, for a caller that adds the key to an error itself.
+    pub fn resolve(&self, reference: &TensorRef) -> Result<Tensor> {
         let found = match self.context.handles.get(reference) {
             Some(handle) => handle.existing().cloned().ok_or_else(|| {
                 Error::invalid("this op cannot create a tensor here; give one that exists")
             }),
             None => self.context.names.resolve(reference),
         };
-        found.map_err(|error| error.into_malformed().at(key))
+        found.map_err(Error::into_malformed)
     }
 
     /// Has `add` write the step's `out`, which may be a tensor that it is to create.

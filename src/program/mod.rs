@@ -2,6 +2,7 @@
 
 mod call;
 pub(crate) mod calls;
+mod declarations;
 pub(crate) mod document;
 mod keys;
 mod names;
@@ -22,6 +23,7 @@ use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::poprand::Profile;
 
 use call::{Context, Scope};
+use declarations::Declarations;
 pub(crate) use document::decode;
 pub(crate) use keys::Handles;
 use names::{Names, TensorRef};
@@ -199,30 +201,10 @@ impl Program {
         (mode.inv, mode.div0, mode.oflo) = (file.inv, file.div0, file.oflo);
         (mode.esr, mode.nanoo) = (file.esr, file.nanoo);
 
+        let declarations = Declarations::read(&file.tensors, &file.views)?;
+        let tensor_files = declarations.files(folder);
         let mut context = Context::default();
-        let (mut tensor_files, mut declared) = (Vec::new(), Vec::new());
-        for (name, keys) in file.tensors.iter() {
-            let declare = |keys: Declaration<'_>| {
-                tensor_files.extend(keys.file.iter().map(|file| (name.into(), folder.join(file))));
-                let tensor = keys.declare(name, &mut graph)?;
-                context.names.insert(name, tensor.clone()).map(|()| tensor)
-            };
-            declared.push(
-                keys.decode().and_then(declare).map_err(|error| error.at(name).at("tensors"))?,
-            );
-        }
-        // All that a tile needs is counted, and refused if need be, before any values are made.
-        graph.check_resident()?;
-        for ((name, keys), tensor) in file.tensors.iter().zip(&declared) {
-            let initialise =
-                |keys: Declaration<'_>| keys.initialise(name, tensor, folder, &mut graph);
-            keys.decode().and_then(initialise).map_err(|error| error.at(name).at("tensors"))?;
-        }
-        for (name, keys) in file.views.iter() {
-            let view = keys.decode().and_then(|keys: View| keys.resolve(&context.names));
-            view.and_then(|view| context.names.insert(name, view))
-                .map_err(|error| error.at(name).at("views"))?;
-        }
+        context.names = declarations.add(folder, &mut graph)?;
         let scope = &mut Scope { graph: &mut graph, context: &mut context };
         load_codelets(&file.codelets, folder, Variant { check, traps: mode.traps() }, scope)
             .map_err(|error| error.at("codelets"))?;

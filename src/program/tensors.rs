@@ -1,5 +1,6 @@
 //! The `tensors` and `views` of a program file.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -10,11 +11,12 @@ use super::document::{Json, Str, decode_text};
 use super::names::{Names, TensorRef};
 use super::values::Text;
 use crate::builder::Graph;
-use crate::diag::{Error, Result, refuse};
-use crate::graph::{Linear, Mapping, Region, Tensor};
+use crate::diag::{Code, Diagnostic, Error, Result, refuse};
+use crate::graph::{Blocks, Kind, Linear, Mapping, Region, Tensor};
 use crate::io::{self, Loaded, Wanted};
+use crate::tensor::element_count;
 
-/// A tensor. It is mapped linearly unless it has `regions` or `tile`.
+/// A tensor. It is mapped linearly unless it has `regions`, `tile`, `blocks` or `like`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
 pub struct Declaration<'a> {
@@ -30,6 +32,14 @@ pub struct Declaration<'a> {
     /// Puts the whole tensor on one tile.
     tile: Option<u32>,
     linear: Option<LinearKeys>,
+    /// Cuts each dimension into that many near-equal parts. The blocks go to tiles in row-major
+    /// order.
+    blocks: Option<Vec<usize>>,
+    /// With `blocks`: this many elements at each edge are not counted in the cut, and stay with the
+    /// blocks beside them.
+    border: Option<usize>,
+    /// A tensor, slice or view of as many elements, whose mapping this one takes.
+    like: Option<TensorRef>,
     /// Starting values: a flat or nested list, or one number for all.
     #[schemars(with = "Option<serde_json::Value>")]
     values: Option<Json<'a>>,
@@ -75,8 +85,13 @@ struct LinearKeys {
 }
 
 impl Declaration<'_> {
+    /// The tensors that it names, each with its key.
+    pub fn references(&self) -> Vec<(String, &TensorRef)> {
+        self.like.iter().map(|like| ("like".to_owned(), like)).collect()
+    }
+
     /// Adds the tensor, whether it fits its tiles or not.
-    pub fn declare(&self, name: &str, graph: &mut Graph) -> Result<Tensor> {
+    pub fn declare(&self, name: &str, names: &Names, graph: &mut Graph) -> Result<Tensor> {
         let dtype = match (self.dtype.0, self.scale) {
             (dtype, None) => dtype,
             (DType::F8 { format, scale: 0 }, Some(scale @ -32..=31)) => DType::F8 { format, scale },
@@ -84,21 +99,8 @@ impl Declaration<'_> {
                 refuse!(at "scale", "a scale runs from -32 to 31, and belongs to f143 or f152; this is {dtype}")
             }
         };
-        let mapping = match (&self.regions, self.tile, &self.linear) {
-            (None, None, None) => Mapping::default(),
-            (Some(regions), None, None) => {
-                let regions: Vec<RegionTriple> =
-                    decode_text(regions.get()).map_err(|error| error.at("regions"))?;
-                Mapping::Regions(regions.into_iter().map(Region::from).collect())
-            }
-            (None, Some(tile), None) => Mapping::Tile(tile),
-            (None, None, &Some(LinearKeys { grain, min_per_tile, offset, descending })) => {
-                Mapping::Linear(Linear { grain, min_per_tile, offset, descending })
-            }
-            _ => refuse!("give only one of `regions`, `tile` and `linear`"),
-        };
-        let kind =
-            if self.constant { crate::graph::Kind::Constant } else { crate::graph::Kind::Plain };
+        let mapping = self.mapping(dtype, names, graph)?;
+        let kind = if self.constant { Kind::Constant } else { Kind::Plain };
         graph.declare(kind, name, dtype, &self.shape, &mapping)
     }
 
@@ -133,6 +135,62 @@ impl Declaration<'_> {
         graph.set_initial(tensor, start.array);
         Ok(())
     }
+
+    fn mapping(&self, dtype: DType, names: &Names, graph: &Graph) -> Result<Mapping> {
+        if self.border.is_some() && self.blocks.is_none() {
+            refuse!(at "border", "it belongs with `blocks`; give both, or neither");
+        }
+        Ok(match (self.regions, self.tile, &self.linear, &self.blocks, &self.like) {
+            (None, None, None, None, None) => Mapping::default(),
+            (Some(regions), None, None, None, None) => {
+                let regions: Vec<RegionTriple> =
+                    decode_text(regions.get()).map_err(|error| error.at("regions"))?;
+                Mapping::Regions(regions.into_iter().map(Region::from).collect())
+            }
+            (None, Some(tile), None, None, None) => Mapping::Tile(tile),
+            (None, None, Some(linear), None, None) => {
+                let &LinearKeys { grain, min_per_tile, offset, descending } = linear;
+                Mapping::Linear(Linear { grain, min_per_tile, offset, descending })
+            }
+            (None, None, None, Some(counts), None) => {
+                Mapping::Blocks(Blocks::new(counts).border(self.border.unwrap_or(0)))
+            }
+            (None, None, None, None, Some(like)) => {
+                let len = element_count(&self.shape).map_err(|error| error.at("shape"))?;
+                let model = names.resolve(like).map_err(|error| error.at("like"))?;
+                if model.len() != len {
+                    refuse!(at "like", "`{}` has {} elements, but this tensor has {len}; slice or broadcast it", like.0, model.len());
+                }
+                check_room(&model, (len * dtype.size()) as u64, graph)?;
+                model.mapping()
+            }
+            _ => refuse!("give only one of `regions`, `tile`, `linear`, `blocks` and `like`"),
+        })
+    }
+}
+
+/// Refuses a tensor of `bytes` that cannot fit the tiles behind a view, without listing the view's
+/// regions, of which a broadcast may have billions.
+fn check_room(view: &Tensor, bytes: u64, graph: &Graph) -> Result<()> {
+    let target = graph.target();
+    if bytes <= target.tile_bytes() || view.layout.whole_variable().is_some() {
+        return Ok(());
+    }
+    let (mut variables, mut tiles) = (HashSet::new(), HashSet::new());
+    view.layout.slabs(|variable, _| {
+        if variables.insert(variable.id) {
+            tiles.extend(variable.bytes_by_tile().map(|(tile, _)| tile));
+        }
+    });
+    if bytes > tiles.len() as u64 * target.tile_bytes() {
+        let message = format!(
+            "a tensor of {bytes} bytes is mapped like a view that lies on at most {} tiles, of {} bytes each",
+            tiles.len(),
+            target.tile_bytes()
+        );
+        return Err(Diagnostic::new(Code::TileMemory, message, "spread it over more tiles").into());
+    }
+    Ok(())
 }
 
 impl Wanted {
@@ -146,7 +204,7 @@ impl Wanted {
     }
 }
 
-/// Another name for elements of tensors and earlier views. It takes no memory. `transpose`,
+/// Another name for elements of tensors and other views. It takes no memory. `transpose`,
 /// `reshape` and `broadcast` apply in that order.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -166,6 +224,13 @@ pub struct View {
 }
 
 impl View {
+    /// The tensors that it names, each with its key.
+    pub fn references(&self) -> Vec<(String, &TensorRef)> {
+        let parts = self.concat.iter().flatten().enumerate();
+        let parts = parts.map(|(position, part)| (format!("concat[{position}]"), part));
+        self.of.iter().map(|of| ("of".to_owned(), of)).chain(parts).collect()
+    }
+
     pub fn resolve(&self, names: &Names) -> Result<Tensor> {
         let mut tensor = match (&self.of, &self.concat, self.axis) {
             (Some(of), None, None) => names.resolve(of).map_err(|error| error.at("of"))?,

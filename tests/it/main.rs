@@ -26,6 +26,7 @@ mod output;
 mod poprand;
 mod portable;
 mod portable_steps;
+mod program_blocks;
 mod program_text;
 mod programs;
 mod races;

@@ -234,7 +234,12 @@ fn the_schema_takes_the_examples_and_refuses_a_wrong_key() {
     }
     let script = "import json, sys, jsonschema; jsonschema.validate(*(json.load(open(path)) for path in sys.argv[1:]))";
     let is_valid = |path: String| succeeds(script, &[path, repository("docs/program.schema.json")]);
-    assert!(EXAMPLES.iter().all(|name| is_valid(repository(&format!("examples/{name}.json")))));
+    assert!(
+        EXAMPLES
+            .iter()
+            .chain(&["heat"])
+            .all(|name| is_valid(repository(&format!("examples/{name}.json"))))
+    );
     let folder = Folder::new();
     folder.write(
         "p.json",

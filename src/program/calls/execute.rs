@@ -1,20 +1,18 @@
 //! A file's `codelets`, and the `execute` steps that run their vertices.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use tilesim_codelets::num::DType;
 
-use crate::cpp::{CodeletFile, Codelets, Direction, Variant};
+use super::fields::{FieldValue, Fields};
+use crate::cpp::{CodeletFile, Codelets, Variant};
 use crate::diag::{Error, Result, refuse};
-use crate::graph::{ComputeSet, CppVertex, Tensor};
-use crate::io::json::flat_values;
+use crate::graph::ComputeSet;
 use crate::program::call::{Op, Scope};
-use crate::program::document::{self, Json, Object, decode, decode_text};
+use crate::program::document::{self, Json, Object, decode};
 use crate::program::names::TensorRef;
 
 pub fn ops() -> Vec<Op> {
@@ -121,19 +119,19 @@ struct Placement<'a> {
     /// same size are cut the same way.
     on: Option<TensorRef>,
     /// For each field: a tensor, a list of tensors for a list of rows, or values for state and for
-    /// an `Input`.
+    /// an `Input`. Under `on`, also an object with `whole`, `halo` or `extent`.
     #[serde(default, borrow)]
-    #[schemars(with = "BTreeMap<String, Value>")]
+    #[schemars(with = "BTreeMap<String, FieldValue<'a>>")]
     fields: Object<'a>,
 }
 
 impl Execute<'_> {
     fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
         let Execute { vertices } = keys.decode()?;
-        let (mut set, mut constants) = (ComputeSet::new(), Constants::default());
+        let (mut set, mut fields) = (ComputeSet::new(), Fields::new(scope));
         for (position, placement) in vertices.iter().enumerate() {
             placement
-                .add(&mut set, &mut constants, scope)
+                .add(&mut set, &mut fields)
                 .map_err(|error| error.at(format_args!("vertices[{position}]")))?;
         }
         scope.graph.execute(set)
@@ -141,91 +139,28 @@ impl Execute<'_> {
 }
 
 impl Placement<'_> {
-    fn add(
-        &self,
-        set: &mut ComputeSet,
-        constants: &mut Constants,
-        scope: &mut Scope,
-    ) -> Result<()> {
+    fn add(&self, set: &mut ComputeSet, fields: &mut Fields) -> Result<()> {
+        let scope = &mut *fields.scope;
         let Some(codelets) = scope.context.state::<Option<Codelets>>() else {
             let message =
                 format!("there is no vertex `{}`; list its C++ file under `codelets`", self.vertex);
             return Err(Error::malformed(message).at("vertex"));
         };
-        let mut vertex =
+        let vertex =
             codelets.vertex(&self.vertex).map_err(|error| error.into_malformed().at("vertex"))?;
-        for (name, value) in self.fields.iter() {
-            vertex =
-                give(vertex, name, value, constants, scope).map_err(|error| error.at("fields"))?;
-        }
         let added = match (self.tile, &self.on) {
             (Some(tile), None) => {
                 scope.graph.check_tile(tile).map_err(|error| error.at("tile"))?;
-                vertex.add_to(set, tile)
+                fields.add_to(vertex, &self.fields, set, tile)
             }
-            (None, Some(on)) => vertex.add_on(set, &scope.tensor("on", on)?),
+            (None, Some(on)) => {
+                let on = scope.tensor("on", on)?;
+                fields.add_on(vertex, &self.fields, set, &on)
+            }
             _ => refuse!(
                 "give either `tile`, or `on` for a vertex on each tile that holds part of a tensor"
             ),
         };
         added.map_err(|error| error.at("fields"))
-    }
-}
-
-fn give(
-    vertex: CppVertex,
-    name: &str,
-    value: Json,
-    constants: &mut Constants,
-    scope: &mut Scope,
-) -> Result<CppVertex> {
-    let (_, shape) = vertex.field(name).map_err(Error::into_malformed)?;
-    let dtype = shape.element.dtype();
-    if shape.direction == Direction::State {
-        return match flat_values(value, dtype) {
-            Ok(values) => vertex.set_values(name, &values),
-            Err(_) if value.get().starts_with('"') => {
-                refuse!(at name, "a `{shape}` is vertex state, so it takes a value, not a tensor")
-            }
-            Err(error) => Err(error.at(name)),
-        };
-    }
-    let mut tensor = |value: Json| match TensorRef::deserialize(value) {
-        Ok(reference) => scope.tensor(name, &reference),
-        Err(_) if shape.direction != Direction::Input => {
-            refuse!(at name, "a `{shape}` connects to a tensor; write the name of one, as in \"x\" or \"x[0:4]\"")
-        }
-        Err(_) => constants.get(name, value, dtype, scope).map_err(|error| error.at(name)),
-    };
-    if shape.has_rows && value.get().starts_with('[') {
-        let rows: Vec<Json> = decode_text(value.get())?;
-        let rows = rows.into_iter().map(tensor).collect::<Result<Vec<_>>>()?;
-        return vertex.connect_rows(name, &rows);
-    }
-    let pieces = Vec::<TensorRef>::deserialize(value).unwrap_or_default();
-    if pieces.is_empty() {
-        let tensor = tensor(value)?;
-        return vertex.connect(name, &tensor);
-    }
-    let pieces = pieces.iter().map(|piece| Ok(scope.tensor(name, piece)?.flatten()));
-    let joined = Tensor::concat(&pieces.collect::<Result<Vec<_>>>()?, 0);
-    vertex.connect(name, &joined.map_err(|error| error.at(name))?)
-}
-
-/// The inputs that hold values written in a step. Vertices that give a field equal values share one.
-#[derive(Default)]
-struct Constants(HashMap<(String, DType, Vec<u8>), Tensor>);
-
-impl Constants {
-    fn get(&mut self, field: &str, json: Json, dtype: DType, scope: &mut Scope) -> Result<Tensor> {
-        let values = flat_values(json, dtype)?;
-        match self.0.entry((field.to_owned(), dtype, values.bytes().to_vec())) {
-            Entry::Occupied(known) => Ok(known.get().clone()),
-            Entry::Vacant(new) => {
-                let tensor = scope.graph.host_tensor(field, dtype, values.shape())?;
-                scope.graph.set_initial(&tensor, values);
-                Ok(new.insert(tensor).clone())
-            }
-        }
     }
 }

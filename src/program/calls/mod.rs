@@ -3,6 +3,7 @@
 mod cast;
 mod control;
 pub mod execute;
+mod fields;
 mod math;
 pub mod poprand;
 pub mod portable;
