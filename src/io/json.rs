@@ -221,7 +221,7 @@ impl<'de> Visitor<'de> for &mut Walk<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, _: A) -> Result<(), A::Error> {
-        Err(self.stop(malformed("expected a number or a list, not an object")))
+        Err(self.stop(Error::invalid("expected a number or a list, not an object")))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
