@@ -7,7 +7,7 @@ use tilesim_codelets::rng::Seed;
 use super::parameters::{Given, Parameter, Step};
 use crate::diag::{Error, Result};
 use crate::ops::poprand::unbiased_scale;
-use crate::program::calls::poprand::{OwnSeed, SeedWords};
+use crate::program::calls::seed::{SeedWords, constant_seed};
 use crate::program::registry::{Key, Keys, Op};
 use crate::program::{Integer, Text};
 
@@ -64,7 +64,7 @@ fn take_seed(given: &mut Given) -> Result<Option<Seed>> {
         }
         _ => given.take("seed")?,
     };
-    OwnSeed(words, given.take("modifier")?, given.take("warmup")?).seed()
+    constant_seed(words, given.take("modifier")?, given.take("warmup")?)
 }
 
 pub fn prepare(op: &'static str, mut given: Given) -> Result<(Step, Seeding)> {

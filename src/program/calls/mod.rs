@@ -5,8 +5,9 @@ mod control;
 pub mod execute;
 mod fields;
 mod math;
-pub mod poprand;
+mod poprand;
 pub mod portable;
+pub mod seed;
 
 use super::call::Op;
 

@@ -2,12 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tilesim_codelets::rng::Seed;
 
+use super::seed::{SeedKey, StepSeed};
 use crate::builder::Graph;
-use crate::diag::{Result, refuse};
+use crate::diag::Result;
 use crate::graph::Tensor;
-use crate::ops::poprand::{self, TensorSeed};
+use crate::ops::poprand;
 use crate::program::call::{Call, Op, Scope};
 use crate::program::names::TensorRef;
 use crate::program::values::Integer;
@@ -30,94 +30,6 @@ pub fn ops() -> Vec<Op> {
         Op::new::<GetState>("poprand.get_state", "reads every worker's generator"),
         Op::new::<SetState>("poprand.set_state", "sets every worker's generator"),
     ]
-}
-
-/// Two 32-bit words; one word A stands for [A, 0].
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a seed is [A, B] or A, each a whole number from 0 to 4294967295")]
-pub enum SeedWords {
-    Two([Integer<u32>; 2]),
-    One(Integer<u32>),
-}
-
-/// The keys `seed`, `modifier` and `warmup` of a step.
-pub struct OwnSeed(pub Option<SeedWords>, pub Option<Integer<u32>>, pub Option<Integer<u32>>);
-
-impl OwnSeed {
-    pub fn seed(&self) -> Result<Option<Seed>> {
-        let seed = match self.0 {
-            Some(SeedWords::Two([a, b])) => Seed::new(a.0, b.0),
-            Some(SeedWords::One(a)) => Seed::new(a.0, 0),
-            None if self.1.is_some_and(|modifier| modifier.0 != 0) => {
-                refuse!(at "modifier", "it has no effect without a seed; give `seed` too")
-            }
-            None if self.2.is_some_and(|warmup| warmup.0 != Seed::WARMUP) => {
-                refuse!(at "warmup", "it has no effect without a seed; give `seed` too")
-            }
-            None => return Ok(None),
-        };
-        Ok(Some(
-            seed.with_modifier(self.1.map_or(0, |m| m.0))
-                .with_warmup(self.2.map_or(Seed::WARMUP, |w| w.0)),
-        ))
-    }
-}
-
-/// Two words, or the name of a u32 tensor of two elements that is read when the step runs.
-#[derive(Deserialize, JsonSchema)]
-#[serde(
-    untagged,
-    expecting = "a seed is [A, B] or A, each a whole number from 0 to 4294967295, or a tensor's name"
-)]
-enum SeedKey {
-    // A string that spells a word is that word, whatever the tensors are called.
-    Words(SeedWords),
-    Tensor(TensorRef),
-}
-
-/// What a step's keys `seed`, `modifier` and `warmup` come to.
-enum StepSeed {
-    None,
-    Constant(Seed),
-    Tensor(TensorSeed),
-}
-
-impl StepSeed {
-    fn new(
-        seed: Option<&SeedKey>,
-        modifier: Option<Integer<u32>>,
-        warmup: Option<Integer<u32>>,
-        scope: &Scope,
-    ) -> Result<Self> {
-        let words = match seed {
-            None => None,
-            Some(SeedKey::Words(words)) => Some(*words),
-            Some(SeedKey::Tensor(name)) => {
-                let seed = TensorSeed::new(&seed_tensor(name, scope)?)?
-                    .with_modifier(modifier.unwrap_or_default().0)
-                    .with_warmup(warmup.map_or(Seed::WARMUP, |warmup| warmup.0));
-                return Ok(Self::Tensor(seed));
-            }
-        };
-        Ok(OwnSeed(words, modifier, warmup).seed()?.map_or(Self::None, Self::Constant))
-    }
-
-    /// Calls `add`, under the seed if there is one.
-    fn around(&self, graph: &mut Graph, add: impl FnOnce(&mut Graph) -> Result<()>) -> Result<()> {
-        match self {
-            Self::None => add(graph),
-            Self::Constant(seed) => poprand::with_seed(graph, *seed, add),
-            Self::Tensor(seed) => poprand::with_seed_from(graph, seed, add),
-        }
-    }
-}
-
-fn seed_tensor(name: &TensorRef, scope: &Scope) -> Result<Tensor> {
-    let found = scope.tensor("seed", name);
-    if found.is_err() && name.0.parse::<Integer<i128>>().is_ok() {
-        refuse!(at "seed", "`{}` is not a whole number from 0 to 4294967295; write two words as [A, B]", name.0);
-    }
-    found
 }
 
 #[derive(Deserialize, JsonSchema)]
