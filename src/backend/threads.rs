@@ -9,13 +9,15 @@ use crate::diag::{Error, Result};
 pub struct Threads {
     /// Without a number, they are those of rayon's current pool.
     count: Option<usize>,
+    /// Whether even work that is too small to gain by it is shared.
+    is_eager: bool,
     /// Started by the first work that is worth it.
     pool: OnceLock<ThreadPool>,
 }
 
 impl Threads {
-    pub fn new(count: Option<usize>) -> Self {
-        Self { count, pool: OnceLock::new() }
+    pub fn new(count: Option<usize>, is_eager: bool) -> Self {
+        Self { count, is_eager, pool: OnceLock::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -28,7 +30,7 @@ impl Threads {
         is_worth_it: bool,
         work: impl FnOnce(usize) -> T + Send,
     ) -> Result<T> {
-        let count = if is_worth_it { self.count() } else { 1 };
+        let count = if is_worth_it || self.is_eager { self.count() } else { 1 };
         if count == 1 || self.count.is_none() {
             return Ok(work(count));
         }

@@ -63,8 +63,8 @@ impl Engine {
         let plan = Plan::new(description);
         plan.check_memory(description)?;
 
-        let (mut state, threads) =
-            (State::new(description, options.check)?, Threads::new(options.threads));
+        let mut state = State::new(description, options.check)?;
+        let threads = Threads::new(options.threads, options.eager_threads);
         state.findings.allow(&options.allowances);
         let mut executors: Vec<Box<dyn Executor>> = Vec::new();
         if let Some(cpp) = Cpp::new(description, &plan, &mut state, &threads, options.timeout)? {

@@ -14,6 +14,8 @@ pub struct Options {
     pub(crate) backend: Backend,
     pub(crate) device: Option<Device>,
     pub(crate) threads: Option<usize>,
+    /// Shares even small steps among the threads, as a test of them must.
+    pub(crate) eager_threads: bool,
     pub(crate) simd_level: Option<SimdLevel>,
     pub(crate) check: bool,
     pub(crate) allowances: Vec<Allowance>,

@@ -223,7 +223,7 @@ impl Path {
         if let Some(threads @ 2..) = options.threads {
             name += &format!(", {threads} threads");
         }
-        Self { name, options }
+        Self { name, options: Options { eager_threads: true, ..options } }
     }
 
     fn record(&self, engine: &Engine) -> Run {
