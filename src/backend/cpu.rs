@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::simd::SimdLevel;
-use tilesim_codelets::vertex::{Buffer, Tile, WORKERS};
+use tilesim_codelets::vertex::{Buffer, Copies, Tile, WORKERS};
 
 use super::executor::{Context, Executor};
 use super::paths::{Backend, Paths};
@@ -49,7 +49,8 @@ impl Executor for Cpu {
             let (addresses, code) = (context.addresses, &**code);
             let generators = Generators { first_tile, tiles: generators };
             let run = |threads| {
-                let work = Work { launch, code, wave, addresses, path, mode, threads };
+                let copies = &Copies::default();
+                let work = Work { launch, code, wave, addresses, path, mode, threads, copies };
                 work.run(&mut self.staging, memory, generators)
             };
             let ran = context.threads.run(wave.worth_threads, run)?;
@@ -136,6 +137,7 @@ struct Work<'a> {
     path: Path<'a>,
     mode: FloatMode,
     threads: usize,
+    copies: &'a Copies,
 }
 
 impl<'a> Work<'a> {
@@ -247,7 +249,10 @@ impl<'a> Work<'a> {
         self,
         mut buffers: &'m mut [Buffer<'m>],
         mut generators: Generators<'m>,
-    ) -> Ran {
+    ) -> Ran
+    where
+        'a: 'm,
+    {
         let vertices = &self.launch.group.vertices[self.wave.vertices.clone()];
         if self.threads == 1 {
             return self.run_chunk(vertices, buffers, generators);
@@ -271,7 +276,10 @@ impl<'a> Work<'a> {
         vertices: &[Placed],
         mut buffers: &'m mut [Buffer<'m>],
         mut generators: Generators<'m>,
-    ) -> Ran {
+    ) -> Ran
+    where
+        'a: 'm,
+    {
         let tile = |vertex: &Placed| Tile {
             id: vertex.tile,
             first_worker: vertex.first_worker(),
@@ -282,6 +290,7 @@ impl<'a> Work<'a> {
                 .tiles
                 .last_mut()
                 .expect("the tile's own"),
+            copies: self.copies,
         };
         let mut tiles: Vec<_> = vertices.iter().map(tile).collect();
         let mut ran = Ran::default();

@@ -1,6 +1,7 @@
 //! Tests of the public API and the command, in one binary so that they link once.
 
 mod allow;
+mod batch;
 mod casts;
 mod checker;
 mod command;

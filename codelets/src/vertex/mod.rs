@@ -9,7 +9,7 @@ mod worker;
 pub use fault::{Fault, FaultKind};
 pub use field::{Field, Handle, InOut, Input, Output, Readable, Writable};
 pub use kernel::{Feature, Kernel, KernelCode};
-pub use tile::{Buffer, Memory, Tile};
+pub use tile::{Buffer, Copies, Memory, Tile};
 pub use worker::{Worker, run_workers};
 
 use crate::num::FloatMode;

@@ -1,6 +1,9 @@
 //! A vertex's share of a tile: its fields' memory and the workers' generators.
 
+use std::fmt;
+
 use bytemuck::Pod;
+use elsa::sync::FrozenVec;
 
 use super::{Field, Readable, WORKERS, Writable};
 use crate::num::FloatMode;
@@ -75,6 +78,24 @@ impl Memory for &mut [Buffer<'_>] {
     }
 }
 
+/// Keeps the copies that [`Tile::input`] makes, for as long as the tiles may hand them out.
+#[derive(Default)]
+pub struct Copies(FrozenVec<Vec<u64>>);
+
+impl Copies {
+    fn keep(&self, bytes: &[u8]) -> &[u8] {
+        // Words keep the copy aligned for every type of element.
+        let words = self.0.push_get(bytemuck::pod_collect_to_vec(bytes));
+        &bytemuck::cast_slice(words)[..bytes.len()]
+    }
+}
+
+impl fmt::Debug for Copies {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Copies").finish_non_exhaustive()
+    }
+}
+
 /// One vertex's fields and its tile's generators, as [`Vertex::batch`](super::Vertex::batch) sees
 /// them. The accessors panic if given the handle of another vertex.
 #[derive(Debug)]
@@ -89,6 +110,8 @@ pub struct Tile<'a> {
     pub buffers: &'a mut [Buffer<'a>],
     #[doc(hidden)]
     pub generators: &'a mut [Generator; WORKERS],
+    #[doc(hidden)]
+    pub copies: &'a Copies,
 }
 
 impl<'a> Tile<'a> {
@@ -112,13 +135,17 @@ impl<'a> Tile<'a> {
         self.generators
     }
 
-    /// The elements of an `Input`.
+    /// The elements of an `Input`, which may be held while outputs are written.
+    ///
+    /// For an `InOut` or an `Output` that takes a copy of what the field holds now, and each such
+    /// copy is kept until the step ends. [`output`](Self::output) reads those fields in place.
     #[inline]
     pub fn input<T: Pod>(&self, field: impl Readable<T>) -> &'a [T] {
-        match self.buffers[field.field().slot as usize] {
-            Buffer::Read(bytes) => bytemuck::cast_slice(bytes),
-            _ => panic!("the field is not an input"),
-        }
+        bytemuck::cast_slice(match &self.buffers[field.field().slot as usize] {
+            Buffer::Read(bytes) => bytes,
+            Buffer::Write(bytes) => self.copies.keep(bytes),
+            Buffer::Alias { .. } => unreachable!("`batch` is not called when fields share memory"),
+        })
     }
 
     /// The elements of an `Output` or `InOut`.

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tilesim_codelets::rng::Seed;
 
 use super::seed::{SeedKey, StepSeed};
 use crate::builder::Graph;
