@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::document::Object;
 use super::names::{Names, TensorRef};
-use super::tensors::{Declaration, View};
+use super::tensors::Declaration;
+use super::views::View;
 use crate::builder::Graph;
 use crate::diag::{Error, Result};
 

@@ -12,6 +12,7 @@ mod suffix;
 mod syntax;
 mod tensors;
 mod values;
+mod views;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,9 +30,10 @@ pub(crate) use keys::Handles;
 use names::{Names, TensorRef};
 pub(crate) use nearest::nearest;
 use registry::AnyStep;
+use tensors::Declaration;
 pub(crate) use tensors::RegionTriple;
-use tensors::{Declaration, View};
 pub(crate) use values::{Integer, Text, WrittenBound};
+use views::View;
 
 use crate::builder::Graph;
 use crate::check::Allowance;
