@@ -1,7 +1,6 @@
 //! Declares a file's tensors and views, each after those that it names.
 //!
-//! Tools sort and shuffle the keys of JSON objects, so their order is followed only where that is
-//! possible.
+//! Tools sort the keys of JSON objects, so a file must mean the same in any order.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -32,7 +31,7 @@ enum Keys<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Progress {
     Unseen,
-    /// For those that it names.
+    /// It waits for those that it names.
     Waiting,
     Declared,
 }
@@ -135,8 +134,7 @@ impl<'a> Declarations<'a> {
         if progress[source] == Progress::Waiting {
             let name = self.entries[source].name;
             return Err(Error::invalid(format!(
-                "`{name}` depends on itself through `like`, `of` or `concat`; map one tensor of the \
-                 circle in another way"
+                "`{name}` depends on itself through `like`, `of` or `concat`; name another tensor"
             )));
         }
         Ok(source)

@@ -53,18 +53,13 @@ pub struct Declaration<'a> {
     constant: bool,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 pub struct RegionTriple(u32, usize, usize);
 
 impl RegionTriple {
-    pub fn mapping(regions: &[Self]) -> Mapping {
-        Mapping::Regions(regions.iter().copied().map(Region::from).collect())
-    }
-}
-
-impl From<RegionTriple> for Region {
-    fn from(RegionTriple(tile, begin, end): RegionTriple) -> Self {
-        Self::new(tile, begin..end)
+    pub fn mapping(regions: Vec<Self>) -> Mapping {
+        let region = |Self(tile, begin, end)| Region::new(tile, begin..end);
+        Mapping::Regions(regions.into_iter().map(region).collect())
     }
 }
 
@@ -142,11 +137,9 @@ impl Declaration<'_> {
         }
         Ok(match (self.regions, self.tile, &self.linear, &self.blocks, &self.like) {
             (None, None, None, None, None) => Mapping::default(),
-            (Some(regions), None, None, None, None) => {
-                let regions: Vec<RegionTriple> =
-                    decode_text(regions.get()).map_err(|error| error.at("regions"))?;
-                Mapping::Regions(regions.into_iter().map(Region::from).collect())
-            }
+            (Some(regions), None, None, None, None) => RegionTriple::mapping(
+                decode_text(regions.get()).map_err(|error| error.at("regions"))?,
+            ),
             (None, Some(tile), None, None, None) => Mapping::Tile(tile),
             (None, None, Some(linear), None, None) => {
                 let &LinearKeys { grain, min_per_tile, offset, descending } = linear;

@@ -52,7 +52,7 @@ pub fn run(case: &Case, setting: &Setting<'_>) -> Result<Results> {
 
     let size = args.size.ok_or(Error::malformed("missing key `size`").at("args"))?;
     let dtype = args.dtype.map_or(DType::F32, |dtype| dtype.0);
-    let mapping = args.regions.as_deref().map_or(Mapping::default(), RegionTriple::mapping);
+    let mapping = args.regions.map_or(Mapping::default(), RegionTriple::mapping);
     let out = graph.mapped_tensor("out", dtype, &[size], &mapping)?;
     let mut step = Keys::from(keys.clone()).with("out", &out);
     // Dropout works in place, so that it needs no more tile memory than the other ops.

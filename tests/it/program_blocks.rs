@@ -192,6 +192,20 @@ fn a_wrong_field_is_refused_with_its_path() {
     }
 }
 
+#[test]
+fn vertices_share_an_input_whose_values_are_equal() {
+    let Some(_) = Project::new() else { return };
+    let vertex = |tile: usize| {
+        let fields = json!({"in": [1, tile / 3], "out": format!("y[{tile}]")});
+        json!({"vertex": "Total", "tile": tile, "fields": fields})
+    };
+    let steps = json!([{"op": "execute", "vertices": ([0, 1, 2, 3].map(vertex))}]);
+    let program = program("blocks.cpp", json!({"y": integers(&[4], json!({}))}), steps);
+    assert_eq!(result(&program, "y").unwrap().values::<i32>().unwrap(), [1, 1, 1, 2]);
+    let graph = format!("{:?}", parse(&program).unwrap().graph());
+    assert!(graph.contains("tensors: 3"), "`y` and two lists of values, not {graph}");
+}
+
 /// The example with each region, and each vertex with its slices, written out.
 fn explicit_heat(mut heat: Value) -> Value {
     const SHAPE: [usize; 3] = [26, 14, 12];
