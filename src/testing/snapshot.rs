@@ -106,7 +106,8 @@ impl Comparison {
         let mut wrong = elements.filter(|&(_, ((found, expected), poison))| {
             let agrees =
                 if self.exact_nans { found == expected } else { dtype.same(found, expected) };
-            !agrees && !(self.skips_poison && found == poison)
+            let is_skipped = self.skips_poison && found == poison;
+            !agrees && !is_skipped
         });
         let (index, ((found, expected), poison)) = wrong.next()?;
 
