@@ -1,14 +1,12 @@
 //! Elements as fixed-width hex words, and their digest.
 
-use std::fmt::Write;
-
 use sha2::{Digest, Sha256};
 use tilesim_codelets::num::DType;
 
 use super::literal::hex_word;
 use super::source::excerpt;
 use crate::diag::{Result, refuse};
-use crate::tensor::{Array, element_count, words};
+use crate::tensor::{Array, element_count};
 
 /// Reads one word an element, separated by white space.
 pub fn parse(dtype: DType, shape: &[usize], text: &str) -> Result<Array> {
@@ -38,10 +36,14 @@ pub fn parse(dtype: DType, shape: &[usize], text: &str) -> Result<Array> {
 
 /// One word an element, separated by spaces.
 pub fn format(dtype: DType, bytes: &[u8]) -> String {
-    let width = 2 * dtype.size();
-    let mut text = String::with_capacity(bytes.len() / dtype.size() * (width + 1));
-    for bits in words(dtype, bytes) {
-        let _ = write!(text, "{bits:0width$x} ");
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    let mut text = String::with_capacity(2 * bytes.len() + bytes.len() / dtype.size());
+    for element in bytes.chunks_exact(dtype.size()) {
+        for byte in element.iter().rev() {
+            text.push(digit(byte >> 4));
+            text.push(digit(byte & 15));
+        }
+        text.push(' ');
     }
     text.pop();
     text

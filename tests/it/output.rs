@@ -5,7 +5,8 @@ use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 
-use tilesim::{Generator, Seed};
+use tilesim::files::TensorWriter;
+use tilesim::{DType, Generator, Seed};
 
 use crate::command::Folder;
 
@@ -107,6 +108,29 @@ fn one_unwritable_output_keeps_the_others_from_appearing() {
         .run_arguments(&[&["run", program.to_str().unwrap()], &outputs[..]].concat())
         .tells(2, &["absent/x.npy"]);
     assert_untouched(&folder, "x.csv");
+}
+
+#[test]
+fn a_writer_that_is_misused_leaves_the_earlier_file() {
+    let folder = Folder::new();
+    folder.write("x.npy", "earlier");
+    let refusal = |bytes: &[u8], has_second: bool| {
+        let mut writer = TensorWriter::create(&folder.path("x.npy"), "x", DType::F16, &[2])?;
+        writer.append(bytes)?;
+        if has_second {
+            writer.next_array("y", DType::F16, &[0])?;
+        }
+        writer.finish()?.commit()
+    };
+    for (len, has_second, words) in [
+        (3, false, "not whole elements"),
+        (2, false, "1 of its 2"),
+        (6, false, "3 of its 2"),
+        (4, true, "only an .npz"),
+    ] {
+        assert!(refusal(&vec![0; len], has_second).unwrap_err().to_string().contains(words));
+        assert_untouched(&folder, "x.npy");
+    }
 }
 
 fn stream(flags: &str) -> Vec<u8> {
