@@ -37,6 +37,7 @@ pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
     if let Some(id) = &args.id {
         recording.set_id(id);
     }
+    flags.allow.iter().for_each(|allowance| recording.allow(allowance));
     if !args.tensor.is_empty() {
         recording.pin_only(&mut program, &args.tensor).map_err(|error| error.at("--tensor"))?;
     }

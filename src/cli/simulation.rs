@@ -25,7 +25,7 @@ pub struct SimulationFlags {
     /// Make a finding of --check a warning, everywhere or in one vertex; `over-read` names the
     /// reads among `out-of-bounds`; repeatable
     #[arg(long, value_name = "CODE[:VERTEX]")]
-    allow: Vec<Allowance>,
+    pub allow: Vec<Allowance>,
     /// Stop a C++ codelet or a `while` loop that runs for longer [default: 60 for a codelet]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,

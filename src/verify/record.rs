@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::case::{check_text_size, expected_json, input_json, parse_cases};
 use super::results::generator_state;
+use crate::check::Allowance;
 use crate::diag::{Error, Result, refuse};
 use crate::engine::Engine;
 use crate::graph::Tensor;
@@ -79,6 +80,15 @@ impl Recording {
             self.pinned.push((name.clone(), tensor));
         }
         Ok(())
+    }
+
+    /// Adds to the recorded program's `allow`, so that a checked `verify` allows what the run did.
+    pub fn allow(&mut self, allowance: &Allowance) {
+        let text = Value::from(allowance.to_string());
+        match &mut self.program["allow"] {
+            Value::Array(allowed) => allowed.push(text),
+            absent => *absent = json!([text]),
+        }
     }
 
     /// Notes that a tensor or slice was given these values before the run.

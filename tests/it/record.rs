@@ -58,4 +58,6 @@ fn a_checked_verify_fails_a_case_with_a_finding() {
     for words in ["FAILED unwritten", "error[uninitialised]", "1 passed, 1 failed"] {
         assert!(checked.contains(words), "{checked}");
     }
+    folder.run("record unwritten.json --check --allow uninitialised -o allowed.jsonl").ok();
+    folder.run("verify allowed.jsonl --check").ok();
 }
