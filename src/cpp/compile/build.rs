@@ -10,11 +10,11 @@ use tilesim_codelets::headers::PRELUDE;
 
 use super::class::Class;
 use super::compiler::{BuildDir, Compiler};
-use super::conditionals::settle_conditionals;
 use super::debug_info::Binary;
 use super::file::{CodeletFile, shown};
+use super::rewrite::repairs::settle_conditionals;
+use super::rewrite::tokens::Source;
 use super::rewrite::{Rewritten, SITE_SYMBOL, SourceLine};
-use super::tokens::Source;
 use super::{log, names};
 use crate::diag::{Error, Result};
 use crate::io::sha256;

@@ -78,7 +78,7 @@ impl Compiler {
         // The sources that shape a build stand for tilesim's version, also between releases.
         let recipe = [
             include_str!("build.rs"),
-            include_str!("rewrite.rs"),
+            include_str!("rewrite/mod.rs"),
             include_str!("debug_info.rs"),
             env!("CARGO_PKG_VERSION"),
         ];

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::rewrite::SourceLine;
+use super::SourceLine;
 use super::tokens::Source;
 
 /// Gives both arms of each `?:` on these lines their common type. `half` converts to and from the

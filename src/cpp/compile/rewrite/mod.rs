@@ -7,7 +7,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use tilesim_codelets::headers::REFUSAL;
 
-use super::tokens::Source;
+use tokens::Source;
+
+pub mod repairs;
+pub mod tokens;
 
 /// The start of the symbol that a built file keeps for each [`SourceLine`] whose code it holds.
 pub const SITE_SYMBOL: &str = "tilesim_site_";
