@@ -21,6 +21,7 @@ pub enum Chip {
     C600,
 }
 
+#[derive(Debug)]
 pub(crate) struct ChipFacts {
     pub name: &'static str,
     pub arch_version: u32,

@@ -4,9 +4,9 @@ pub(crate) mod compile;
 mod description;
 pub(crate) mod runner;
 
-pub(crate) use compile::build::Variant;
 pub use compile::class::Direction;
 pub(crate) use compile::class::{Base, Class, Member, Shape};
 pub use compile::codelets::Codelets;
 pub use compile::file::CodeletFile;
+pub(crate) use compile::flags::Variant;
 pub use description::{CppClass, CppField, CppFieldType};

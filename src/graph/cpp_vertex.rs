@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use tilesim_codelets::num::Number;
+use tilesim_codelets::num::{DType, Number};
 
 use super::code::Instance;
 use super::compute_set::ComputeSet;
@@ -115,9 +115,12 @@ impl CppVertex {
         } else if let Some(other) =
             tensors.iter().find(|tensor| !shape.element.takes(tensor.dtype()))
         {
-            let is_long = matches!(shape.element.name.as_str(), "long" | "unsigned long");
-            let why = if is_long { " (`long` and `size_t` have 64 bits on this host)" } else { "" };
-            refuse!(at field, "a `{shape}` needs {wanted} elements{why}, but the tensor is {}; cast it first", other.dtype());
+            if let Some(Ok(wide)) =
+                self.widened().map(|wide| wide.connected(field, tensors, connection))
+            {
+                return Ok(wide);
+            }
+            refuse!(at field, "a `{shape}` needs {wanted} elements, but the tensor is {}; cast it first", other.dtype());
         }
         self.connections[position] = Some(connection);
         Ok(self)
@@ -128,6 +131,9 @@ impl CppVertex {
         let (_, shape) = self.field(field)?;
         let dtype = shape.element.dtype();
         let Some((bits, _)) = dtype.encode(Number::Float(value)) else {
+            if let Some(Ok(wide)) = self.widened().map(|wide| wide.set(field, value)) {
+                return Ok(wide);
+            }
             refuse!(at field, "a `{}` cannot hold {value}", shape.element.name);
         };
         self.set_values(field, &Array::from_bytes(dtype, &[], &bits.to_le_bytes()[..dtype.size()])?)
@@ -139,11 +145,37 @@ impl CppVertex {
         if shape.direction != Direction::State {
             refuse!(at field, "a `{shape}` connects to a tensor, so it takes no value; put the value in a tensor");
         } else if !shape.element.takes(values.dtype()) {
+            if let Some(Ok(wide)) = self.widened().map(|wide| wide.set_values(field, values)) {
+                return Ok(wide);
+            }
             refuse!(at field, "a `{shape}` needs {} values, not {}", shape.element.dtype(), values.dtype());
         }
         check_length(shape, values.len()).map_err(|error| error.at(field))?;
         Arc::make_mut(&mut self.values)[position] = Some(values.bytes().to_vec());
         Ok(self)
+    }
+
+    /// This vertex with 64 bits in its `long` and `size_t` fields, if it has any and none of them
+    /// is connected yet.
+    pub(crate) fn widened(&self) -> Option<Self> {
+        let (codelets, class) = self.codelets.widened(self.class)?;
+        let mut values = self.values.to_vec();
+        let members = self.class().members.iter().zip(&codelets.class(class).members);
+        for (position, (narrow, wide)) in members.enumerate() {
+            if narrow.dtype() == wide.dtype() {
+                continue;
+            } else if self.connections[position].is_some() {
+                return None;
+            }
+            let widen = |word: &[u8; 4]| match narrow.dtype() {
+                Some(DType::I32) => i64::from(i32::from_le_bytes(*word)).to_le_bytes(),
+                _ => u64::from(u32::from_le_bytes(*word)).to_le_bytes(),
+            };
+            if let Some(bytes) = &mut values[position] {
+                *bytes = bytes.as_chunks().0.iter().flat_map(widen).collect();
+            }
+        }
+        Some(Self { codelets, class, connections: self.connections.clone(), values: values.into() })
     }
 
     /// Adds this vertex on one tile. Each one added has state of its own.

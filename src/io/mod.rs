@@ -19,9 +19,9 @@ mod source;
 mod unfinished;
 mod writer;
 
-pub(crate) use atomic::{AtomicFile, write_bytes};
+pub(crate) use atomic::write_bytes;
 pub use atomic::{Pending, check_writable};
-pub(crate) use cache::cache_folder;
+pub(crate) use cache::Cache;
 pub use destination::FileId;
 pub(crate) use destination::{is_stream, lock_for_update};
 pub(crate) use hex::sha256;

@@ -1,6 +1,8 @@
 //! OpenCL through the command and the π example: vectors, devices, a missing driver and the cache.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::DirEntryExt;
 
 use tilesim::{Backend, Options, verify};
 
@@ -90,14 +92,19 @@ fn compiled_programs_are_cached_and_a_damaged_one_is_replaced() {
     let expected = dump("reference");
     assert_eq!(dump("opencl"), expected);
 
-    let file = fs::read_dir(cache.path("opencl")).unwrap().next().unwrap().unwrap().path();
-    let written = || fs::metadata(&file).unwrap().modified().unwrap();
-    let first = written();
+    // The program is the file that is named by its digest alone.
+    let mut files = fs::read_dir(cache.path("opencl")).unwrap().map(|file| file.unwrap().path());
+    let file = files.find(|file| file.extension().is_none()).unwrap();
+    let inodes = || {
+        let files = fs::read_dir(cache.path("opencl")).unwrap();
+        files.map(|file| file.unwrap().ino()).collect::<BTreeSet<_>>()
+    };
+    let first = inodes();
     assert_eq!(dump("opencl"), expected);
-    assert_eq!(written(), first, "the program was compiled again");
+    assert_eq!(inodes(), first, "the program was compiled again");
 
     let whole = fs::read(&file).unwrap();
     fs::write(&file, &whole[..whole.len() / 2]).unwrap();
     assert_eq!(dump("opencl"), expected);
-    assert!(fs::read(&file).unwrap().len() > whole.len() / 2);
+    assert_ne!(inodes(), first, "the damaged program was kept");
 }

@@ -55,24 +55,10 @@ struct Candidate {
   }
 };
 
-// Stands for the result of something that cannot run here.
-struct Refused {
-  template <class T> operator T() const { __builtin_unreachable(); }
+// The result of a builtin that cannot run here, which comes after its refusal.
+template <class T> TILESIM_INLINE T unreached() { __builtin_unreachable(); }
+struct AnyType {
+  template <class T> operator T() const { return unreached<T>(); }
 };
-TILESIM_INLINE Refused refuse(const unsigned *site) { tilesim_refuse(site); }
-
-template <class T> TILESIM_INLINE auto printable(T x) {
-  if constexpr (is_half<T>) return float(value(x));
-  else return value(x);
-}
 
 }  // namespace tilesim::detail
-
-// Calls of `printf` are renamed to this: a class passed through `...` would print as garbage.
-template <class... A> TILESIM_INLINE int tilesim_printf(const char *format, A... arguments) {
-  return ::printf(format, tilesim::detail::printable(arguments)...);
-}
-
-namespace std {
-using ::tilesim_printf;
-}

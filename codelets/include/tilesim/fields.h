@@ -17,6 +17,7 @@ template <bool Supervisor> using SupervisorVertexIf =
     std::conditional_t<Supervisor, SupervisorVertex, Vertex>;
 
 enum class VectorLayout {
+  NOT_A_VECTOR = -1,
   SPAN,
   SHORT_SPAN,
   ONE_PTR,
@@ -64,6 +65,15 @@ template <class Item, unsigned Way, bool Single, unsigned Align, unsigned Longes
   static_assert(sizeof(Item) > 0);
   Stored *tilesim_data;
   unsigned tilesim_count;
+  // Of a tensor of `quarter`. It fills the padding, which a later member must not move into.
+  MetadataType tilesim_metadata[4];
+
+  TILESIM_INLINE const MetadataType *getMetadata() const {
+    // The rows of a list share theirs.
+    if constexpr (sizeof(Item) > sizeof(double))
+      if (tilesim_count) return tilesim_data->getMetadata();
+    return tilesim_metadata;
+  }
 };
 
 namespace detail {
@@ -105,6 +115,9 @@ template <class T, unsigned Way, poplar::VectorLayout Layout, unsigned Align> st
   TILESIM_INLINE Stored *data() const { return detail::unwatched(this->tilesim_data); }
   TILESIM_INLINE Stored *begin() const { return detail::unwatched(this->tilesim_data); }
   TILESIM_INLINE bool empty() const { return size() == 0; }
+  // As for a field of one element, these lead to what the field holds.
+  TILESIM_INLINE const Elements &operator*() const { return *this; }
+  TILESIM_INLINE const Elements *operator->() const { return this; }
 
   template <bool Sized = sized, detail::If<Sized> = 0> TILESIM_INLINE unsigned size() const {
     return detail::unwatched(this->tilesim_count);
@@ -143,7 +156,7 @@ template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0
   TILESIM_INLINE operator Stored &() const { return **this; }
 
   template <class U> TILESIM_INLINE Stored &operator=(U x) const {
-    return **this = detail::value(x);
+    return **this = detail::source(x);
   }
   Field &operator=(const volatile Field &) const volatile = delete;
 #define TILESIM_THROUGH(op)                                          \

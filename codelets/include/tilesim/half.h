@@ -28,11 +28,37 @@ template <class T> constexpr bool is_scalar =
     is_half<T> || std::is_arithmetic_v<Value<T>> || std::is_enum_v<Value<T>>;
 template <bool Condition> using If = std::enable_if_t<Condition, int>;
 
+constexpr uint16_t half_infinity = 0x7c00;
+
+// An infinite constant, which stays infinite as a `half`. tilesim wraps those in the user's code in
+// calls of `infinite`.
+template <class T> struct Infinite {
+  using tilesim_element = T;
+  T x;
+
+  constexpr T operator*() const { return x; }
+  constexpr operator T() const { return x; }
+  constexpr Infinite operator+() const { return *this; }
+  constexpr Infinite operator-() const { return {-x}; }
+};
+template <class T> constexpr auto infinite(T x) {
+  if constexpr (std::is_floating_point_v<T>) return Infinite<T>{x};
+  else return x;
+}
+
+// Like `value`, for an operand that is about to be converted.
+template <class T> TILESIM_INLINE constexpr Value<T> source(T x) { return value(x); }
+template <class T> TILESIM_INLINE constexpr Infinite<T> source(Infinite<T> x) { return x; }
+
 TILESIM_INLINE constexpr float widen(uint16_t bits) {
 #ifdef __F16C__
   if (!__builtin_is_constant_evaluated()) {
+#ifdef __clang__
+    return __builtin_bit_cast(__fp16, bits);
+#else
     typedef short Shorts __attribute__((vector_size(16)));
     return __builtin_ia32_vcvtph2ps(Shorts{short(bits)})[0];
+#endif
   }
 #endif
   const uint32_t magnitude = bits & 0x7fff;
@@ -41,10 +67,13 @@ TILESIM_INLINE constexpr float widen(uint16_t bits) {
   return __builtin_bit_cast(float, wide | uint32_t(bits & half_sign) << 16);
 }
 
-// Rounds to nearest. A constant is rounded as with every floating-point switch off.
+constexpr uint16_t infinity_with_sign(double x) { return half_infinity | (x < 0 ? half_sign : 0); }
+
+// Rounds to nearest. A finite constant is rounded as with every floating-point switch off.
 TILESIM_INLINE constexpr uint16_t narrow(double x) {
   if (!__builtin_is_constant_evaluated()) return tilesim_round(x, nearest);
-  return __builtin_isfinite(x) ? half_with_sign(half_magnitude(x, nearest), x) : half_nan;
+  if (__builtin_isfinite(x)) return half_with_sign(half_magnitude(x, nearest), x);
+  return __builtin_isnan(x) ? half_nan : infinity_with_sign(x);
 }
 
 TILESIM_INLINE constexpr uint16_t narrow(float x) {
@@ -94,6 +123,8 @@ struct half {
   TILESIM_INLINE constexpr half(detail::Bits raw) : bits(raw.bits) {}
   template <class T, detail::If<detail::is_scalar<T> && !std::is_same_v<T, half>> = 0>
   TILESIM_INLINE constexpr half(T x) : bits(detail::to_half(detail::value(x))) {}
+  template <class T> TILESIM_INLINE constexpr half(detail::Infinite<T> x)
+      : bits(detail::infinity_with_sign(*x)) {}
   // These are templates so that the type stays trivially copyable.
   template <class T, detail::If<std::is_same_v<T, half>> = 0>
   TILESIM_INLINE half(const volatile T &x) : bits(x.bits) {}
@@ -103,14 +134,9 @@ struct half {
   TILESIM_INLINE operator float() const volatile { return detail::widen(bits); }
 };
 
-struct quarter {
-  unsigned char bits;
-};
-
 }  // namespace tilesim
 
 using tilesim::half;
-using tilesim::quarter;
 #define __fp16 half
 
 constexpr half operator""_h(long double x) { return half(double(x)); }
@@ -118,7 +144,9 @@ constexpr half operator""_h(unsigned long long x) { return half(double(x)); }
 
 namespace std {
 template <> struct numeric_limits<half> : numeric_limits<float> {
-  static constexpr bool has_infinity = false, is_iec559 = false;
+  static constexpr bool has_infinity = false, has_signaling_NaN = false, is_iec559 = false;
+  // Rounding may be stochastic.
+  static constexpr float_round_style round_style = round_indeterminate;
   static constexpr int digits = 11, digits10 = 3, max_digits10 = 5;
   static constexpr int min_exponent = -13, min_exponent10 = -4;
   static constexpr int max_exponent = 16, max_exponent10 = 4;
@@ -127,10 +155,10 @@ template <> struct numeric_limits<half> : numeric_limits<float> {
   static constexpr half max() { return tilesim::detail::Bits{0x7bff}; }
   static constexpr half lowest() { return tilesim::detail::Bits{0xfbff}; }
   static constexpr half epsilon() { return tilesim::detail::Bits{0x1400}; }
-  static constexpr half round_error() { return tilesim::detail::Bits{0x3800}; }
+  static constexpr half round_error() { return tilesim::detail::Bits{0x3c00}; }
   static constexpr half denorm_min() { return tilesim::detail::Bits{1}; }
-  static constexpr half infinity() { return tilesim::detail::Bits{0}; }
+  static constexpr half infinity() { return tilesim::detail::Bits{0x7c00}; }
   static constexpr half quiet_NaN() { return tilesim::detail::Bits{0x7e00}; }
-  static constexpr half signaling_NaN() { return tilesim::detail::Bits{0x7d00}; }
+  static constexpr half signaling_NaN() { return tilesim::detail::Bits{0x7e00}; }
 };
 }  // namespace std

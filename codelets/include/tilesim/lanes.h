@@ -1,4 +1,4 @@
-// The vector types, and every operator that involves a vector or a `half`.
+// The vector types.
 #pragma once
 
 namespace tilesim {
@@ -28,13 +28,39 @@ template <class T, unsigned Size> constexpr bool recasts() {
   else return false;
 }
 
+// The first four lanes have names.
+template <class T, unsigned N> struct NamedLanes {
+  T x, y, z, w, others[N - 4];
+};
+template <class T> struct NamedLanes<T, 4> {
+  T x, y, z, w;
+};
+template <class T> struct NamedLanes<T, 3> {
+  T x, y, z;
+};
+template <class T> struct NamedLanes<T, 2> {
+  T x, y;
+};
+template <class T> struct NamedLanes<T, 1> {
+  T x;
+};
+
+constexpr unsigned vector_alignment(unsigned size) { return size > 4 ? 8 : size > 2 ? 4 : size; }
+
+// A file's own vector types become these.
+template <class From, class To> using LikeConst =
+    std::conditional_t<std::is_const_v<From>, const To, To>;
+template <class From, class To> using Like =
+    LikeConst<From, std::conditional_t<std::is_volatile_v<From>, volatile To, To>>;
+template <unsigned N, class T> using LanesOf = Like<T, Lanes<std::remove_cv_t<T>, N>>;
+template <unsigned Size, class T> using BytesOf = LanesOf<Size / sizeof(T), T>;
+
 }  // namespace detail
 
-template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N : 8) Lanes {
-  T lane[N];
-
+template <class T, unsigned N> struct alignas(detail::vector_alignment(sizeof(T) * N)) Lanes
+    : detail::NamedLanes<T, N> {
   Lanes() = default;
-#if defined(TILESIM_WATCH_COPIES) && defined(__clang__)
+#if defined(TILESIM_CHECK) && defined(__clang__) && !defined(TILESIM_PLAIN_COPIES)
   // Clang does not check the alignment of a trivial copy, so an lvalue goes through a template.
   // The trivial move keeps the type trivially copyable.
   Lanes(Lanes &&) = default;
@@ -44,219 +70,84 @@ template <class T, unsigned N> struct alignas(sizeof(T) * N < 8 ? sizeof(T) * N 
       : Lanes(__builtin_bit_cast(Lanes, other)) {}
   template <class = void> TILESIM_INLINE constexpr Lanes &operator=(const Lanes &other) {
     const Lanes copy(other);
-    for (unsigned i = 0; i < N; ++i) lane[i] = copy.lane[i];
+    for (unsigned i = 0; i < N; ++i) (*this)[i] = copy[i];
     return *this;
   }
+  template <class = void> TILESIM_INLINE Lanes(volatile Lanes &other) : Lanes(load(other)) {}
 #endif
+
+  // `{a, b}` and `{a}` set the first lanes, and the rest are zero. A lone scalar without braces
+  // fills them all, unless it is a word of the vector's size: `(half2)word` keeps the bits.
   template <class A, class... Rest,
-            detail::If<(sizeof...(Rest) < N) &&
-                       (detail::is_scalar<A> && ... && detail::is_scalar<Rest>) &&
-                       (sizeof...(Rest) > 0 || !detail::recasts<A, sizeof(T) * N>())> = 0>
+            detail::If<(0 < sizeof...(Rest) && sizeof...(Rest) < N) &&
+                       (detail::is_scalar<A> && ... && detail::is_scalar<Rest>)> = 0>
   TILESIM_INLINE constexpr Lanes(A first, Rest... rest)
-      : lane{T(detail::value(first)), T(detail::value(rest))...} {}
-  template <class A, detail::If<detail::is_vector<A> && detail::recasts<A, sizeof(T) * N>() &&
-                                !std::is_same_v<A, Lanes>> = 0>
+      : Named{T(detail::source(first)), T(detail::source(rest))...} {}
+  template <class A, detail::If<detail::is_scalar<A>> = 0>
+  TILESIM_INLINE constexpr Lanes(std::initializer_list<A> values) : Lanes(values, Indices()) {}
+  template <class A, detail::If<detail::is_scalar<A> && !detail::recasts<A, sizeof(T) * N>()> = 0>
+  TILESIM_INLINE constexpr Lanes(A value) : Lanes(T(detail::source(value)), Indices()) {}
+  template <class A,
+            detail::If<detail::recasts<A, sizeof(T) * N>() && !std::is_same_v<A, Lanes>> = 0>
   TILESIM_INLINE constexpr explicit Lanes(A other) : Lanes(__builtin_bit_cast(Lanes, other)) {}
-  // `(half2)word` keeps the bits, while `half2{1}` sets one lane: only braces reach a list.
-  template <class A, detail::If<std::is_integral_v<A> && sizeof(A) == sizeof(T) * N> = 0>
-  TILESIM_INLINE constexpr explicit Lanes(A word) : Lanes(__builtin_bit_cast(Lanes, word)) {}
-  template <class A, detail::If<std::is_integral_v<A> && sizeof(A) == sizeof(T) * N> = 0>
-  TILESIM_INLINE constexpr Lanes(std::initializer_list<A> values) : lane{} {
-    for (unsigned i = 0; i < N && i < values.size(); ++i) lane[i] = T(values.begin()[i]);
-  }
   template <class A, detail::If<std::is_integral_v<A> && sizeof(A) == sizeof(T) * N> = 0>
   TILESIM_INLINE constexpr explicit operator A() const {
     return __builtin_bit_cast(A, *this);
   }
 
-  TILESIM_INLINE constexpr T &operator[](std::size_t i) { return lane[i]; }
-  TILESIM_INLINE constexpr const T &operator[](std::size_t i) const { return lane[i]; }
+  // These are templates so that the type stays trivially copyable.
+  template <class V, detail::If<std::is_same_v<V, Lanes>> = 0>
+  TILESIM_INLINE Lanes(const volatile V &other) : Lanes(load(other)) {}
+  template <class = void> TILESIM_INLINE void operator=(Lanes other) volatile {
+    const auto words = __builtin_bit_cast(Words, other);
+    for (unsigned i = 0; i < word_count; ++i) ((volatile Word *)this)[i] = words.at[i];
+  }
+
+  TILESIM_INLINE constexpr T &operator[](std::size_t i) { return at(*this, i); }
+  TILESIM_INLINE constexpr const T &operator[](std::size_t i) const { return at(*this, i); }
+  TILESIM_INLINE volatile T &operator[](std::size_t i) volatile { return at(*this, i); }
+  TILESIM_INLINE const volatile T &operator[](std::size_t i) const volatile { return at(*this, i); }
   // For `auto [x, y] = v`.
-  template <std::size_t I> TILESIM_INLINE constexpr T &get() { return lane[I]; }
-  template <std::size_t I> TILESIM_INLINE constexpr const T &get() const { return lane[I]; }
+  template <std::size_t I> TILESIM_INLINE constexpr T &get() { return at(*this, I); }
+  template <std::size_t I> TILESIM_INLINE constexpr const T &get() const { return at(*this, I); }
+
+ private:
+  using Named = detail::NamedLanes<T, N>;
+  using Indices = std::make_index_sequence<N>;
+  // A volatile access takes a whole word at a time, as on the chip.
+  using Word = detail::Signed<detail::vector_alignment(sizeof(T) * N)>;
+  static constexpr unsigned word_count = (sizeof(T) * N - 1) / sizeof(Word) + 1;
+  struct Words {
+    Word at[word_count];
+  };
+
+  template <class A, std::size_t... I>
+  TILESIM_INLINE constexpr Lanes(std::initializer_list<A> values, std::index_sequence<I...>)
+      : Named{(I < values.size() ? T(detail::source(values.begin()[I])) : T())...} {}
+  template <std::size_t... I> TILESIM_INLINE constexpr Lanes(T value, std::index_sequence<I...>)
+      : Named{((void)I, value)...} {}
+
+  TILESIM_INLINE static Lanes load(const volatile Lanes &from) {
+    Words words;
+    for (unsigned i = 0; i < word_count; ++i) words.at[i] = ((const volatile Word *)&from)[i];
+    return __builtin_bit_cast(Lanes, words);
+  }
+
+  // A constant expression may not step from one member to the next.
+  template <class Self>
+  TILESIM_INLINE static constexpr detail::Like<Self, T> &at(Self &self, std::size_t i) {
+    if (!__builtin_is_constant_evaluated()) return ((detail::Like<Self, T> *)&self)[i];
+    if constexpr (N > 4)
+      if (i > 3) return self.others[i - 4];
+    if constexpr (N > 3)
+      if (i == 3) return self.w;
+    if constexpr (N > 2)
+      if (i == 2) return self.z;
+    if constexpr (N > 1)
+      if (i == 1) return self.y;
+    return self.x;
+  }
 };
-
-namespace detail {
-
-// The type in which operands meet: the first vector; else the widest float; else `half`.
-template <class A, class... Rest> struct Meet {
-  using type = A;
-};
-template <class A, class B, class... Rest> struct Meet<A, B, Rest...> {
-  template <class T> static constexpr unsigned rank = is_vector<T> ? 99
-                                                      : is_half<T> || std::is_floating_point_v<T>
-                                                          ? sizeof(T)
-                                                          : 0;
-  using type = typename Meet<std::conditional_t<(rank<B> > rank<A>), B, A>, Rest...>::type;
-};
-template <class... T> using Common = typename Meet<Value<T>...>::type;
-
-// An operand as type `R`. A scalar is converted once, and then repeated.
-template <class R, class A> TILESIM_INLINE constexpr R spread(A operand) {
-  if constexpr (is_vector<R> && !is_vector<A>) {
-    const Lane<R> x = Lane<R>(value(operand));
-    R all{};
-    for (unsigned i = 0; i < Shape<R>::lanes; ++i) all[i] = x;
-    return all;
-  } else {
-    return R(value(operand));
-  }
-}
-
-template <class T> TILESIM_INLINE constexpr Lane<T> lane(T x, unsigned i) {
-  if constexpr (is_vector<T>) return x[i];
-  else return x;
-}
-
-// `R` with `make(i)` in each lane. Results wider than a `half` lane are rounded as one instruction.
-template <class R, class Make> TILESIM_INLINE constexpr R build(Make make) {
-  R result{};
-  Rounder round;
-  for (unsigned i = 0; i < (is_vector<R> ? Shape<R>::lanes : 1); ++i) {
-    Lane<R> x{};
-    if constexpr (is_half<Lane<R>> && std::is_floating_point_v<decltype(make(i))>) {
-      x = half(Bits{round(make(i), i)});
-    } else {
-      x = Lane<R>(make(i));
-    }
-    if constexpr (is_vector<R>) result[i] = x;
-    else result = x;
-  }
-  return result;
-}
-
-#define TILESIM_LAMBDA __attribute__((always_inline))
-
-template <class R, class Op, class... A> TILESIM_INLINE constexpr R each(Op op, A... operands) {
-  return build<R>([=](unsigned i) TILESIM_LAMBDA { return op(lane(operands, i)...); });
-}
-
-// Applies `op` lane by lane to operands of any mix of types.
-template <class Op, class... A> TILESIM_INLINE constexpr Common<A...> map(Op op, A... operands) {
-  return each<Common<A...>>(op, spread<Common<A...>>(operands)...);
-}
-
-// Rounding to nearest through f32 gives the same f16 as rounding once. Stochastic rounding needs
-// the exact result, which for a sum takes an f64; a quotient is an f32 on the chip too.
-template <bool Divides, class Op, class A, class B>
-TILESIM_INLINE constexpr Common<A, B> arithmetic(Op op, A a, B b) {
-  if constexpr (is_half<Lane<Common<A, B>>>) {
-    if (!Divides && stochastic()) {
-      return map([=](half x, half y) TILESIM_LAMBDA { return op(double(x), double(y)); }, a, b);
-    }
-    return map([=](half x, half y) TILESIM_LAMBDA { return op(float(x), float(y)); }, a, b);
-  } else {
-    return map(op, a, b);
-  }
-}
-
-template <class T> using Wide = std::conditional_t<is_half<T>, float, T>;
-template <class V> using Mask = Lanes<Signed<sizeof(Lane<V>)>, Shape<V>::lanes>;
-
-// A `bool` for scalars, and lanes of -1 or 0 for vectors.
-template <class Test, class... A> TILESIM_INLINE constexpr auto test(Test holds, A... operands) {
-  using R = Common<A...>;
-  using W = Wide<Lane<R>>;
-  if constexpr (is_vector<R>) {
-    return each<Mask<R>>([=](auto... x) TILESIM_LAMBDA { return -int(bool(holds(W(x)...))); },
-                         spread<R>(operands)...);
-  } else {
-    return bool(holds(W(value(operands))...));
-  }
-}
-
-template <class R, class V> TILESIM_INLINE constexpr R convert(V vector) {
-  static_assert(Shape<R>::lanes == Shape<V>::lanes, "the vectors must have as many lanes");
-  using W = std::conditional_t<is_half<Lane<R>> && !is_half<Lane<V>>, float, Lane<V>>;
-  return each<R>([](Lane<V> x) TILESIM_LAMBDA { return W(x); }, vector);
-}
-
-template <class V, class... I> TILESIM_INLINE constexpr auto shuffle(V a, V b, I... index) {
-  constexpr int n = Shape<V>::lanes;
-  return Lanes<Lane<V>, sizeof...(I)>{(int(index) < 0   ? a[0]
-                                       : int(index) < n ? a[index]
-                                                        : b[index - n])...};
-}
-
-// The type of `c ? a : b`, which C++ cannot find when `half` converts both to and from the other.
-template <class A, class B, bool = is_ours<A, B>> struct Choice {
-  using type = Common<A, B>;
-};
-template <class A, class B> struct Choice<A, B, false> {
-  using type = std::common_type_t<A, B>;
-};
-template <class A, class B> using Arm = typename Choice<A, B>::type;
-
-}  // namespace detail
-
-#define TILESIM_BINARY(op, apply)                                                     \
-  template <class A, class B, detail::If<detail::is_ours<A, B>> = 0>                  \
-  TILESIM_INLINE constexpr auto operator op(A a, B b) {                               \
-    return detail::apply([](auto x, auto y) TILESIM_LAMBDA { return x op y; }, a, b); \
-  }
-#define TILESIM_ASSIGNING(op, apply)                                               \
-  TILESIM_BINARY(op, apply)                                                        \
-  template <class A, class B,                                                      \
-            detail::If<detail::is_ours<A, B> &&                                    \
-                       std::is_same_v<detail::Value<A>, std::remove_cv_t<A>>> = 0> \
-  TILESIM_INLINE constexpr A &operator op## = (A & a, B b) {                       \
-    a = detail::Value<A>(detail::Value<A>(a) op b);                                \
-    return a;                                                                      \
-  }
-TILESIM_ASSIGNING(+, arithmetic<false>)
-TILESIM_ASSIGNING(-, arithmetic<false>)
-TILESIM_ASSIGNING(*, arithmetic<false>)
-TILESIM_ASSIGNING(/, arithmetic<true>)
-TILESIM_ASSIGNING(%, map)
-TILESIM_ASSIGNING(&, map)
-TILESIM_ASSIGNING(|, map)
-TILESIM_ASSIGNING(^, map)
-TILESIM_ASSIGNING(<<, map)
-TILESIM_ASSIGNING(>>, map)
-TILESIM_BINARY(==, test)
-TILESIM_BINARY(!=, test)
-TILESIM_BINARY(<, test)
-TILESIM_BINARY(<=, test)
-TILESIM_BINARY(>, test)
-TILESIM_BINARY(>=, test)
-#undef TILESIM_ASSIGNING
-#undef TILESIM_BINARY
-
-template <class A, detail::If<detail::is_ours<A>> = 0>
-TILESIM_INLINE constexpr auto operator+(A a) {
-  return detail::value(a);
-}
-
-template <class A, detail::If<detail::is_ours<A>> = 0>
-TILESIM_INLINE constexpr auto operator-(A a) {
-  return detail::map(
-      [](auto x) TILESIM_LAMBDA {
-        if constexpr (detail::is_half<decltype(x)>)
-          return half(detail::Bits{uint16_t(x.bits ^ detail::half_sign)});
-        else return -x;
-      },
-      a);
-}
-
-template <class T, unsigned N> TILESIM_INLINE constexpr auto operator~(Lanes<T, N> a) {
-  return a ^ T(-1);
-}
-template <class T, unsigned N> TILESIM_INLINE constexpr auto operator!(Lanes<T, N> a) {
-  return a == 0;
-}
-
-template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A &operator++(A &a) {
-  return a += 1;
-}
-template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A &operator--(A &a) {
-  return a -= 1;
-}
-template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A operator++(A &a, int) {
-  return std::exchange(a, a + 1);
-}
-template <class A, detail::If<std::is_same_v<A, half>> = 0> TILESIM_INLINE A operator--(A &a, int) {
-  return std::exchange(a, a - 1);
-}
 
 }  // namespace tilesim
 
@@ -283,10 +174,10 @@ TILESIM_VECTORS(int, int)
 TILESIM_VECTORS(uint, unsigned)
 TILESIM_VECTORS(long, int)
 TILESIM_VECTORS(ulong, unsigned)
+#ifndef TILESIM_FEWER_NAMES
+TILESIM_VECTORS(longlong, long long)
+#endif
 #undef TILESIM_VECTORS
 using half8 = tilesim::Lanes<half, 8>;
 using rptsize_t = uint16_t;
-
-#define __builtin_convertvector(vector, ...) ::tilesim::detail::convert<__VA_ARGS__>(vector)
-#define __builtin_shufflevector(...) ::tilesim::detail::shuffle(__VA_ARGS__)
 #endif

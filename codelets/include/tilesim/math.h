@@ -13,12 +13,6 @@ template <class T> TILESIM_INLINE T with_sign_of(T x, T sign) {
 
 template <class T> TILESIM_INLINE T absolute(T x) { return with_sign_of(x, T{}); }
 
-// These give the other operand when one is a NaN.
-template <class T> TILESIM_INLINE T lesser(T x, T y) { return x != x || (y == y && y < x) ? y : x; }
-template <class T> TILESIM_INLINE T greater(T x, T y) {
-  return x != x || (y == y && y > x) ? y : x;
-}
-
 template <class... T> constexpr bool is_plain =
     ((std::is_arithmetic_v<Value<T>> && ...) && (std::is_floating_point_v<Value<T>> || ...));
 
@@ -93,24 +87,6 @@ TILESIM_FUNCTION(isfinite, test, __builtin_isfinite(x...))
 TILESIM_FUNCTION(signbit, test, __builtin_signbit(x...))
 #undef TILESIM_IN_F64
 #undef TILESIM_FUNCTION
-
-// On the chip `size_t` is `unsigned`, so `std::min(n, field.size())` has one type to deduce.
-namespace tilesim::detail {
-template <class A, class B> constexpr bool are_sizes =
-    (std::is_same_v<A, unsigned> && std::is_same_v<B, unsigned long>) ||
-    (std::is_same_v<A, unsigned long> && std::is_same_v<B, unsigned>);
-}
-
-namespace std {
-template <class A, class B, tilesim::detail::If<tilesim::detail::are_sizes<A, B>> = 0>
-constexpr size_t min(A a, B b) {
-  return b < a ? b : a;
-}
-template <class A, class B, tilesim::detail::If<tilesim::detail::are_sizes<A, B>> = 0>
-constexpr size_t max(A a, B b) {
-  return a < b ? b : a;
-}
-}  // namespace std
 
 namespace ipu {
 

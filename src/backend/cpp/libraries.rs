@@ -7,9 +7,10 @@ use std::sync::Arc;
 use super::arena::Arena;
 use super::process::Runner;
 use crate::cpp::Codelets;
-use crate::cpp::compile::build::{Built, Variant};
+use crate::cpp::compile::build::Built;
 use crate::cpp::compile::debug_info::Binary;
 use crate::cpp::compile::file::{CodeletFile, shown};
+use crate::cpp::compile::flags::Variant;
 use crate::cpp::runner::protocol::split_code;
 use crate::diag::{Error, Result};
 

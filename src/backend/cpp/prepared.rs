@@ -168,9 +168,9 @@ impl Schedule {
 
 fn write_object(vertex: Located<'_>, addresses: &[u64], state: &[State], arena: &mut Arena) {
     let instance = vertex.instance();
-    let pointer = |slot: usize| Pointer {
-        address: addresses[slot],
-        count: vertex.launch.group.len(vertex.placed.fields().start + slot) as u64,
+    let pointer = |slot: usize| {
+        let (group, field) = (&vertex.launch.group, vertex.placed.fields().start + slot);
+        Pointer::new(addresses[slot], group.len(field), group.kind(field).dtype)
     };
     let mut write =
         |address: u64, bytes: &[u8]| arena.bytes_mut(address, bytes.len()).copy_from_slice(bytes);
@@ -182,7 +182,7 @@ fn write_object(vertex: Located<'_>, addresses: &[u64], state: &[State], arena: 
         let mut list = |bytes: &[u8], count: usize| {
             let address = lists.next().expect("each list has its room");
             write(address, bytes);
-            Pointer { address, count: count as u64 }
+            Pointer::new(address, count, shape.element.dtype())
         };
         let pointer = match shape.direction {
             Direction::State if shape.is_single => {
@@ -196,8 +196,7 @@ fn write_object(vertex: Located<'_>, addresses: &[u64], state: &[State], arena: 
             }
             _ => pointer(slots.start),
         };
-        // The compiler may keep the next member in the padding after the count.
-        write(place, &bytemuck::bytes_of(&pointer)[..12]);
+        write(place, bytemuck::bytes_of(&pointer));
     }
 }
 

@@ -24,16 +24,24 @@ pub fn warn<'a>(
             };
             findings.add(Diagnostic::new(Code::Codelet, message, help).at(place));
         };
-        if class.is_external && seen.insert((&class.name, None)) {
+        if class.is_external && seen.insert((&class.name, "external", "")) {
             add(
                 "the chip runs this vertex's assembly, and its C++ body runs here".to_owned(),
                 "their results may differ; with \"ipu\": false most files declare the C++ body to be the real one".to_owned(),
             );
         }
+        if instance.codelets.file(instance.class.0).wide && seen.insert((&class.name, "wide", "")) {
+            add(
+                "a `long` or `size_t` field is given 64 bits, and on the chip it has 32".to_owned(),
+                "this vertex runs from a build of its own with the host's widths; give the field \
+                 32-bit values, or make it a `long long`"
+                    .to_owned(),
+            );
+        }
         for (member, value) in class.members.iter().zip(&*instance.values) {
             let is_state =
                 member.shape.as_ref().is_some_and(|shape| shape.direction == Direction::State);
-            if is_state && value.is_none() && seen.insert((&class.name, Some(&member.name))) {
+            if is_state && value.is_none() && seen.insert((&class.name, "unset", &member.name)) {
                 add(
                     format!("field `{}` has no value, so it starts as zero or empty", member.name),
                     format!(

@@ -77,14 +77,16 @@ impl Compiler {
         }
         let options = format!("-cl-std=CL1.2 -w {options}");
         let entry = Entry::new(&self.device, &options, source);
-        let cached = entry.load().and_then(|binary| {
+        let cached = entry.as_ref().and_then(Entry::load).and_then(|binary| {
             Program::create_and_build_from_binary(&self.context, &[&binary], &options).ok()
         });
         let program = match cached {
             Some(program) => program,
             None => {
                 let program = self.build(source, &options, name)?;
-                entry.store(|| program.get_binaries().ok()?.pop());
+                if let Some(entry) = entry {
+                    entry.store(|| program.get_binaries().ok()?.pop());
+                }
                 program
             }
         };

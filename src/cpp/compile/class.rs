@@ -27,6 +27,8 @@ pub struct Class {
 pub struct Member {
     pub name: String,
     pub offset: usize,
+    /// Of its declaration.
+    pub line: u32,
     /// None for a type that Poplar refuses as a field.
     pub shape: Option<Shape>,
 }
@@ -64,6 +66,13 @@ pub struct Scalar {
     pub name: String,
     /// The name of the tensor type.
     pub dtype: String,
+}
+
+impl Member {
+    /// Of its elements.
+    pub fn dtype(&self) -> Option<DType> {
+        self.shape.as_ref().map(|shape| shape.element.dtype())
+    }
 }
 
 impl Scalar {

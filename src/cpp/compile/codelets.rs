@@ -1,20 +1,23 @@
 //! Compiled C++ files, and the vertices in them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::build::{Built, Variant, build};
+use super::build::{Built, Toolchain};
 use super::class::Class;
-use super::compiler::Compiler;
 use super::file::{CodeletFile, shown};
-use super::names::{loosened, normalised};
+use super::flags::Variant;
+use super::names::{loosened, normalised, with_long_as};
 use super::rewrite::SourceLine;
 use crate::diag::{Code, Diagnostic, Error, Place, Result, refuse};
 use crate::target::{Chip, Target};
+
+const DIFFERENCES: &str =
+    "see \"Differences from the chip\" in the manual's page on the chip's C++";
 
 /// Vertices that were compiled from Poplar C++.
 ///
@@ -24,13 +27,15 @@ use crate::target::{Chip, Target};
 pub struct Codelets(pub(crate) Arc<Compiled>);
 
 pub(crate) struct Compiled {
-    compiler: Compiler,
+    toolchain: Arc<Toolchain>,
     chip: Chip,
     files: Vec<CodeletFile>,
     variant: Variant,
     built: Arc<[Built]>,
     /// Each vertex's file, and its position among that file's classes.
     by_name: HashMap<String, (usize, usize)>,
+    /// The same files with the host's `long`, once they are asked for; none if they do not compile.
+    wide: OnceLock<Option<Codelets>>,
 }
 
 impl SourceLine {
@@ -55,12 +60,12 @@ pub(crate) fn portable_branch(file: &CodeletFile) -> &'static str {
 }
 
 fn build_all(
-    compiler: &Compiler,
+    toolchain: &Toolchain,
     files: &[CodeletFile],
     chip: Chip,
     variant: Variant,
 ) -> Result<Arc<[Built]>> {
-    let built: Vec<_> = files.par_iter().map(|file| build(compiler, file, chip, variant)).collect();
+    let built: Vec<_> = files.par_iter().map(|file| toolchain.build(file, chip, variant)).collect();
     built.into_iter().collect()
 }
 
@@ -85,25 +90,55 @@ impl Codelets {
                 resolved.push(file);
             }
         }
-        let (compiler, chip, variant) = (Compiler::find()?, target.chip(), run.unwrap_or_default());
+        Self::new(Arc::new(Toolchain::find()?), resolved, target.chip(), run)
+    }
+
+    fn new(
+        toolchain: Arc<Toolchain>,
+        files: Vec<CodeletFile>,
+        chip: Chip,
+        run: Option<Variant>,
+    ) -> Result<Self> {
+        let variant = run.unwrap_or_default();
         let built = std::thread::scope(|scope| {
             // Only to have it ready: if it fails, it does so again when it is needed.
-            scope.spawn(|| run.map(|_| compiler.runner()));
-            build_all(&compiler, &resolved, chip, variant)
+            scope.spawn(|| run.map(|_| toolchain.runner()));
+            build_all(&toolchain, &files, chip, variant)
         })?;
         let mut by_name = HashMap::new();
         for (file, built) in built.iter().enumerate() {
             for (position, Class { name, .. }) in built.facts.classes.iter().enumerate() {
                 let (first, _) = *by_name.entry(name.clone()).or_insert((file, position));
                 if first != file && run.is_some() {
-                    let [a, b] = [first, file].map(|file| shown(&resolved[file].path));
+                    let [a, b] = [first, file].map(|file| shown(&files[file].path));
                     refuse!(
                         "vertex `{name}` is defined in both {a} and {b}; rename one, or leave a file out"
                     );
                 }
             }
         }
-        Ok(Self(Arc::new(Compiled { compiler, chip, files: resolved, variant, built, by_name })))
+        let wide = OnceLock::new();
+        Ok(Self(Arc::new(Compiled { toolchain, chip, files, variant, built, by_name, wide })))
+    }
+
+    /// A class as it is when `long` and `size_t` have 64 bits, if that widens any of its fields. It
+    /// is for programs that give such fields 64-bit tensors, which a chip would not take.
+    pub(crate) fn widened(&self, class: (usize, usize)) -> Option<(Self, (usize, usize))> {
+        let Compiled { toolchain, chip, files, variant, built, wide, .. } = &*self.0;
+        let (file, narrow) = (class.0, self.class(class));
+        if !built[file].facts.narrows_types {
+            return None;
+        }
+        let wide = wide.get_or_init(|| {
+            let files = files.iter().map(|file| CodeletFile { wide: true, ..file.clone() });
+            Self::new(toolchain.clone(), files.collect(), *chip, Some(*variant)).ok()
+        });
+        let wide = wide.as_ref()?;
+        let classes = &wide.0.built[file].facts.classes;
+        let position = classes.iter().position(|class| class.entry == narrow.entry)?;
+        let mut members = narrow.members.iter().zip(&classes[position].members);
+        let differs = members.any(|(narrow, wide)| narrow.dtype() != wide.dtype());
+        differs.then(|| (wide.clone(), (file, position)))
     }
 
     /// The vertices' names, such as `ns::Add<half,4>`.
@@ -123,13 +158,17 @@ impl Codelets {
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let mut warnings = Vec::new();
         for (file, built) in self.files() {
-            let general = built.facts.warnings.iter();
-            warnings.extend(general.map(|site| {
-                site.warning(
-                    site.what.clone(),
-                    "see \"Differences from the chip\" in the manual's C++ page",
-                )
-            }));
+            // Each is given once, at the first of its lines.
+            let mut lines: HashMap<_, HashSet<_>> = HashMap::new();
+            for site in &built.facts.warnings {
+                lines.entry(&site.what).or_default().insert((&site.file, site.line));
+            }
+            for site in &built.facts.warnings {
+                if let Some(lines) = lines.remove(&site.what) {
+                    let warning = site.warning(site.what.clone(), DIFFERENCES);
+                    warnings.push(Diagnostic { count: lines.len() as u64, ..warning });
+                }
+            }
             let refusals = built.facts.refusals.iter().filter(|(_, is_built)| *is_built);
             let count = refusals.clone().count() as u64;
             warnings.extend(refusals.take(1).map(|(site, _)| {
@@ -159,14 +198,16 @@ impl Codelets {
     /// The file and position of the vertex that a user means by `name`.
     pub(crate) fn find(&self, name: &str) -> Result<(usize, usize)> {
         let wanted = normalised(name, &HashMap::new());
-        if let Some(found) = self.0.by_name.get(&wanted) {
-            return Ok(*found);
-        }
-        let loose = loosened(&wanted);
-        if let [only] =
-            self.names().filter(|known| loosened(known) == loose).collect::<Vec<_>>()[..]
-        {
-            return Ok(self.0.by_name[only]);
+        // The chip's `long` is compiled as an `int`, and a host calls `int64_t` a `long`.
+        for spelling in ["long", "int", "long long"].map(|long| with_long_as(&wanted, long)) {
+            if let Some(found) = self.0.by_name.get(&spelling) {
+                return Ok(*found);
+            }
+            let loose = loosened(&spelling);
+            let alike: Vec<_> = self.names().filter(|known| loosened(known) == loose).collect();
+            if let [only] = alike[..] {
+                return Ok(self.0.by_name[only]);
+            }
         }
         let stem = |name: &str| {
             name.split('<').next().and_then(|stem| stem.rsplit("::").next()).map(str::to_owned)
@@ -203,11 +244,11 @@ impl Codelets {
 
     /// The runner, and the files as they must be built for a run.
     pub(crate) fn for_run(&self, variant: Variant) -> Result<(PathBuf, Arc<[Built]>)> {
-        let Compiled { compiler, chip, files, .. } = &*self.0;
+        let Compiled { toolchain, chip, files, .. } = &*self.0;
         let built = if variant == self.0.variant {
             self.0.built.clone()
         } else {
-            build_all(compiler, files, *chip, variant)?
+            build_all(toolchain, files, *chip, variant)?
         };
         let changed = self
             .files()
@@ -219,7 +260,7 @@ impl Codelets {
                 shown(&file.path)
             );
         }
-        Ok((compiler.runner()?, built))
+        Ok((toolchain.runner()?, built))
     }
 }
 

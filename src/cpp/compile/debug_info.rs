@@ -1,6 +1,7 @@
 //! What a compiled codelet file says of itself: its vertices and their fields, its symbols, and
 //! the source line of each instruction.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitOffset, constants as dw};
@@ -11,33 +12,48 @@ use super::names::{Enumerators, normalised};
 
 type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
 
-pub struct Binary<'a>(object::File<'a>);
+pub struct Binary<'a> {
+    file: object::File<'a>,
+    /// Unpacked, since a linker may compress them.
+    sections: gimli::DwarfSections<Cow<'a, [u8]>>,
+}
 
 impl<'a> Binary<'a> {
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        object::File::parse(bytes).ok().map(Self)
+        let file = object::File::parse(bytes).ok()?;
+        let sections = gimli::DwarfSections::load(|id| match file.section_by_name(id.name()) {
+            Some(section) => section.uncompressed_data(),
+            None => Ok(Cow::default()),
+        });
+        Some(Self { sections: sections.ok()?, file })
     }
 
     pub fn defined_symbols(&self) -> impl Iterator<Item = &'a str> {
-        self.0.symbols().filter(ObjectSymbol::is_definition).filter_map(|symbol| symbol.name().ok())
+        self.file
+            .symbols()
+            .filter(ObjectSymbol::is_definition)
+            .filter_map(|symbol| symbol.name().ok())
     }
 
     /// A symbol of a system library has `@` and a version after its name.
     pub fn undefined_symbols(&self) -> impl Iterator<Item = &'a str> {
-        let needed = self.0.symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
+        let needed =
+            self.file.symbols().filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
         needed.filter_map(|symbol| symbol.name().ok()).filter(|name| !name.is_empty())
     }
 
-    fn dwarf(&self) -> gimli::Result<gimli::Dwarf<Bytes<'a>>> {
-        gimli::Dwarf::load(|id| {
-            let data = self.0.section_by_name(id.name()).and_then(|section| section.data().ok());
-            Ok(Bytes::new(data.unwrap_or_default(), gimli::LittleEndian))
-        })
+    fn dwarf(&self) -> gimli::Dwarf<Bytes<'_>> {
+        self.sections.borrow(|section| Bytes::new(section, gimli::LittleEndian))
+    }
+
+    /// Whether the compiler described anything at all.
+    pub fn has_debug_info(&self) -> bool {
+        matches!(self.dwarf().units().next(), Ok(Some(_)))
     }
 
     /// The file and line of an instruction, and then those of the calls that it was inlined at.
     pub fn lines(&self, address: u64) -> gimli::Result<Vec<(String, u32)>> {
-        let context = addr2line::Context::from_dwarf(self.dwarf()?)?;
+        let context = addr2line::Context::from_dwarf(self.dwarf())?;
         let mut frames = context.find_frames(address).skip_all_loads()?;
         let mut lines = Vec::new();
         while let Some(frame) = frames.next()? {
@@ -48,7 +64,7 @@ impl<'a> Binary<'a> {
 
     /// The vertices, in the order of their definitions.
     pub fn classes(&self) -> gimli::Result<Vec<Class>> {
-        let dwarf = self.dwarf()?;
+        let dwarf = self.dwarf();
         let mut classes = Vec::new();
         let mut headers = dwarf.units();
         while let Some(header) = headers.next()? {
@@ -77,6 +93,7 @@ struct Node {
     /// A type's size, a member's offset, or a constant's value.
     number: Option<i64>,
     encoding: Option<gimli::DwAte>,
+    line: u32,
     parts: Vec<Node>,
 }
 
@@ -132,6 +149,7 @@ impl Types {
                 Some(AttributeValue::Encoding(encoding)) => Some(encoding),
                 _ => None,
             },
+            line: number(dw::DW_AT_decl_line).unwrap_or_default() as u32,
             parts: Vec::new(),
         };
         let is_scope =
@@ -187,7 +205,12 @@ impl Types {
                 (dw::DW_TAG_inheritance, Some(base)) => members.extend(self.members(base, offset)),
                 (dw::DW_TAG_member, target) => {
                     let shape = target.and_then(|target| self.shape(target));
-                    members.push(Member { name: part.name.clone(), offset, shape });
+                    members.push(Member {
+                        name: part.name.clone(),
+                        offset,
+                        line: part.line,
+                        shape,
+                    });
                 }
                 _ => {}
             }

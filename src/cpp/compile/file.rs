@@ -12,12 +12,14 @@ pub struct CodeletFile {
     pub(crate) include: Vec<PathBuf>,
     pub(crate) define: Vec<String>,
     pub(crate) ipu: bool,
+    /// Whether `long` and `size_t` keep the host's 64 bits.
+    pub(crate) wide: bool,
 }
 
 impl CodeletFile {
     /// The file, compiled as for the chip: with `__IPU__` defined.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), include: Vec::new(), define: Vec::new(), ipu: true }
+        Self { path: path.into(), include: Vec::new(), define: Vec::new(), ipu: true, wide: false }
     }
 
     /// Adds a folder to search for headers.

@@ -1,14 +1,23 @@
-//! A file is preprocessed, lightly rewritten and compiled to a shared library (`build`), whose
-//! debug information gives its vertices and their fields (`debug_info`).
+//! A file is preprocessed, rewritten and compiled to a shared library (`attempt`), in other ways
+//! too if the first fails (`fallbacks`). The library's debug information gives its vertices and
+//! their fields (`debug_info`).
 
+mod attempt;
 pub mod build;
-mod cache;
+mod build_dir;
 pub mod class;
 pub mod codelets;
 mod compiler;
 pub mod debug_info;
+mod facts;
+mod fallbacks;
 pub mod file;
+pub mod flags;
+mod identity;
+mod inputs;
 mod log;
 pub mod names;
+mod relaxation;
 mod rewrite;
 mod scratch;
+mod store;

@@ -42,7 +42,13 @@ fn alias(word: &str) -> &str {
         "uint16_t" => "unsigned short",
         "int32_t" => "int",
         "uint32_t" => "unsigned int",
+        "size_t" => "unsigned int",
+        "int64_t" => "long long",
+        "uint64_t" => "unsigned long long",
         "__fp16" => "half",
+        // These may stand in for the chip's `long`.
+        "wchar_t" => "long",
+        "char32_t" => "unsigned long",
         _ if word.starts_with(|first: char| first.is_ascii_digit()) => {
             word.trim_end_matches(['u', 'U', 'l', 'L'])
         }
@@ -96,21 +102,27 @@ pub fn loosened(name: &str) -> String {
         .fold(class.to_owned(), |text, at| text + pieces[at])
 }
 
-/// The qualified name in a linker symbol, without template arguments or parameters.
-pub fn of_symbol(symbol: &str) -> String {
-    let Some(mangled) = symbol.strip_prefix("_Z") else { return symbol.to_owned() };
-    let mut rest = mangled.trim_start_matches(['N', 'K', 'L']);
-    let mut parts = Vec::new();
-    while let Some(digits) = rest.find(|c: char| !c.is_ascii_digit()) {
-        let length = rest[..digits].parse::<usize>().ok();
-        let Some((part, after)) = length.and_then(|length| rest[digits..].split_at_checked(length))
-        else {
-            break;
+/// A normalised name with `other` in place of each `long`.
+pub fn with_long_as(name: &str, other: &str) -> String {
+    let parts: Vec<_> = name.split("long long").collect();
+    let replaced = parts.iter().map(|part| {
+        let words = part.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_');
+        let replace = |word: &str| match word.strip_prefix("long") {
+            Some(rest) if !is_word(rest) => format!("{other}{rest}"),
+            _ => word.to_owned(),
         };
-        parts.push(part);
-        rest = if mangled.starts_with('N') { after } else { "" };
-    }
-    if parts.is_empty() { symbol.to_owned() } else { parts.join("::") }
+        words.map(replace).collect::<String>()
+    });
+    replaced.collect::<Vec<_>>().join("long long")
+}
+
+/// The qualified name in a linker symbol, without the parameters of a function.
+pub fn of_symbol(symbol: &str) -> String {
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    // A name from C, such as `f`, must not be read as the mangling of a type.
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    let name = parsed.and_then(|parsed| parsed.demangle_with_options(&options).ok());
+    normalised(name.as_deref().unwrap_or(symbol), &Enumerators::new())
 }
 
 #[cfg(test)]
@@ -131,10 +143,11 @@ mod tests {
             );
         }
         assert_eq!(normalised("Sum<unsigned>", &enumerators), "Sum<unsigned int>");
+        assert_eq!(with_long_as("F<long2,long long,long>", "int"), "F<long2,long long,int>");
         assert_eq!(loosened("ns::Add<ns::Op::Sub,4>"), "ns::Add<Sub,4>");
         assert_eq!(
-            ["_ZN2ns3Add7computeEj", "_Z5twice3Foo", "twice"].map(of_symbol),
-            ["ns::Add::compute", "twice", "twice"]
+            ["_ZN2ns3Add7computeEj", "_Z5twiceIN7tilesim4halfEEvT_", "f"].map(of_symbol),
+            ["ns::Add::compute", "twice<half>", "f"]
         );
     }
 }

@@ -64,15 +64,6 @@ void tilesim_refuse(const unsigned *site) {
   stop(record);
 }
 
-// For a file that declares `printf` itself, and so has its declaration renamed too.
-int tilesim_printf(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  const int count = vprintf(format, arguments);
-  va_end(arguments);
-  return count;
-}
-
 void __assert_fail(const char *condition, const char *, unsigned, const char *) noexcept {
   char message[1024];
   snprintf(message, sizeof message, "the assertion `%s` failed", condition);

@@ -4,7 +4,7 @@
 //! arena: the memory that both processes map. An address is one that the arena has in the runner.
 
 use bytemuck::{Pod, Zeroable};
-use tilesim_codelets::num::FloatMode;
+use tilesim_codelets::num::{DType, FloatMode, Fp8};
 
 /// Declares each item for Rust, and for C++ in [`HEADER`]. Every field is one or more 64-bit words,
 /// so the two compilers cannot lay a structure out differently.
@@ -222,8 +222,22 @@ pub fn mode_bits(mode: FloatMode, check: bool) -> u64 {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Pointer {
-    pub address: u64,
-    pub count: u64,
+    address: u64,
+    count: u32,
+    /// For FP8: the format in bit 7, and the scale in bits 5 to 0.
+    metadata: u32,
+}
+
+impl Pointer {
+    pub fn new(address: u64, count: usize, dtype: DType) -> Self {
+        let metadata = match dtype {
+            DType::F8 { format, scale } => {
+                u32::from(format == Fp8::F143) << 7 | scale as u32 & 0x3f
+            }
+            _ => 0,
+        };
+        Self { address, count: count as u32, metadata }
+    }
 }
 
 impl Event {

@@ -122,6 +122,18 @@ impl<'s, 'a> Fields<'s, 'a> {
     /// Gives a vertex all of `fields` but the extents, which come back to be given for each block.
     fn give<'f>(
         &mut self,
+        vertex: CppVertex,
+        fields: &'f Object,
+        on: Option<&Tensor>,
+    ) -> Result<(CppVertex, Vec<Extent<'f>>)> {
+        // Values written in the step take a field's type, so they are read again if it must widen.
+        self.give_each(vertex.clone(), fields, on).or_else(|error| {
+            vertex.widened().and_then(|wide| self.give_each(wide, fields, on).ok()).ok_or(error)
+        })
+    }
+
+    fn give_each<'f>(
+        &mut self,
         mut vertex: CppVertex,
         fields: &'f Object,
         on: Option<&Tensor>,
