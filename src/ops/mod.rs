@@ -5,7 +5,6 @@ mod destination;
 pub mod math;
 pub mod poprand;
 pub mod portable;
-mod shaped_dropout;
 mod staging;
 
 pub use destination::Destination;

@@ -6,12 +6,13 @@
 
 mod faults;
 mod seeding;
+mod shaped_dropout;
 
-pub use super::shaped_dropout::shaped_dropout;
 pub(crate) use seeding::reset_to_program_load;
 pub use seeding::{
     TensorSeed, get_state, set_seed, set_seed_from, set_state, with_seed, with_seed_from,
 };
+pub use shaped_dropout::shaped_dropout;
 
 use tilesim_codelets::poprand::{
     BadParameter, Distribution, MAX_ELEMENTS_PER_TILE, Profile, Sample,

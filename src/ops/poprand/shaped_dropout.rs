@@ -4,11 +4,11 @@ use tilesim_codelets::math::Op as Arithmetic;
 use tilesim_codelets::num::{DType, Rounding, chip_f16};
 use tilesim_codelets::poprand::{Distribution, Profile};
 
-use super::poprand::bernoulli;
-use super::{Destination, math};
+use super::bernoulli;
 use crate::builder::Graph;
 use crate::diag::Result;
 use crate::graph::{Mapping, Tensor};
+use crate::ops::{Destination, cast, math};
 use crate::tensor::Array;
 
 /// Gives `x * (mask * scale)`, where the mask is 1 with probability `keep` and otherwise 0. It has
@@ -30,7 +30,7 @@ pub fn shaped_dropout(
             .and_then(|mask| mask.broadcast(x.shape()).map(|_| mask))
             .map_err(|error| error.at("mask_shape"))?;
         if copies {
-            return super::cast::copy(graph, x, out);
+            return cast::copy(graph, x, out);
         }
         let scale = match dtype {
             DType::F16 => {
