@@ -68,8 +68,10 @@
 //! | draw the chip's random tensors | [`poprand`], [`Seed`], [`Profile`] |
 //! | draw other frameworks' | [`table`], [`buffer`], [`hash`] |
 //! | add, multiply, reduce and cast | [`math`] |
-//! | place and view data | [`Mapping`], [`Tensor`], [`Graph::copy`] |
+//! | place and view data | [`Mapping`], [`Tensor`], [`Graph::copy`], [`Graph::map`] |
+//! | run a stencil | [`Blocks`], [`Tensor::with_halo`], [`Connector::block`] |
 //! | loop and branch | [`Graph::repeat`], [`Graph::if_else`], [`Graph::repeat_while`] |
+//! | reuse steps, or stop a run | [`Graph::sequence`], [`Engine::run_sequence`], [`CancelHandle`] |
 //! | run Poplar C++ codelets | [`Codelets`] |
 //! | choose SIMD, a GPU or threads | [`Options`], [`Backend`], [`Vertex::batch`], [`Vertex::kernel`] |
 //! | add ops by name, and list their keys | [`registry`] |

@@ -167,7 +167,7 @@ impl TileMap {
     }
 
     pub(crate) fn home(&self, index: usize) -> Option<Home> {
-        self.home_in(self.region_of(index, 0), index)
+        self.home_in(self.region_of(index, &[]), index)
     }
 
     fn home_in(&self, region: usize, index: usize) -> Option<Home> {
@@ -180,10 +180,12 @@ impl TileMap {
         })
     }
 
-    /// The region of an element. The search gallops forward from `near`, since one row of a slab
-    /// is seldom far from the next.
-    fn region_of(&self, index: usize, near: usize) -> usize {
-        let mut low = if self.region(near).start <= index { near } else { 0 };
+    /// The region of an element. The search gallops forward from the first of `guesses` that is
+    /// not past it.
+    fn region_of(&self, index: usize, guesses: &[usize]) -> usize {
+        let is_not_past =
+            |&&guess: &&usize| guess < self.entries.len() && self.region(guess).start <= index;
+        let mut low = guesses.iter().find(is_not_past).copied().unwrap_or(0);
         let mut width = 1;
         while self.entries.get(low + width - 1).is_some_and(|entry| entry.end <= index) {
             low += width;
@@ -198,11 +200,15 @@ impl TileMap {
         let Dimension { len: columns, stride } = slab.dimensions[2];
         let mut rows = slab.row_starts();
         let (mut index, mut left, mut region) = (0, 0, 0);
+        // Regular mappings repeat their jumps from region to region: within a row, and between rows.
+        let mut jumps = [0, 0];
         std::iter::from_fn(move || {
+            let jump = &mut jumps[usize::from(left == 0)];
             if left == 0 {
                 (index, left) = (rows.next()?, columns);
             }
-            region = self.region_of(index, region);
+            let next = self.region_of(index, &[region + *jump, region]);
+            (*jump, region) = (next.saturating_sub(region), next);
             let len = match stride {
                 0 => left,
                 1 => left.min(self.entries[region].end - index),

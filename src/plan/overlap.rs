@@ -125,7 +125,7 @@ fn report<'a>(
     let mut finding = Diagnostic::new(Code::Overlap, format!("{message} `{element}`"), help)
         .at(Place { element: Some(element), ..user.group.place(user.vertex) })
         .note(format!("{}, and {}", writer.describe(), user.describe()));
-    if !std::ptr::eq(writer.vertex, user.vertex) || writer.field != user.field {
+    if !std::ptr::eq(writer.group, user.group) || writer.field != user.field {
         finding.notes.extend(common_elements(writer, user, variable));
     }
     finding.count = 1 + conflicts.count() as u64;
