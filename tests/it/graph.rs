@@ -2,22 +2,12 @@
 
 use proptest::prelude::*;
 use tilesim::{
-    Array, Chip, Code, ComputeSet, DType, Engine, Fault, Generator, Graph, InOut, Input, Linear,
-    Mapping, Options, Output, Region, Result, Target, Tensor, Vertex, Worker, Workers,
+    Array, Chip, Code, ComputeSet, DType, Engine, Fault, Generator, InOut, Linear, Mapping,
+    Options, Region, Result, Target, Tensor, Vertex, Worker, Workers,
 };
 
 use crate::support::seeded;
-
-fn graph(tiles: u32) -> Graph {
-    Graph::new(Target::default().with_tiles(tiles).unwrap())
-}
-
-fn counting(graph: &mut Graph, name: &str, shape: &[usize]) -> Tensor {
-    let values: Vec<u32> = (0..shape.iter().product::<usize>() as u32).collect();
-    let mut finely = Linear::default();
-    finely.min_per_tile = Some(0);
-    graph.tensor_from(name, &Array::new(shape, &values).unwrap(), &Mapping::Linear(finely)).unwrap()
-}
+use crate::vertices::{counting, graph, shift};
 
 /// A view worked out element by element.
 #[derive(Clone)]
@@ -50,7 +40,7 @@ fn change(
 ) -> Result<(Tensor, Model)> {
     let (axis, mut shape) = (axis % 3, model.shape.clone());
     let len = shape[axis];
-    Ok(match kind % 5 {
+    Ok(match kind % 6 {
         0 => {
             let (start, step) = (a % len, 1 + b % 3);
             shape[axis] = (len - start).div_ceil(step);
@@ -80,6 +70,20 @@ fn change(
                 Model::build(shape, |index| model.at(&index)),
             )
         }
+        4 => {
+            // A flat range that starts and ends inside rows.
+            let start = a % model.values.len();
+            let values = model.values[start..].to_vec();
+            let shape = if values.len() % 2 == 0 {
+                vec![2, values.len() / 2, 1]
+            } else {
+                vec![1, 1, values.len()]
+            };
+            (
+                tensor.flatten().slice(start..model.values.len())?.reshape(&shape)?,
+                Model { shape, values },
+            )
+        }
         _ => {
             shape[axis] = 3;
             let model = Model::build(shape.clone(), |mut index| {
@@ -89,29 +93,6 @@ fn change(
             (tensor.slice_axis(axis, 0..1, 1)?.broadcast(&shape)?, model)
         }
     })
-}
-
-/// Adds `by` to each element.
-struct Shift {
-    x: Input<u32>,
-    out: Output<u32>,
-    by: u32,
-}
-
-impl Vertex for Shift {
-    fn compute(&self, worker: &mut Worker<'_>) -> Result<(), Fault> {
-        for index in worker.share(self.out.len()) {
-            let x = worker.load(self.x, index)?;
-            worker.store(self.out, index, x.wrapping_add(self.by))?;
-        }
-        Ok(())
-    }
-}
-
-fn shift(graph: &mut Graph, x: &Tensor, out: &Tensor, by: u32) -> Result<()> {
-    let mut set = ComputeSet::new();
-    set.add_on(out, |vertex| Shift { x: vertex.input("x", x), out: vertex.output("out", out), by });
-    graph.execute(set)
 }
 
 proptest! {
