@@ -70,4 +70,5 @@ if __name__ == "__main__":
     write("vector_file", map(str.encode, cases()))
     reshapes = [b"x.reshape((6, -1))[1:].T", b"x.transpose(2, 0, 1).flatten()[::7]", b"-1, 10"]
     write("slice", [b"x[1:, ::2][-1]", b"0, 1:3", b"-2:, :, 4", *reshapes])
+    write("rewriter", (b"\xff" + path.read_bytes() for path in ROOT.glob("tests/cpp/*.cpp")))
     write("tensor_file", tensor_files())
