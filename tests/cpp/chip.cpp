@@ -91,6 +91,11 @@ struct Vectors : Known {
     const int2 both = a > 0 && a < b, either = a < 0 || a > b;
     assert(both.x == -1 && both.y == 0 && either.x == 0 && either.y == -1);
 
+    long2 mask = a > b;
+    mask &= long2{1, 2};
+    static_assert(!same<long2, int2> && sizeof(long4) == 16);
+    assert(int2(mask).y == 2 && (mask ? a : b).y == 5);
+
     const unsigned word = reinterpret_cast<unsigned>(chosen);
     assert(word == 0x48803c00 && reinterpret_cast<half2>(word).y == 9);
     assert(reinterpret_cast<uint2>(a).x == 0x3f800000 && (uint64_t)b >> 32 == 0x40400000);

@@ -80,7 +80,10 @@ fn a_damaged_cache_is_mended() {
 
 #[test]
 fn what_only_clang_takes_goes_to_clang_if_there_is_one() {
-    let text = format!("{GREET}struct Pair {{ int a, b; }} pair = {{.b = 1, .a = 2}};\n");
+    let only_clang = "struct Pair { int a, b; } pair = {.b = 1, .a = 2};\n\
+        typedef float Own __attribute__((ext_vector_type(2)));\n\
+        Own sorted(Own v) { return v < 0 ? v : v.yx; }\n";
+    let text = format!("{GREET}{only_clang}");
     let Some(project) = greeting(&text).filter(|_| Project::both().count() == 2) else { return };
     let run = || project.command(&["run", "program.json"]);
 

@@ -133,7 +133,12 @@ fn code_that_needs_looser_rules_runs_and_is_told_what_differs() {
         ("constexpr int CTXT_WORKERS = 3;", "CTXT_WORKERS", 3, ""),
     ];
     if project.compiler == "g++" {
-        cases.push(("constexpr double e = exp(1.0);", "e", 2, "may depend on --check"));
+        cases.push((
+            "constexpr double e = exp(1.0);",
+            "e + log(1.0 + __builtin_ipu_get_tile_id())",
+            2,
+            "",
+        ));
     }
     for (declarations, value, result, warning) in cases {
         let program = with_text(&project, &computing(declarations, value));

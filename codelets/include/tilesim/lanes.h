@@ -66,14 +66,17 @@ template <class T, unsigned N> struct alignas(detail::vector_alignment(sizeof(T)
   Lanes(Lanes &&) = default;
   Lanes(const volatile Lanes &) = delete;
   Lanes &operator=(const volatile Lanes &) = delete;
-  template <class = void> TILESIM_INLINE constexpr Lanes(const Lanes &other)
-      : Lanes(__builtin_bit_cast(Lanes, other)) {}
+  template <class V, detail::If<std::is_base_of_v<Lanes, V>> = 0>
+  TILESIM_INLINE constexpr Lanes(V &other) : Lanes(load(other)) {}
   template <class = void> TILESIM_INLINE constexpr Lanes &operator=(const Lanes &other) {
     const Lanes copy(other);
     for (unsigned i = 0; i < N; ++i) (*this)[i] = copy[i];
     return *this;
   }
-  template <class = void> TILESIM_INLINE Lanes(volatile Lanes &other) : Lanes(load(other)) {}
+  template <class V, detail::If<std::is_same_v<V, volatile Lanes>> = 0>
+  TILESIM_INLINE Lanes &operator=(V &other) {
+    return *this = load(other);
+  }
 #endif
 
   // `{a, b}` and `{a}` set the first lanes, and the rest are zero. A lone scalar without braces
@@ -127,6 +130,9 @@ template <class T, unsigned N> struct alignas(detail::vector_alignment(sizeof(T)
   template <std::size_t... I> TILESIM_INLINE constexpr Lanes(T value, std::index_sequence<I...>)
       : Named{((void)I, value)...} {}
 
+  TILESIM_INLINE static constexpr Lanes load(const Lanes &from) {
+    return __builtin_bit_cast(Lanes, from);
+  }
   TILESIM_INLINE static Lanes load(const volatile Lanes &from) {
     Words words;
     for (unsigned i = 0; i < word_count; ++i) words.at[i] = ((const volatile Word *)&from)[i];
@@ -148,6 +154,14 @@ template <class T, unsigned N> struct alignas(detail::vector_alignment(sizeof(T)
     return self.x;
   }
 };
+
+// `long2` and `long4` convert to and from `int2` and `int4`, but code overloads on the two.
+template <unsigned N> struct LongLanes : Lanes<int, N> {
+  using Lanes<int, N>::Lanes;
+  LongLanes() = default;
+  TILESIM_INLINE constexpr LongLanes(Lanes<int, N> other) : Lanes<int, N>(other) {}
+};
+template <unsigned N> struct detail::Shape<LongLanes<N>> : detail::Shape<Lanes<int, N>> {};
 
 }  // namespace tilesim
 
@@ -172,10 +186,13 @@ TILESIM_VECTORS(short, short)
 TILESIM_VECTORS(ushort, unsigned short)
 TILESIM_VECTORS(int, int)
 TILESIM_VECTORS(uint, unsigned)
-TILESIM_VECTORS(long, int)
 TILESIM_VECTORS(ulong, unsigned)
-#ifndef TILESIM_FEWER_NAMES
+#ifdef TILESIM_FEWER_NAMES
+TILESIM_VECTORS(long, int)
+#else
 TILESIM_VECTORS(longlong, long long)
+using long2 = tilesim::LongLanes<2>;
+using long4 = tilesim::LongLanes<4>;
 #endif
 #undef TILESIM_VECTORS
 using half8 = tilesim::Lanes<half, 8>;

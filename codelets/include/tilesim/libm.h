@@ -48,7 +48,7 @@ template <> constexpr const float &max(const float &a, const float &b) {
 }  // namespace std
 #endif
 
-#if !defined(TILESIM_FOLDED_MATH) && !defined(TILESIM_FEWER_NAMES)
+#ifndef TILESIM_FEWER_NAMES
 // Bodies for calls of the C library's own functions. The exact powers stay quick, whether or not
 // the compiler knows the exponent.
 #define TILESIM_BODY extern inline __attribute__((gnu_inline, always_inline))
@@ -65,6 +65,13 @@ TILESIM_BODY float powf(float x, float y) noexcept {
 }
 TILESIM_BODY float fminf(float x, float y) noexcept { return tilesim::detail::lesser(y, x); }
 TILESIM_BODY float fmaxf(float x, float y) noexcept { return tilesim::detail::greater(y, x); }
+
+#ifdef TILESIM_FOLDED_MATH
+// This file calls such functions in `constexpr` code, so g++ must know them. It inlines these
+// bodies before it optimises, and so computes only the calls whose arguments are written as
+// constants.
+#include "libm_bodies.h"
+#endif
 }
 #undef TILESIM_BODY
 #endif

@@ -10,7 +10,7 @@ pub const PRELUDE: &str = "tilesim/codelet.h";
 
 /// The maths functions, each also with an `f` after it, that a compiler must leave to the C library.
 pub const LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 \
-    exp2 expm1 fdim fmax fmin fmod hypot ldexp lgamma log log10 log1p log2 pow remainder sin sinh \
+    exp2 expm1 fdim fmax fmin fmod hypot lgamma log log10 log1p log2 pow remainder sin sinh \
     tan tanh tgamma";
 
 macro_rules! embedded {
@@ -59,6 +59,7 @@ pub fn files() -> Vec<(&'static str, String)> {
     let empty = EMPTY.split_whitespace().map(|path| (path, String::new()));
     let generated = [
         ("tilesim/builtin_names.h", builtins::macros()),
+        ("tilesim/libm_bodies.h", libm_bodies()),
         ("tilesim/libm_names.h", libm_macros()),
         ("tilesim/register_names.h", registers::macros()),
     ];
@@ -74,4 +75,22 @@ fn libm_macros() -> String {
         )
     };
     names.map(define).collect()
+}
+
+/// For each function that `libm.h` has no body for, one that calls it by a name that g++ does not know.
+fn libm_bodies() -> String {
+    let mut text = String::new();
+    for name in LIBM.split_whitespace().filter(|name| !matches!(*name, "pow" | "fmax" | "fmin")) {
+        let is_binary = matches!(name, "atan2" | "fdim" | "fmod" | "hypot" | "remainder");
+        for (name, float) in [(name.to_owned(), "double"), (format!("{name}f"), "float")] {
+            let second = if is_binary { format!(", {float} y") } else { String::new() };
+            let (signature, more) =
+                (format!("({float} x{second}) noexcept"), if is_binary { ", y" } else { "" });
+            text += &format!(
+                "{float} tilesim_{name}{signature} asm(\"{name}\");\n\
+                 TILESIM_BODY {float} {name}{signature} {{ return tilesim_{name}(x{more}); }}\n"
+            );
+        }
+    }
+    text
 }

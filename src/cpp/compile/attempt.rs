@@ -32,6 +32,18 @@ pub struct Settings {
     pub relaxed: BTreeSet<Relaxation>,
 }
 
+impl Settings {
+    pub fn with(&self, more: &[Relaxation]) -> Self {
+        let mut wider = self.clone();
+        wider.relaxed.extend(more);
+        // Some repairs may have been for vectors that this makes clang's.
+        if more.contains(&Relaxation::NativeVectors) {
+            wider.repairs.clear();
+        }
+        wider
+    }
+}
+
 /// How far an attempt goes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
@@ -121,6 +133,7 @@ impl Build<'_> {
             check: self.variant.check,
             long,
             plain_infinities: is_relaxed(Relaxation::PlainInfinities),
+            native_vectors: is_relaxed(Relaxation::NativeVectors),
             repairs: settings.repairs.clone(),
             survey: goal == Goal::Survey,
         }

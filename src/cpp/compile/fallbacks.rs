@@ -30,7 +30,7 @@ pub fn search(build: Build<'_>) -> Result<Outcome> {
                 _ => outcome = repaired,
             }
         } else if let Some((relaxation, relaxed)) = relax(build, &settings, log)? {
-            settings.relaxed.insert(relaxation);
+            settings = settings.with(&[relaxation]);
             causes.insert(relaxation, log.users_line());
             outcome = relaxed;
         } else {
@@ -86,18 +86,20 @@ fn relax(
         Relaxation::DistinctLong => cfg!(target_arch = "x86_64"),
         _ => true,
     };
-    let candidates: Vec<_> = Relaxation::ALL.into_iter().filter(could_help).collect();
-    let with = |more: &[Relaxation]| {
-        let mut wider = settings.clone();
-        wider.relaxed.extend(more);
-        wider
-    };
+    let mut candidates: Vec<_> = Relaxation::USUAL.into_iter().filter(could_help).collect();
     // Most errors are the user's own, and one run can show that.
-    if !gets_further(&build.attempt(&with(&candidates), Goal::Errors)?, log) {
-        return Ok(None);
+    if !gets_further(&build.attempt(&settings.with(&candidates), Goal::Errors)?, log) {
+        candidates.clear();
+    }
+    let preprocessed = build.dir.read("plain.ii", build.compiler)?;
+    if is_clang
+        && could_help(&Relaxation::NativeVectors)
+        && String::from_utf8_lossy(&preprocessed).contains("ext_vector_type")
+    {
+        candidates.push(Relaxation::NativeVectors);
     }
     for relaxation in candidates {
-        let outcome = build.attempt(&with(&[relaxation]), Goal::Library)?;
+        let outcome = build.attempt(&settings.with(&[relaxation]), Goal::Library)?;
         if gets_further(&outcome, log) {
             return Ok(Some((relaxation, outcome)));
         }

@@ -15,7 +15,7 @@ const ALWAYS: &str = "-fPIC -fsigned-char -fno-fast-math -ffp-contract=off -fno-
     -fno-strict-aliasing -Wno-error -fdiagnostics-color=never";
 /// The chip has no exceptions, and fields may be private.
 const CPP: &str = "-std=gnu++17 -fno-exceptions -fno-threadsafe-statics -fno-access-control \
-    -fvisibility-inlines-hidden -Wno-narrowing";
+    -fvisibility-inlines-hidden -Wno-narrowing -Wno-invalid-constexpr";
 /// A builtin that only C++ has must not pass for an undeclared function.
 const C: &str = "-std=gnu17 -Werror=implicit-function-declaration";
 const COMPILING: &str = "-g -gno-split-dwarf -fno-debug-types-section -fno-lto -fvisibility=default \

@@ -6,6 +6,8 @@ pub enum Relaxation {
     WritableInputs,
     /// The compiler takes a cast of a pointer to 32 bits, and g++ an alias that reuses a name.
     Permissive,
+    /// g++ knows `exp` and its like, as `constexpr` code that calls them needs.
+    FoldedMath,
     /// Vectors are copied trivially even in a checked build, as a union of them needs.
     PlainCopies,
     /// An infinite constant keeps its own type everywhere.
@@ -16,21 +18,21 @@ pub enum Relaxation {
     DistinctLong,
     /// `long` and `size_t` are the host's.
     HostLong,
-    /// g++ may compute `exp` and its like while it compiles.
-    FoldedMath,
+    /// A file's own vector types stay clang's, which have swizzles and cannot mix with ours.
+    NativeVectors,
 }
 
 impl Relaxation {
-    /// In the order in which they are tried.
-    pub const ALL: [Self; 8] = [
+    /// Those that only remove errors, in the order in which they are tried.
+    pub const USUAL: [Self; 8] = [
         Self::WritableInputs,
         Self::Permissive,
+        Self::FoldedMath,
         Self::PlainCopies,
         Self::PlainInfinities,
         Self::FewerNames,
         Self::DistinctLong,
         Self::HostLong,
-        Self::FoldedMath,
     ];
 
     /// The macro that tells our headers of it.
@@ -41,7 +43,7 @@ impl Relaxation {
             Self::FewerNames => Some("TILESIM_FEWER_NAMES"),
             Self::HostLong => Some("TILESIM_HOST_LONG"),
             Self::FoldedMath => Some("TILESIM_FOLDED_MATH"),
-            Self::Permissive | Self::PlainInfinities | Self::DistinctLong => None,
+            _ => None,
         }
     }
 
@@ -63,12 +65,11 @@ impl Relaxation {
                 "this compiles only with the host's `long` and `size_t`, so they have 64 bits in this \
                  file, and 32 on the chip"
             }
-            Self::FoldedMath => {
-                "this needs the compiler to compute a maths function, which the chip's does not; the \
-                 last bit of such functions in this file may depend on --check"
-            }
             // The compiler itself warns of each cast of a pointer.
-            Self::Permissive | Self::PlainCopies | Self::FewerNames => return None,
+            Self::Permissive => return None,
+            Self::FoldedMath | Self::PlainCopies | Self::FewerNames | Self::NativeVectors => {
+                return None;
+            }
         })
     }
 }

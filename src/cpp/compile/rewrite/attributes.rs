@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::structure::outline;
 use super::tokens::Source;
 
-pub fn rewrite(source: &mut Source<'_>, is_cpp: bool) {
+pub fn rewrite(source: &mut Source<'_>, use_our_vectors: bool) {
     for index in source.indices() {
         // The inner bracket of `__attribute__((` or `[[`.
         let inner = match [index, index + 1, index + 2].map(|at| source.at(at)) {
@@ -18,7 +18,7 @@ pub fn rewrite(source: &mut Source<'_>, is_cpp: bool) {
             let Some(end) = source.closing(name + 1) else { continue };
             match source.at(name).trim_matches('_') {
                 "target" if is_context(source.at(name + 2)) => ignore(source, name..end + 1),
-                "vector_size" | "ext_vector_type" if is_cpp => {
+                "vector_size" | "ext_vector_type" if use_our_vectors => {
                     _ = use_our_vector(source, index..close + 2, name..end + 1);
                 }
                 _ => {}

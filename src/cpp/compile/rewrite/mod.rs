@@ -39,6 +39,7 @@ pub struct Choices {
     pub check: bool,
     pub long: Long,
     pub plain_infinities: bool,
+    pub native_vectors: bool,
     pub repairs: BTreeSet<Repair>,
     /// The result is only for finding more repairs.
     pub survey: bool,
@@ -60,7 +61,7 @@ pub fn rewrite(source: &mut Source<'_>, choices: &Choices) -> Rewritten {
     let structure = Structure::new(source);
     let is_cpp = choices.language != Language::C;
     let narrows_types = widths::rewrite(source, choices.long);
-    attributes::rewrite(source, is_cpp);
+    attributes::rewrite(source, is_cpp && !choices.native_vectors);
     let mut assembly = Assembly::rewrite(source, &structure);
     if is_cpp {
         if !choices.plain_infinities {
