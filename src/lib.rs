@@ -107,6 +107,7 @@ mod tensor;
 pub mod testing;
 pub mod verify;
 
+pub use backend::cpp::Debugger;
 pub use backend::opencl::{Device, DeviceKind};
 pub use backend::{Backend, CancelHandle, Paths};
 pub use builder::{Graph, Sequence};

@@ -34,6 +34,14 @@ pub enum Hazard {
     OverWrite {
         len: usize,
     },
+    /// An access through a pointer that was kept to the copy of a field.
+    DeadCopy,
+    /// A tile's data and its workers' stacks take more bytes than it has room for.
+    Stacks {
+        data: u64,
+        stacks: u64,
+        room: u64,
+    },
 }
 
 impl Hazard {
@@ -56,7 +64,8 @@ impl Hazard {
             Self::Race(_) | Self::LoadRace => Code::Race,
             Self::SubwordRace(_) => Code::SubwordRace,
             Self::Misaligned { .. } => Code::Misaligned,
-            Self::OverRead { .. } | Self::OverWrite { .. } => Code::OutOfBounds,
+            Self::OverRead { .. } | Self::OverWrite { .. } | Self::DeadCopy => Code::OutOfBounds,
+            Self::Stacks { .. } => Code::TileMemory,
         }
     }
 }
@@ -80,6 +89,9 @@ pub enum Subject {
     State(String),
     /// The vertex object as a whole.
     Object,
+    OtherVertex,
+    /// The copy that an earlier vertex had of the field of this name.
+    DeadCopy(String),
     Global,
     Local,
 }
@@ -96,8 +108,11 @@ impl Subject {
 
     pub fn name(&self) -> Option<&str> {
         match self {
-            Self::Field { name, .. } | Self::Tensor { name, .. } | Self::State(name) => Some(name),
-            Self::Object | Self::Global | Self::Local => None,
+            Self::Field { name, .. }
+            | Self::Tensor { name, .. }
+            | Self::State(name)
+            | Self::DeadCopy(name) => Some(name),
+            Self::Object | Self::OtherVertex | Self::Global | Self::Local => None,
         }
     }
 }
@@ -157,11 +172,19 @@ pub struct Finding {
     pub place: Place,
     /// The `file:line` of the other store in a race.
     pub other_source: Option<String>,
+    /// The calls that led to the place's source line, the innermost first.
+    pub callers: Vec<String>,
     /// How many elements were affected, each time that one was.
     pub count: u64,
 }
 
 impl Finding {
+    /// One occurrence, of which no more is known.
+    pub fn new(hazard: Hazard, subject: Subject, place: Place) -> Self {
+        let callers = Vec::new();
+        Self { hazard, subject, elements: None, place, other_source: None, callers, count: 1 }
+    }
+
     /// Takes in a later finding of the same hazard.
     pub fn extend(&mut self, later: Self) {
         self.count += later.count;

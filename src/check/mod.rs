@@ -9,7 +9,7 @@ mod shadow;
 mod tracker;
 mod wording;
 
-pub use allowance::{Allowance, check_vertices};
+pub use allowance::{Allowance, check_vertex, check_vertices, names_vertex};
 pub use extents::{Extent, pack};
 pub use finding::{Element, Elements, Finding, Hazard, Subject};
 pub use findings::{Findings, Report};

@@ -73,17 +73,18 @@ impl Shadow {
             finding.place.step = Some(step.to_owned());
             findings.add(finding);
         }
-        for (slot, mut marks) in tracked.written {
-            let field = &fields[slot];
-            // Another field may be the same memory, and know of other stores to it.
-            if field.site != Site::Copy && !all_written(&marks) {
-                for (mark, known) in marks.iter_mut().zip(self.marks(&field.layout)) {
-                    *mark |= known;
-                }
+        tracked.written.into_iter().try_for_each(|(slot, marks)| self.update(&fields[slot], marks))
+    }
+
+    /// Takes in the marks that a vertex has left a field with.
+    pub fn update(&mut self, field: &Connection, mut marks: Vec<u8>) -> Result<()> {
+        // Another field may be the same memory, and know of other stores to it.
+        if field.site != Site::Copy && !all_written(&marks) {
+            for (mark, known) in marks.iter_mut().zip(self.marks(&field.layout)) {
+                *mark |= known;
             }
-            self.0.scatter(&field.layout, &marks)?;
         }
-        Ok(())
+        self.0.scatter(&field.layout, &marks)
     }
 
     /// The finding for a use, such as "output", of elements that are not all written.
@@ -94,13 +95,11 @@ impl Shadow {
         let last = marks.iter().rposition(is_unwritten)?;
         let (variable, index) = layout.resolve(first)?;
         let tile = variable.tile_of(index);
+        let subject = Subject::Tensor { name: variable.name.clone(), dtype: variable.dtype };
         Some(Finding {
-            hazard: Hazard::Unwritten(used),
-            subject: Subject::Tensor { name: variable.name.clone(), dtype: variable.dtype },
             elements: Elements::of(layout, [first, first, last]),
-            place: Place { tile, ..Place::default() },
-            other_source: None,
             count: marks.iter().filter(|mark| is_unwritten(mark)).count() as u64,
+            ..Finding::new(Hazard::Unwritten(used), subject, Place { tile, ..Place::default() })
         })
     }
 }

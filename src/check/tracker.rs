@@ -121,14 +121,9 @@ impl<'a> Tracker<'a> {
                 }
                 _ => Elements::of(&field.layout, occurrence.indices.map(|index| index as usize)),
             };
-            tracked.findings.push(Finding {
-                hazard: occurrence.hazard,
-                subject: Subject::field(field),
-                elements,
-                place: Place { workers: occurrence.workers, ..launch.group.place(vertex) },
-                other_source: None,
-                count: occurrence.count,
-            });
+            let place = Place { workers: occurrence.workers, ..launch.group.place(vertex) };
+            let finding = Finding::new(occurrence.hazard, Subject::field(field), place);
+            tracked.findings.push(Finding { elements, count: occurrence.count, ..finding });
         }
         let marks = self.marks.into_iter().enumerate();
         tracked.written.extend(marks.filter(|(slot, _)| self.fields[*slot].is_written()));

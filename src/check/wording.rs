@@ -30,6 +30,8 @@ pub fn describe(finding: &Finding) -> Diagnostic {
         }
         Subject::State(name) => (format!("field `{name}`"), None),
         Subject::Object => ("the vertex object".to_owned(), None),
+        Subject::OtherVertex => ("the state of another vertex".to_owned(), None),
+        Subject::DeadCopy(name) => (format!("the copy of field `{name}`"), None),
         Subject::Global => ("a global variable".to_owned(), None),
         Subject::Local => ("a local variable".to_owned(), None),
     };
@@ -44,6 +46,7 @@ pub fn describe(finding: &Finding) -> Diagnostic {
         let other = place.workers[usize::from(matches!(finding.hazard, Hazard::LoadRace))];
         diagnostic = diagnostic.note(format!("worker {other} stores at {source}"));
     }
+    diagnostic.notes.extend(finding.callers.iter().cloned());
     if let Some(elements) = &finding.elements
         && elements.lowest != elements.highest
     {
@@ -105,6 +108,18 @@ impl Words<'_> {
                  if the value is never used, allow `over-read`",
             ),
             Hazard::OverWrite { len } => self.say(self.outside("write", *len), STAY_IN_BOUNDS),
+            Hazard::DeadCopy => self.say(
+                format!("a pointer to {subject} is used after that field's compute set"),
+                "keep pointers only to fields that are used in place: on the vertex's tile, contiguous, and aligned as they ask",
+            ),
+            &Hazard::Stacks { data, stacks, room } => self
+                .say(
+                    format!("the tile needs about {} bytes with its stacks, but has {room}", data + stacks),
+                    "make the local arrays or the recursion smaller, or move data to other tiles",
+                )
+                .note(format!(
+                    "it holds {data} bytes of data, and its workers' stacks took {stacks} here; a chip's frames are somewhat smaller"
+                )),
         }
     }
 

@@ -7,6 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_int;
 use std::fmt::Arguments;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, mem, panic, ptr, thread};
 
 use libc::{SIG_DFL, SIGINT, SIGTERM, SIGXFSZ};
@@ -24,6 +25,14 @@ const FAULTS: [c_int; 7] = {
 /// How the standard library and rayon word their panic when a thread gets no stack.
 const NO_THREAD: [&str; 3] =
     ["failed to spawn thread", "ThreadPoolBuildError", "alternative stack"];
+
+static IS_DEBUGGING: AtomicBool = AtomicBool::new(false);
+
+/// Ctrl-C is then for the debugger, which shares the terminal. Without one it ends the codelets'
+/// process, and so the run.
+pub fn leave_interrupts_to_debugger() {
+    IS_DEBUGGING.store(true, Ordering::Relaxed);
+}
 
 /// Call this once, before any other thread starts.
 pub fn watch() {
@@ -47,7 +56,9 @@ pub fn watch() {
     thread::spawn(move || {
         // Once SIGXFSZ is caught, passing `ulimit -f` is a write error like a full disk.
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            end_by(signal);
+            if signal != SIGINT || !IS_DEBUGGING.load(Ordering::Relaxed) {
+                end_by(signal);
+            }
         }
     });
 }

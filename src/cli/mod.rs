@@ -4,6 +4,7 @@ mod bench;
 mod binding;
 mod claims;
 mod codelets;
+mod debug;
 mod devices;
 mod diff;
 mod dump;

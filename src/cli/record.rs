@@ -49,8 +49,9 @@ pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
         }
     }
 
-    let mut engine =
-        flags.load(program, &inputs, |name, values| recording.add_input(name, values))?;
+    let mut engine = SimulationFlags::load(program, flags.options()?, &inputs, |name, values| {
+        recording.add_input(name, values)
+    })?;
     if simulate(&mut engine, |engine| recording.capture(engine), print_to_stderr)?.is_none() {
         return Ok(Status::Failed);
     }

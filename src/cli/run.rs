@@ -9,6 +9,7 @@ use tilesim::{Array, Engine, Error, Program, Result, Tensor};
 
 use super::binding::{Binding, BindingText};
 use super::claims::{Use, is_absent_or_page};
+use super::debug::DebugFlags;
 use super::flags::{ShowFlags, ToleranceFlags};
 use super::outputs::Outputs;
 use super::printing::{Status, Stdout, tell, unless_closed};
@@ -40,6 +41,8 @@ pub struct Args {
     time: bool,
     #[command(flatten)]
     simulation: SimulationFlags,
+    #[command(flatten)]
+    debug: DebugFlags,
     #[command(flatten)]
     tolerance: ToleranceFlags,
     #[command(flatten)]
@@ -121,7 +124,8 @@ fn execute(
         page.add_graph(program.graph());
         tensors.extend(program.tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())));
     }
-    let mut engine = args.simulation.load(program, &requests.inputs, |_, _| Ok(()))?;
+    let options = args.debug.apply(args.simulation.options()?);
+    let mut engine = SimulationFlags::load(program, options, &requests.inputs, |_, _| Ok(()))?;
 
     let print = |text: &str| {
         if matches!(args.show.format, Some(Format::Json | Format::Csv)) && !args.dump.is_empty() {

@@ -55,18 +55,21 @@ impl SimulationFlags {
         Ok((inputs, claims))
     }
 
-    /// Loads the program, and writes its inputs. `written` sees each input's name and values.
-    pub fn load(
-        &self,
-        program: Program,
-        inputs: &[Binding],
-        mut written: impl FnMut(&str, &Array) -> Result<()>,
-    ) -> Result<Engine> {
+    pub fn options(&self) -> Result<Options> {
         let mut options = self.engine.options()?.check(self.check);
-        options = self.allow.iter().cloned().fold(options, Options::allow);
         if let Some(timeout) = self.timeout {
             options = options.timeout(timeout);
         }
+        Ok(self.allow.iter().cloned().fold(options, Options::allow))
+    }
+
+    /// Loads the program, and writes its inputs. `written` sees each input's name and values.
+    pub fn load(
+        program: Program,
+        options: Options,
+        inputs: &[Binding],
+        mut written: impl FnMut(&str, &Array) -> Result<()>,
+    ) -> Result<Engine> {
         let mut engine = program.load(options)?;
         for input in inputs {
             let values = input.read()?;

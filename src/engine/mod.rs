@@ -67,7 +67,9 @@ impl Engine {
         let threads = Threads::new(options.threads, options.eager_threads);
         state.findings.allow(&options.allowances);
         let mut executors: Vec<Box<dyn Executor>> = Vec::new();
-        if let Some(cpp) = Cpp::new(description, &plan, &mut state, &threads, options.timeout)? {
+        if let Some(cpp) =
+            Cpp::new(description, &plan, &mut state, options.for_cpp(threads.count()))?
+        {
             executors.push(Box::new(cpp));
         }
         if options.backend == Backend::OpenCl {

@@ -5,8 +5,10 @@ use std::time::Duration;
 use tilesim_codelets::simd::SimdLevel;
 
 use crate::backend::Backend;
+use crate::backend::cpp::{self, Debugger};
 use crate::backend::opencl::Device;
 use crate::check::Allowance;
+use crate::limits;
 
 /// Settings of an [`Engine`](crate::Engine), built up from `Options::default()`.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +22,7 @@ pub struct Options {
     pub(crate) check: bool,
     pub(crate) allowances: Vec<Allowance>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) debugger: Option<Debugger>,
 }
 
 impl Options {
@@ -59,5 +62,22 @@ impl Options {
     /// vertex has a minute and a loop has no limit.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Builds C++ codelets without optimisation, turns the time limits off, and stops in a debugger.
+    pub fn debug(self, debugger: Debugger) -> Self {
+        Self { debugger: Some(debugger), ..self }
+    }
+
+    pub(super) fn loop_timeout(&self) -> Option<Duration> {
+        self.timeout.filter(|_| self.debugger.is_none())
+    }
+
+    pub(super) fn for_cpp(&self, threads: usize) -> cpp::Settings {
+        let timeout = match self.debugger {
+            Some(_) => Duration::MAX,
+            None => self.timeout.unwrap_or(Duration::from_secs(limits::CODELET_SECONDS)),
+        };
+        cpp::Settings { check: self.check, threads, timeout, debugger: self.debugger.clone() }
     }
 }

@@ -78,7 +78,8 @@ impl Run<'_> {
             Action::While { before, ref condition, body } => {
                 // The outermost loop's time runs out first, and bounds all that is inside it.
                 let outer = self.deadline;
-                self.deadline = outer.or_else(|| Instant::now().checked_add(self.options.timeout?));
+                self.deadline =
+                    outer.or_else(|| Instant::now().checked_add(self.options.loop_timeout()?));
                 self.sequence(before)?;
                 while self.holds(step, condition)? {
                     self.sequence(body)?;

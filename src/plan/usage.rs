@@ -1,12 +1,16 @@
-//! Tile memory: what each tile holds, and whether it fits. Only data is counted, so a pass does not
-//! prove that code, stacks and vertex state fit as well.
+//! Tile memory: what each tile holds, and whether it fits. Only data and globals are counted, so a
+//! pass does not prove that code, stacks and vertex state fit as well.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::Arc;
 
 use super::Plan;
+use crate::cpp::compile::class::Global;
+use crate::cpp::compile::names;
 use crate::diag::{Code, Diagnostic, Place, Result};
-use crate::graph::{Description, Kind, Step, Variable};
+use crate::graph::{self, Description, Kind, Step, Variable};
 use crate::target::Target;
 
 /// The bytes of lasting variables on each tile.
@@ -20,6 +24,15 @@ impl Resident {
         let mut resident =
             Self { first_tile: graph.tiles.start, bytes: vec![0; graph.tiles.len()] };
         graph.variables.iter().for_each(|variable| resident.add(variable));
+        resident
+    }
+
+    /// With the globals of the graph's C++ vertices too.
+    fn with_globals(graph: &Description) -> Self {
+        let mut resident = Self::new(graph);
+        for (tile, global) in globals(graph) {
+            resident.bytes[(tile - resident.first_tile) as usize] += global.bytes;
+        }
         resident
     }
 
@@ -57,7 +70,7 @@ impl Resident {
 impl Plan {
     /// The most bytes that each tile holds at any step.
     pub fn peak_memory(&self, graph: &Description) -> Vec<u64> {
-        let resident = Resident::new(graph);
+        let resident = Resident::with_globals(graph);
         let mut peaks = resident.bytes.clone();
         for (tile, bytes) in graph.steps.iter().flat_map(|step| self.extra_memory(step)) {
             let peak = &mut peaks[(tile - resident.first_tile) as usize];
@@ -68,7 +81,7 @@ impl Plan {
 
     /// Refuses a program with a step during which some tile holds too much.
     pub fn check_memory(&self, graph: &Description) -> Result<()> {
-        let resident = Resident::new(graph);
+        let resident = Resident::with_globals(graph);
         resident.check(graph, graph.tiles.clone())?;
         for step in &graph.steps {
             let mut full = self.extra_memory(step).into_iter();
@@ -103,6 +116,25 @@ impl Plan {
     }
 }
 
+/// Each tile that has C++ vertices, with each global that they use.
+fn globals(graph: &Description) -> impl Iterator<Item = (u32, &Global)> {
+    let (mut classes, mut all) = (foldhash::HashSet::default(), foldhash::HashMap::default());
+    for group in graph.sets.iter().flatten() {
+        let graph::Code::Cpp(instances) = &group.code else { continue };
+        for vertex in group.vertices.iter() {
+            let instance = &instances[vertex.value as usize];
+            let (class, file) =
+                (instance.class(), (Arc::as_ptr(&instance.codelets.0), instance.class.0));
+            if !class.globals.is_empty() && classes.insert((vertex.tile, ptr::from_ref(class))) {
+                for global in &class.globals {
+                    all.insert((vertex.tile, file, &global.symbol), global);
+                }
+            }
+        }
+    }
+    all.into_iter().map(|((tile, ..), global)| (tile, global))
+}
+
 fn scratch_memory(step: &Step) -> foldhash::HashMap<u32, u64> {
     let mut scratch = foldhash::HashMap::default();
     for (tile, bytes) in step.scratch.iter().flat_map(|variable| variable.bytes_by_tile()) {
@@ -111,18 +143,25 @@ fn scratch_memory(step: &Step) -> foldhash::HashMap<u32, u64> {
     scratch
 }
 
-/// A note that names the largest lasting variables on a tile.
+/// A note that names the largest lasting variables and globals on a tile.
 fn holdings(graph: &Description, tile: u32) -> String {
     const SHOWN: usize = 4;
     let lasting = graph.variables.iter().filter(|variable| variable.kind != Kind::Scratch);
-    let mut held: Vec<_> =
-        lasting.map(|variable| (Reverse(variable.bytes_on(tile)), &variable.name)).collect();
+    let mut held: Vec<_> = lasting
+        .map(|variable| (Reverse(variable.bytes_on(tile)), format!("`{}`", variable.name)))
+        .collect();
+    for (_, global) in globals(graph).filter(|&(home, _)| home == tile) {
+        held.push((
+            Reverse(global.bytes),
+            format!("global `{}`", names::of_symbol(&global.symbol)),
+        ));
+    }
     held.retain(|(bytes, _)| bytes.0 > 0);
     held.sort();
     let largest: Vec<_> = held
         .iter()
         .take(SHOWN)
-        .map(|(bytes, name)| format!("`{name}` ({} bytes)", bytes.0))
+        .map(|(bytes, name)| format!("{name} ({} bytes)", bytes.0))
         .collect();
     match held.len() {
         0 => "no tensor is on the tile".to_owned(),

@@ -208,7 +208,8 @@ impl Program {
         let mut context = Context::default();
         context.names = declarations.add(folder, &mut graph)?;
         let scope = &mut Scope { graph: &mut graph, context: &mut context };
-        load_codelets(&file.codelets, folder, Variant { check, traps: mode.traps() }, scope)
+        let variant = Variant { check, traps: mode.traps(), debug: false };
+        load_codelets(&file.codelets, folder, variant, scope)
             .map_err(|error| error.at("codelets"))?;
         AnyStep::add_all(file.steps, "steps", &mut graph, &mut context)?;
         let codelets = context.state::<Option<Codelets>>().take();

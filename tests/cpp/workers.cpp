@@ -46,6 +46,19 @@ struct Turn : Vertex {
   }
 };
 
+// Old code keeps flags in an `Input`.
+struct InputFlag : MultiVertex {
+  InOut<unsigned> digits;
+  Input<Vector<unsigned>> done;
+
+  void compute(unsigned id) {
+    volatile unsigned *flag = const_cast<unsigned *>(done.data());
+    if (id == 5) *digits = 1, *flag = 1;
+    while (!*flag) continue;
+    if (id == 0) *digits += 1;
+  }
+};
+
 // Three barriers. `round` counts from 1.
 struct Flags {
   static inline volatile unsigned reached[6];

@@ -141,6 +141,7 @@ fn workers_that_wait_make_progress_and_their_writes_are_ordered() {
             assert_eq!(project.out::<u32>(&with("Relay"), options), [543210]);
             assert_eq!(project.out::<u32>(&turns, options), [12, 10, 11]);
         }
+        project.run(&with("InputFlag"), &["--check"]).tells(0, &["writes to its input `done`"]);
         project
             .run(&with("LateWait"), &["--check"])
             .tells(1, &["error[race]", &line_of("workers.cpp", "// race")]);

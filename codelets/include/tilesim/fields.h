@@ -105,7 +105,7 @@ template <class T, unsigned Way, poplar::VectorLayout Layout, unsigned Align> st
   static constexpr bool sized =
       Layout == poplar::VectorLayout::SPAN || Layout == poplar::VectorLayout::SHORT_SPAN;
 
-  TILESIM_INLINE Stored &operator[](std::size_t i) const {
+  TILESIM_PRINTABLE Stored &operator[](std::size_t i) const {
 #ifdef TILESIM_CHECK
     // A row is nothing but a pointer and a count, so no other access would show a bad index.
     if constexpr (sizeof(T) > sizeof(double)) tilesim_watch(data() + i);
@@ -150,7 +150,7 @@ template <class T, unsigned Way> struct Field : Span<T, Way, true, alignof(T), 0
 
   Field() = default;
   Field(const Field &) = default;
-  TILESIM_INLINE Stored &operator*() const { return *detail::unwatched(this->tilesim_data); }
+  TILESIM_PRINTABLE Stored &operator*() const { return *detail::unwatched(this->tilesim_data); }
   TILESIM_INLINE Stored *operator->() const { return detail::unwatched(this->tilesim_data); }
   TILESIM_INLINE Stored *operator&() const { return detail::unwatched(this->tilesim_data); }
   TILESIM_INLINE operator Stored &() const { return **this; }

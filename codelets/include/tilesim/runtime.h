@@ -5,6 +5,12 @@
 #include <stdint.h>
 
 #define TILESIM_INLINE __attribute__((always_inline)) inline
+// A debugger can call only what exists out of line.
+#ifdef TILESIM_DEBUG
+#define TILESIM_PRINTABLE __attribute__((used)) TILESIM_INLINE
+#else
+#define TILESIM_PRINTABLE TILESIM_INLINE
+#endif
 // The compiler names the user's line in a deprecation warning, and tilesim passes it on.
 #define TILESIM_WARN(text) __attribute__((deprecated("tilesim: " text)))
 

@@ -1,5 +1,7 @@
 //! The memory that tilesim shares with its runners, named by the addresses that it has there.
 
+#![allow(unsafe_code, reason = "memory that other processes write")]
+
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use memmap2::{MmapMut, MmapOptions, MmapRaw};
 
+use super::system::memory_file;
 use crate::cpp::runner::protocol::ARENA_BASE;
 use crate::diag::{Error, Result};
 
@@ -39,20 +42,6 @@ fn shortage(error: io::Error) -> Error {
         "this computer cannot share memory with C++ codelets ({error}); use smaller tensors"
     ))
 }
-
-/// A file with no name that lives in memory.
-#[cfg(target_os = "linux")]
-pub fn memory_file() -> io::Result<File> {
-    // SAFETY: the name is a valid C string.
-    match unsafe { libc::memfd_create(c"tilesim".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new, so nothing else owns it.
-        descriptor => Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) }),
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub use tempfile::tempfile as memory_file;
 
 fn map(file: &File, offset: usize, len: usize) -> Result<MmapMut> {
     // SAFETY: the file has no name and never shrinks. Only a runner can change it behind our back,
@@ -105,6 +94,11 @@ impl Arena {
     pub fn bytes_mut(&mut self, address: u64, len: usize) -> &mut [u8] {
         // SAFETY: as for `bytes`, and `self` is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.pointer(address, len), len) }
+    }
+
+    /// Only while the runners are idle.
+    pub fn write<T: bytemuck::Pod>(&mut self, address: u64, items: &[T]) {
+        self.bytes_mut(address, size_of_val(items)).copy_from_slice(bytemuck::cast_slice(items));
     }
 
     /// All that comes before `address`, and `len` bytes from there on.

@@ -1,41 +1,39 @@
 //! Runs the C++ vertices of one engine.
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::rng::Generator;
 use tilesim_codelets::vertex::WORKERS;
 
 use super::arena::{Arena, PAGE, SharedArena};
+use super::checking::Checking;
 use super::exchange::{Exchange, ExchangeBuilder};
 use super::libraries::Libraries;
-use super::prepared::{Layout, Prepared, PreparedSet, Schedule};
-use super::process::{self, Message, Runner};
+use super::pool::{Pool, Settings};
+use super::prepared::{Layout, Located, Prepared, PreparedSet, Schedule};
+use super::printing::print;
+use super::process::Replies;
 use super::variables::VariableAddresses;
 use super::warnings::warn;
 use super::wording::Decoder;
 use crate::backend::executor::{Context, Executor, stretches};
 use crate::backend::paths::Backend;
-use crate::backend::threads::Threads;
-use crate::cpp::runner::protocol::{Event, Job, Request, mode_bits};
+use crate::cpp::runner::protocol::Job;
 use crate::cpp::{Codelets, Variant};
 use crate::diag::Result;
 use crate::graph::{Action, Code, Description, Instance, Interner, Step, Tensor, Transfer};
-use crate::limits;
 use crate::plan::{Launch, LaunchId, Plan};
 use crate::state::State;
 use crate::tensor::Storage;
 
-/// The most runners. Each takes a process and two descriptors.
-const MAX_RUNNERS: usize = 128;
-/// A cache line for each runner's `Progress`.
-const PROGRESS: usize = 64;
 const TILE_GENERATORS: usize = size_of::<[Generator; WORKERS]>();
 /// Exchanges are kept until they take this much, or half as much as the variables if that is more.
 const MIN_EXCHANGE_BYTES: usize = 16 << 20;
+/// In a checked run, sets have their copies at different addresses until they take this much, so
+/// that a pointer to a dead copy does not land in a live one.
+const SEPARATE_STAGING: usize = 64 << 20;
 
 #[derive(PartialEq, Eq, Hash)]
 enum ExchangeKey {
@@ -45,8 +43,8 @@ enum ExchangeKey {
 }
 
 pub struct Cpp {
-    /// Started when first needed. They come first, so that they end before their files can go.
-    runners: BTreeMap<usize, Runner>,
+    /// It comes first, so that the runners end before their files can go.
+    pool: Pool,
     libraries: Option<Libraries>,
     codelets: Vec<Codelets>,
     arena: SharedArena,
@@ -58,12 +56,7 @@ pub struct Cpp {
     exchanges: HashMap<ExchangeKey, Arc<Exchange>>,
     /// The bytes that further exchanges may take. Past that, one is made again for each run.
     exchange_room: usize,
-    /// A tile's runner holds its globals, so it never changes.
-    runner_of: foldhash::HashMap<u32, usize>,
-    /// Where the runners' jobs and their progress go.
-    jobs: u64,
-    progress: u64,
-    timeout: Duration,
+    checking: Option<Checking>,
     /// Whether a step turns a floating-point trap on.
     sets_traps: bool,
 }
@@ -106,16 +99,26 @@ fn same(a: &Codelets, b: &Codelets) -> bool {
     Arc::ptr_eq(&a.0, &b.0)
 }
 
+/// The position of a vertex's file among all that the runners load.
+fn library_of(instance: &Instance, codelets: &[Codelets]) -> usize {
+    let earlier = codelets.iter().take_while(|known| !same(known, &instance.codelets));
+    earlier.map(Codelets::file_count).sum::<usize>() + instance.class.0
+}
+
 impl Cpp {
     /// None if the graph has no C++ vertices. Warnings about those that it has go to the state.
     pub fn new(
         graph: &Description,
         plan: &Plan,
         state: &mut State,
-        threads: &Threads,
-        timeout: Option<Duration>,
+        settings: Settings,
     ) -> Result<Option<Self>> {
         let stretches = cpp_stretches(graph, plan);
+        let launches = || stretches.iter().flat_map(|(_, launches)| *launches);
+        if let Some(debugger) = &settings.debugger {
+            let vertices: Vec<_> = launches().flat_map(Located::all).collect();
+            debugger.check(&vertices).map_err(|error| error.at("debug"))?;
+        }
         if stretches.is_empty() {
             return Ok(None);
         }
@@ -130,32 +133,31 @@ impl Cpp {
                 codelets.push(instance.codelets.clone());
             }
         }
-        let (check, runners) = (state.shadow.is_some(), threads.count().min(MAX_RUNNERS));
-        let (mut schedules, mut tables) = (Vec::new(), Interner::default());
-        let (mut runner_of, mut most_jobs) = (foldhash::HashMap::default(), 0);
+        let check = settings.check;
+        let (mut schedules, mut tables) = (Vec::<Schedule>::new(), Interner::default());
+        let mut max_jobs = 0;
         for (step, launches) in &stretches {
             warn(step, instances(launches), &mut state.findings);
-            let addresses = check.then(|| plan.addresses.during(&step.scratch));
-            schedules.push(Schedule::new(launches, addresses, &mut tables));
-            let vertices = || launches.iter().flat_map(|launch| launch.group.vertices.iter());
-            for vertex in vertices() {
-                let next = runner_of.len() % runners;
-                runner_of.entry(vertex.tile).or_insert(next);
-            }
-            most_jobs = vertices().count().max(most_jobs);
+            let taken = schedules.last().map_or(0, |schedule| schedule.staging);
+            let first_copy = if check && taken < SEPARATE_STAGING { taken } else { 0 };
+            schedules.push(Schedule::new(launches, first_copy, check, &mut tables));
+            max_jobs = launches.iter().flat_map(Located::all).count().max(max_jobs);
         }
 
         // The variables come before the staging area, so that one slice has them all.
         let shared = SharedArena::new()?;
-        let launches = stretches.iter().flat_map(|(_, launches)| *launches);
-        let variables =
-            VariableAddresses::new(graph, launches, graph.tiles.len() * TILE_GENERATORS, &shared)?;
+        let variables = VariableAddresses::new(
+            graph,
+            launches(),
+            graph.tiles.len() * TILE_GENERATORS,
+            &shared,
+        )?;
         let mut arena = shared.lock();
         let staging = schedules.iter().map(|schedule| schedule.staging).max().unwrap_or(0);
         let layout =
             Layout { variables, staging: arena.allocate(staging, PAGE, 16 * PAGE)?, check };
-        let progress = arena.allocate(MAX_RUNNERS * PROGRESS, PROGRESS, 0)?;
-        let jobs = arena.allocate(most_jobs * size_of::<Job>(), 64, 4096)?;
+        let tiles = launches().flat_map(Located::all).map(|vertex| vertex.placed.tile);
+        let pool = Pool::new(settings, tiles, max_jobs, &mut arena)?;
         let mut sets = HashMap::new();
         for ((_, launches), schedule) in stretches.iter().zip(schedules) {
             sets.insert(id(launches), schedule.prepare(launches, &layout, &mut arena)?);
@@ -164,7 +166,7 @@ impl Cpp {
 
         let variable_bytes: usize = graph.variables.iter().map(|variable| variable.bytes()).sum();
         Ok(Some(Self {
-            runners: BTreeMap::new(),
+            pool,
             libraries: None,
             codelets,
             arena: shared,
@@ -173,10 +175,7 @@ impl Cpp {
             sets,
             exchanges: HashMap::new(),
             exchange_room: MIN_EXCHANGE_BYTES.max(variable_bytes / 2),
-            runner_of,
-            jobs,
-            progress,
-            timeout: timeout.unwrap_or(Duration::from_secs(limits::CODELET_SECONDS)),
+            checking: check.then(|| Checking::new(graph, plan)),
             sets_traps: sets_traps(graph),
         }))
     }
@@ -208,84 +207,44 @@ impl Cpp {
         })
     }
 
-    /// The position of a vertex's file among all that the runners load.
-    fn library_of(&self, instance: &Instance) -> usize {
-        let earlier = self.codelets.iter().take_while(|known| !same(known, &instance.codelets));
-        earlier.map(Codelets::file_count).sum::<usize>() + instance.class.0
-    }
-
-    /// Each runner's jobs. `checked` has the vertices in a checked run.
-    fn jobs(
-        &self,
+    /// Has the runners do a set's jobs. `checked` has the vertices in a checked run.
+    fn run_jobs(
+        &mut self,
         launches: &[Launch],
         checked: &[Prepared<'_>],
-        first_tile: u32,
-    ) -> BTreeMap<usize, Vec<Job>> {
-        let mut jobs = BTreeMap::<_, Vec<_>>::new();
+        arena: &mut Arena,
+        context: &Context<'_>,
+    ) -> Result<Replies> {
+        let (mode, first_tile) = (context.state.mode, context.state.first_tile);
+        let debugger = self.pool.settings.debugger.clone();
+        let libraries = match &mut self.libraries {
+            Some(libraries) => libraries,
+            none => {
+                let (check, traps) = (self.layout.check, self.sets_traps || mode.traps());
+                let variant = Variant { check, traps, debug: debugger.is_some() };
+                none.insert(Libraries::new(&self.codelets, variant)?)
+            }
+        };
         let generators = self.layout.variables.generators();
-        for (id, (vertex, object)) in self.sets[&id(launches)].vertices(launches).enumerate() {
+        let job = |(id, (vertex, object)): (usize, (Located<'_>, u64))| {
             let (tile, class) = (vertex.placed.tile, vertex.instance().class());
             let tracking = checked.get(id).map(|vertex| &vertex.tracking);
-            jobs.entry(self.runner_of[&tile]).or_default().push(Job {
+            Job {
                 id: id as u64,
                 tile: tile.into(),
-                library: self.library_of(vertex.instance()) as u64,
+                library: library_of(vertex.instance(), &self.codelets) as u64,
                 entry: class.entry,
                 kind: class.base as u64,
                 first_worker: vertex.placed.first_worker().into(),
                 object,
                 generators: generators + u64::from(tile - first_tile) * TILE_GENERATORS as u64,
-                spans: tracking.map_or(0, |tracking| tracking.table()),
+                spans: tracking.map_or(0, |tracking| tracking.table),
                 span_count: tracking.map_or(0, |tracking| tracking.spans.len() as u64),
-            });
-        }
-        jobs
-    }
-
-    /// Has the runners do their jobs. Gives what they said, and the message of one that stopped.
-    fn run_jobs(
-        &mut self,
-        jobs: &BTreeMap<usize, Vec<Job>>,
-        arena: &mut Arena,
-        context: &Context<'_>,
-    ) -> Result<(Vec<Message>, Option<Message>)> {
-        let (mode, check) = (context.state.mode, self.layout.check);
-        let libraries = match &mut self.libraries {
-            Some(libraries) => libraries,
-            none => {
-                let variant = Variant { check, traps: self.sets_traps || mode.traps() };
-                none.insert(Libraries::new(&self.codelets, variant)?)
+                chosen_workers: debugger.as_ref().map_or(0, |own| own.chosen_workers(vertex)),
             }
         };
-        for &runner in jobs.keys() {
-            if let Entry::Vacant(entry) = self.runners.entry(runner) {
-                entry.insert(libraries.start_runner(arena)?);
-            }
-        }
-        let (mut work, mut address) = (Vec::new(), self.jobs);
-        for (number, runner) in &mut self.runners {
-            let Some(jobs) = jobs.get(number) else { continue };
-            let (bytes, progress) =
-                (bytemuck::cast_slice(jobs), self.progress + (number * PROGRESS) as u64);
-            arena.bytes_mut(address, bytes.len()).copy_from_slice(bytes);
-            arena.bytes_mut(progress, 24).copy_from_slice(bytemuck::bytes_of(&[0, u64::MAX, 0]));
-            let request = Request {
-                arena_size: arena.size(),
-                mode: mode_bits(mode, check),
-                jobs: address,
-                job_count: jobs.len() as u64,
-                progress,
-                print_room: limits::PRINTED_BYTES as u64,
-            };
-            work.push((runner, request));
-            address += bytes.len() as u64;
-        }
-        let said = process::run(work, arena, self.timeout, context.cancel);
-        let cancelled = context.cancel.check();
-        if said.1.is_some() || cancelled.is_err() {
-            self.runners.clear();
-        }
-        cancelled.map(|()| said)
+        let jobs = self.sets[&id(launches)].vertices(launches).enumerate().map(job);
+        self.pool.run(jobs, mode, libraries, arena, context.cancel)
     }
 
     fn run(&mut self, launches: &[Launch], context: &mut Context<'_>) -> Result<()> {
@@ -304,36 +263,31 @@ impl Cpp {
             exchange.gather(memory, images, staging, threads)
         })?;
 
-        let expand =
-            |this: &Self| this.sets[&set].expand(launches, &this.layout, context.addresses);
         let mut vertices = Vec::new();
-        if let Some(shadow) = &context.state.shadow {
-            vertices = expand(self);
-            vertices.iter().for_each(|vertex| vertex.tracking.track(&vertex.fields, shadow, arena));
+        if let (Some(checking), Some(shadow)) = (&mut self.checking, &context.state.shadow) {
+            let (layout, kept) = (&self.layout, &checking.kept);
+            vertices = self.sets[&set].expand(launches, layout, context.addresses, kept);
+            checking.begin(&mut vertices, shadow, arena)?;
         }
-        let jobs = self.jobs(launches, &vertices, context.state.first_tile);
-        let (messages, stop) = self.run_jobs(&jobs, arena, context)?;
+        let Replies { messages, stop } = self.run_jobs(launches, &vertices, arena, context)?;
         if vertices.is_empty() && (stop.is_some() || !messages.is_empty()) {
-            vertices = expand(self);
+            let kept = &Default::default();
+            vertices = self.sets[&set].expand(launches, &self.layout, context.addresses, kept);
         }
 
-        let (state, step) = (&mut *context.state, context.step);
+        let state = &mut *context.state;
         let libraries = self.libraries.as_mut().expect("the runners have run");
-        let mut decoder = Decoder { vertices: &vertices, libraries, timeout: self.timeout };
+        let timeout = self.pool.settings.timeout;
+        let mut decoder = Decoder { vertices: &vertices, libraries, timeout };
         print(&messages, &decoder, state);
-        for finding in messages.iter().filter_map(|message| decoder.finding(&message.record)) {
-            state.report(step, finding);
+        if let Some(checking) = &mut self.checking {
+            checking.report(&messages, &mut decoder, context.step, state);
         }
         if let Some(stop) = stop {
             return Err(decoder.failure(&stop));
         }
-        if let Some(shadow) = &mut state.shadow {
-            let wrote_inputs =
-                messages.iter().any(|message| message.record.event() == Event::InputWritten);
-            for Prepared { fields, tracking, .. } in &vertices {
-                let tracked = tracking.tracked(fields, arena, wrote_inputs);
-                shadow.absorb(tracked, fields, &step.label, &mut state.findings)?;
-            }
+        if let (Some(checking), Some(shadow)) = (&mut self.checking, &mut state.shadow) {
+            checking.end(&vertices, &messages, shadow, arena)?;
         }
         let (images, staging) = arena.split(self.layout.staging, self.staging);
         exchange.scatter(state.memory(&exchange.uses)?, images, staging)
@@ -372,37 +326,5 @@ impl Executor for Cpp {
         let (images, _) = arena.split(self.layout.staging, 0);
         from.gather(memory, images, &mut buffer, 1);
         to.scatter(memory, images, &buffer).map(|()| true)
-    }
-}
-
-/// Passes on the printed text in whole lines, each tagged with its tile and worker.
-fn print(messages: &[Message], decoder: &Decoder<'_>, state: &mut State) {
-    for messages in messages.chunk_by(|a, b| a.record.job == b.record.job) {
-        let mut finish = |worker: usize, line: &mut Vec<u8>| {
-            let text = String::from_utf8_lossy(line);
-            state.print(&format!(
-                "[{}] {}\n",
-                decoder.speaker(messages[0].record.job, worker),
-                text.trim_end_matches('\n')
-            ));
-            line.clear();
-        };
-        let mut lines: [Vec<u8>; WORKERS] = Default::default();
-        for Message { record, text } in
-            messages.iter().filter(|message| message.record.event() == Event::Text)
-        {
-            let worker = record.worker as usize % WORKERS;
-            for piece in text.split_inclusive(|&byte| byte == b'\n') {
-                lines[worker].extend(piece);
-                if piece.ends_with(b"\n") {
-                    finish(worker, &mut lines[worker]);
-                }
-            }
-        }
-        lines
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, line)| !line.is_empty())
-            .for_each(|(worker, line)| finish(worker, line));
     }
 }

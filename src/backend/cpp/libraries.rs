@@ -5,24 +5,34 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::arena::Arena;
+use super::debugger::Debugger;
 use super::process::Runner;
 use crate::cpp::Codelets;
 use crate::cpp::compile::build::Built;
-use crate::cpp::compile::debug_info::Binary;
+use crate::cpp::compile::debug_info::{Binary, Frame};
 use crate::cpp::compile::file::{CodeletFile, shown};
 use crate::cpp::compile::flags::Variant;
 use crate::cpp::runner::protocol::split_code;
 use crate::diag::{Error, Result};
 
+/// Where a codelet was, in the user's files.
+pub struct Backtrace {
+    /// The innermost `file:line`.
+    pub source: Option<String>,
+    /// A sentence for each call that led there.
+    pub callers: Vec<String>,
+}
+
 pub struct Libraries {
     runner: PathBuf,
     groups: Vec<(Codelets, Arc<[Built]>)>,
-    sources: HashMap<u64, Option<String>>,
+    /// The frames in the user's files of each code address that has been looked up.
+    frames: HashMap<u64, Vec<Frame>>,
 }
 
 impl Libraries {
     pub fn new(all: &[Codelets], variant: Variant) -> Result<Self> {
-        let mut this = Self { runner: PathBuf::new(), groups: Vec::new(), sources: HashMap::new() };
+        let mut this = Self { runner: PathBuf::new(), groups: Vec::new(), frames: HashMap::new() };
         for codelets in all {
             let (runner, built) = codelets.for_run(variant)?;
             this.runner = runner;
@@ -38,9 +48,9 @@ impl Libraries {
         })
     }
 
-    pub fn start_runner(&self, arena: &Arena) -> Result<Runner> {
+    pub fn start_runner(&self, arena: &Arena, debugger: Option<Debugger>) -> Result<Runner> {
         let libraries: Vec<_> = self.files().map(|(_, built)| built.library.as_path()).collect();
-        Runner::start(&self.runner, &libraries, arena).map_err(|error| {
+        Runner::start(&self.runner, &libraries, arena, debugger).map_err(|error| {
             Error::Unavailable(format!(
                 "cannot start {} ({error}); set TILESIM_CACHE to a folder from which programs may run, or use fewer threads",
                 self.runner.display()
@@ -48,24 +58,31 @@ impl Libraries {
         })
     }
 
-    /// The user's `file:line` in the innermost of these frames that has one.
-    pub fn source(&mut self, frames: &[u64]) -> Option<String> {
-        frames.iter().find_map(|&code| {
-            if !self.sources.contains_key(&code) {
-                self.sources.insert(code, self.look_up(code));
+    /// `codes` are the calls that are under way, the innermost first.
+    pub fn backtrace(&mut self, codes: &[u64]) -> Backtrace {
+        let mut frames = Vec::new();
+        for &code in codes {
+            if !self.frames.contains_key(&code) {
+                self.frames.insert(code, self.look_up(code).unwrap_or_default());
             }
-            self.sources[&code].clone()
-        })
+            frames.extend_from_slice(&self.frames[&code]);
+        }
+        let source = |frame: &Frame| format!("{}:{}", shown(&frame.file), frame.line);
+        let call = |[callee, caller]: &[Frame; 2]| {
+            let (callee, function) = (&callee.function, &caller.function);
+            format!("`{callee}` is called from `{function}` at {}", source(caller))
+        };
+        let mut callers: Vec<_> = frames.array_windows().map(call).collect();
+        callers.dedup();
+        Backtrace { source: frames.first().map(source), callers }
     }
 
-    fn look_up(&self, code: u64) -> Option<String> {
+    fn look_up(&self, code: u64) -> Option<Vec<Frame>> {
         let (library, offset) = split_code(code)?;
         let (_, Built { library, facts }) = self.files().nth(library)?;
-        let lines = Binary::parse(&std::fs::read(library).ok()?)?.lines(offset).ok()?;
-        let is_users = |file: &str| facts.files.iter().any(|own| Path::new(own) == Path::new(file));
-        lines
-            .into_iter()
-            .find(|(file, _)| is_users(file))
-            .map(|(file, line)| format!("{}:{line}", shown(file)))
+        let mut frames = Binary::parse(&std::fs::read(library).ok()?)?.frames(offset).ok()?;
+        frames
+            .retain(|frame| facts.files.iter().any(|own| Path::new(own) == Path::new(&frame.file)));
+        Some(frames)
     }
 }

@@ -1,17 +1,23 @@
 //! Runs C++ vertices in runner processes, on memory that they share with the engine.
 
-#![allow(unsafe_code, reason = "shared memory and signals, at the border with the runner")]
-
 mod arena;
+mod checking;
+mod debugger;
 mod exchange;
 mod executor;
+mod kept;
 mod libraries;
+mod pool;
 mod prepared;
+mod printing;
 mod process;
 mod records;
+mod system;
 mod tracking;
 mod variables;
 mod warnings;
 mod wording;
 
+pub use debugger::Debugger;
 pub use executor::Cpp;
+pub use pool::Settings;

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use super::arena::Arena;
 use super::exchange::{Exchange, ExchangeBuilder};
-use super::tracking::{Owner, State, Tracking, scratch_size};
+use super::kept::KeptPointers;
+use super::tracking::{Owner, State, Tracking};
 use super::variables::VariableAddresses;
 use crate::cpp::runner::protocol::Pointer;
 use crate::cpp::{Direction, Member};
 use crate::diag::Result;
 use crate::graph::{Code, Instance, Interner, Placed};
-use crate::plan::{Connection, Launch, StepAddresses};
+use crate::plan::{Launch, StepAddresses};
 
 /// Unused bytes between the copies of fields.
 const COPY_GAP: usize = 64;
@@ -30,6 +31,10 @@ pub struct Located<'a> {
 }
 
 impl<'a> Located<'a> {
+    pub fn all(launch: &'a Launch) -> impl Iterator<Item = Self> {
+        launch.group.vertices.iter().map(move |placed| Self { launch, placed })
+    }
+
     pub fn instance(self) -> &'a Instance {
         let Code::Cpp(instances) = &self.launch.group.code else {
             unreachable!("the executor takes only C++ launches")
@@ -64,6 +69,7 @@ pub struct Schedule {
     /// The bytes of the objects, and their alignment.
     objects: usize,
     objects_align: usize,
+    /// The end of its copies in the staging area.
     pub staging: usize,
 }
 
@@ -75,7 +81,6 @@ pub struct PreparedSet {
 /// All that the checker and its findings need of one vertex.
 pub struct Prepared<'a> {
     pub vertex: Located<'a>,
-    pub fields: Vec<Connection>,
     pub tracking: Tracking,
 }
 
@@ -115,10 +120,11 @@ fn take_state(free: &mut usize, instance: &Instance, check: bool) -> Vec<State> 
 }
 
 impl Schedule {
-    /// `addresses` are given for a checked run.
+    /// Its copies start `first_copy` bytes into the staging area.
     pub fn new(
         launches: &[Launch],
-        addresses: Option<StepAddresses<'_>>,
+        first_copy: usize,
+        check: bool,
         tables: &mut Interner<Vec<Slot>>,
     ) -> Self {
         let mut slots = Vec::new();
@@ -129,20 +135,16 @@ impl Schedule {
         slots.sort_by_key(|slot| slot.locate(launches).placed.tile);
         slots.shrink_to_fit();
 
-        let (mut objects, mut objects_align, mut staging) = (0, MAX_OBJECT_ALIGN, 0);
+        let (mut objects, mut objects_align, mut staging) = (0, MAX_OBJECT_ALIGN, first_copy);
         for slot in &mut slots {
             let vertex @ Located { launch, placed } = slot.locate(launches);
             let class = vertex.instance().class();
             let shapes = class.members.iter().flat_map(|member| &member.shape);
             objects_align = shapes.map(|shape| shape.align).fold(objects_align, usize::max);
-            slot.object = take_state(&mut objects, vertex.instance(), addresses.is_some())[0]
-                .address as usize;
+            slot.object = take_state(&mut objects, vertex.instance(), check)[0].address as usize;
             slot.copies = staging;
             for field in placed.fields().filter(|&field| launch.is_copy(field)) {
                 take_copy(&mut staging, launch, field);
-            }
-            if let Some(addresses) = addresses {
-                staging += scratch_size(&launch.connections(placed, addresses), class);
             }
         }
         Self { slots: tables.intern(slots), objects, objects_align, staging }
@@ -159,7 +161,7 @@ impl Schedule {
         let set = PreparedSet { slots: self.slots, objects };
         for slot in set.slots.iter() {
             let vertex = slot.locate(launches);
-            let (addresses, _) = layout.field_addresses(slot, vertex);
+            let addresses = layout.field_addresses(slot, vertex);
             write_object(vertex, &addresses, &set.state(slot, vertex, layout), arena);
         }
         Ok(set)
@@ -208,14 +210,14 @@ impl Slot {
 }
 
 impl Layout {
-    /// The address of each of a vertex's fields, and the end of its copies.
-    fn field_addresses(&self, slot: &Slot, vertex: Located<'_>) -> (Vec<u64>, u64) {
+    /// The address of each of a vertex's fields.
+    fn field_addresses(&self, slot: &Slot, vertex: Located<'_>) -> Vec<u64> {
         let (Located { launch, placed }, mut free) = (vertex, slot.copies);
         let address = |field| {
             let in_place = self.variables.address(launch, field, placed.tile);
             in_place.unwrap_or_else(|| self.staging + take_copy(&mut free, launch, field) as u64)
         };
-        (placed.fields().map(address).collect(), self.staging + free as u64)
+        placed.fields().map(address).collect()
     }
 }
 
@@ -235,14 +237,14 @@ impl PreparedSet {
         launches: &'a [Launch],
         layout: &Layout,
         tile_addresses: StepAddresses<'_>,
+        kept: &KeptPointers,
     ) -> Vec<Prepared<'a>> {
         let expand = |slot: &Slot| {
             let vertex = slot.locate(launches);
             let fields = vertex.launch.connections(vertex.placed, tile_addresses);
-            let (addresses, scratch) = layout.field_addresses(slot, vertex);
-            let tracking =
-                Tracking::new(&fields, &addresses, &self.state(slot, vertex, layout), scratch);
-            Prepared { vertex, fields, tracking }
+            let fields = fields.into_iter().zip(layout.field_addresses(slot, vertex)).collect();
+            let state = self.state(slot, vertex, layout);
+            Prepared { vertex, tracking: Tracking::new(fields, state, kept.on(vertex.placed.tile)) }
         };
         self.slots.iter().map(expand).collect()
     }

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::mem::offset_of;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -11,12 +12,14 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Zeroable;
 
-use super::arena::{Arena, memory_file};
+use super::arena::Arena;
+use super::debugger::Debugger;
+use super::system::{self, Signal, memory_file};
 use crate::backend::cancel::CancelHandle;
 use crate::cpp::runner::protocol::{Event, NONE, Progress, Record, Request};
 
 /// How often the runners' progress is looked at.
-const TICK_MS: i32 = 20;
+const TICK: Duration = Duration::from_millis(20);
 /// How long a runner that ran out of time has to say where it was.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -26,16 +29,31 @@ pub struct Message {
     pub text: Vec<u8>,
 }
 
+/// What the runners said during a compute set, in the order of the jobs.
+pub struct Replies {
+    pub messages: Vec<Message>,
+    /// From the first job that stopped. The messages end with that job's.
+    pub stop: Option<Message>,
+}
+
 pub struct Runner {
     child: Child,
     socket: UnixStream,
     /// Where the system's loader complains.
     stderr: File,
     unread: Vec<u8>,
+    /// The debugger to start when the runner asks for it, and then its process.
+    debugger: Option<Debugger>,
+    attached: Option<Child>,
 }
 
 impl Runner {
-    pub fn start(program: &Path, libraries: &[&Path], arena: &Arena) -> io::Result<Self> {
+    pub fn start(
+        program: &Path,
+        libraries: &[&Path],
+        arena: &Arena,
+        debugger: Option<Debugger>,
+    ) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let stderr = memory_file()?;
         let child = Command::new(program)
@@ -45,7 +63,7 @@ impl Runner {
             .stdout(arena.file().try_clone()?)
             .stderr(stderr.try_clone()?)
             .spawn()?;
-        Ok(Self { child, socket, stderr, unread: Vec::new() })
+        Ok(Self { child, socket, stderr, unread: Vec::new(), debugger, attached: None })
     }
 
     /// Takes in what has arrived. False if the runner has gone.
@@ -67,9 +85,18 @@ impl Runner {
         true
     }
 
-    fn interrupt(&self) {
-        // SAFETY: the child has not been waited for, so the id is still its own.
-        unsafe { libc::kill(self.child.id() as i32, libc::SIGALRM) };
+    fn attach_debugger(&mut self) -> io::Result<()> {
+        if let Some(debugger) = self.debugger.take() {
+            self.attached = Some(debugger.attach(&self.child)?);
+        }
+        Ok(())
+    }
+
+    /// A debugger that has ended may have left the runner waiting for it.
+    fn go_on_without_debugger(&mut self) {
+        if self.attached.take_if(|debugger| !matches!(debugger.try_wait(), Ok(None))).is_some() {
+            system::signal(&self.child, Signal::USR1);
+        }
     }
 
     /// What can be learnt of a runner that did not say why it stopped.
@@ -86,6 +113,11 @@ impl Runner {
 
 impl Drop for Runner {
     fn drop(&mut self) {
+        // The debugger sees the runner exit, and has the terminal until the user leaves it.
+        if let Some(debugger) = &mut self.attached {
+            let _ = self.socket.shutdown(Shutdown::Both);
+            let _ = debugger.wait();
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
@@ -110,6 +142,13 @@ impl Assignment<'_> {
         for message in messages {
             match message.record.event() {
                 Event::Done => self.is_over = true,
+                Event::AwaitsDebugger => {
+                    if let Err(error) = self.runner.attach_debugger() {
+                        let record = Record { event: Event::CannotLoad as u64, ..message.record };
+                        self.stop = Some(Message { record, text: error.to_string().into() });
+                        self.is_over = true;
+                    }
+                }
                 // It comes twice, the second time with its frames.
                 event if event.is_fatal() => self.stop = Some(message),
                 _ => all.push(message),
@@ -142,21 +181,21 @@ impl Assignment<'_> {
             Some(since) if since.elapsed() > GRACE => self.abandon(arena),
             None if self.reached.1.elapsed() > timeout => {
                 self.interrupted = Some(Instant::now());
-                self.runner.interrupt();
+                system::signal(&self.runner.child, Signal::ALARM);
             }
             _ => {}
         }
     }
 }
 
-/// Gives each runner its request and waits for them all. What they said comes back in the order of
-/// the jobs, and ends with the first that stopped, so it does not depend on who ran which.
+/// Gives each runner its request and waits for them all. The replies do not depend on who ran which
+/// job.
 pub fn run(
     work: Vec<(&mut Runner, Request)>,
     arena: &Arena,
     timeout: Duration,
     cancel: &CancelHandle,
-) -> (Vec<Message>, Option<Message>) {
+) -> Replies {
     let begin = |(runner, request): (_, Request)| {
         let runner: &mut Runner = runner;
         // If it has gone, listening finds that out.
@@ -189,19 +228,14 @@ pub fn run(
         if waiting.is_empty() || cancel.is_cancelled() {
             break;
         }
-        let watch = |assignment: &&mut Assignment<'_>| libc::pollfd {
-            fd: assignment.runner.socket.as_raw_fd(),
-            events: libc::POLLIN,
-            revents: 0,
-        };
-        let mut watched: Vec<_> = waiting.iter().map(watch).collect();
-        // SAFETY: the pointer and the count describe one live array.
-        unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, TICK_MS) };
-        for (assignment, watched) in waiting.iter_mut().zip(watched) {
-            if watched.revents != 0 {
+        let sockets = waiting.iter().map(|assignment| &assignment.runner.socket);
+        let news = system::wait_for_any(sockets, TICK);
+        for (assignment, has_news) in waiting.iter_mut().zip(news) {
+            if has_news {
                 assignment.listen(arena, &mut messages);
             }
             if !assignment.is_over {
+                assignment.runner.go_on_without_debugger();
                 assignment.keep_time(arena, timeout);
             }
         }
@@ -215,5 +249,5 @@ pub fn run(
     let last = stop.as_ref().map_or(u64::MAX, order);
     messages.retain(|message| order(message) <= last && message.record.event() != Event::Done);
     messages.sort_by_key(order);
-    (messages, stop)
+    Replies { messages, stop }
 }

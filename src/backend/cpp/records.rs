@@ -5,23 +5,28 @@ use crate::check::{Element, Elements, Finding, Hazard, Subject, WORD};
 use crate::cpp::compile::class::Class;
 use crate::cpp::runner::protocol::{ARENA_BASE, Event, Record, Span};
 use crate::diag::Place;
-use crate::plan::Connection;
 
 /// The memory of the vertex that a record is about.
 #[derive(Clone, Copy)]
 pub struct VertexMemory<'a> {
     pub tracking: &'a Tracking,
-    pub fields: &'a [Connection],
     pub class: &'a Class,
 }
 
-impl VertexMemory<'_> {
+impl<'a> VertexMemory<'a> {
     /// The finding that a record stands for, if it is one.
     pub fn finding(self, record: &Record, mut place: Place) -> Option<Finding> {
+        if let Some(name) = self.dead_copy(record) {
+            let subject = Subject::DeadCopy(name.to_owned());
+            return Some(Finding {
+                count: record.count,
+                ..Finding::new(Hazard::DeadCopy, subject, place)
+            });
+        }
         let span = self.tracking.spans.get(record.span as usize);
         let subject = self.subject(span, record.address);
         let field = match span {
-            Some(&(_, Owner::Field(slot))) => Some(&self.fields[slot]),
+            Some(&(_, Owner::Field(slot))) => Some(&self.tracking.fields[slot]),
             _ => None,
         };
         let (begin, size) = span.map_or((0, 0), |(span, _)| (span.begin, span.size));
@@ -71,7 +76,16 @@ impl VertexMemory<'_> {
             }
             _ => field.and_then(|field| Elements::of(&field.layout, indices.map(|at| at as usize))),
         };
-        Some(Finding { hazard, subject, elements, place, other_source: None, count: record.count })
+        Some(Finding { elements, count: record.count, ..Finding::new(hazard, subject, place) })
+    }
+
+    /// The field whose dead copy an access outside the spans has reached.
+    fn dead_copy(self, record: &Record) -> Option<&'a str> {
+        if !matches!(record.event(), Event::OverRead | Event::OverWrite | Event::OutOfBounds) {
+            return None;
+        }
+        let mut copies = self.tracking.dead_copies.iter();
+        copies.find(|(bytes, _)| bytes.contains(&record.address)).map(|(_, name)| &**name)
     }
 
     fn element_size(self, span: &Span, owner: Owner) -> usize {
@@ -85,7 +99,13 @@ impl VertexMemory<'_> {
             // The stacks lie below the arena, and the libraries far above it.
             None if address < ARENA_BASE => Subject::Local,
             None => Subject::Global,
-            Some(&(_, Owner::Field(slot))) => Subject::field(&self.fields[slot]),
+            Some(&(_, Owner::OtherVertex)) => Subject::OtherVertex,
+            Some(&(_, Owner::Field(slot))) if slot >= self.tracking.own_fields => {
+                let field = &self.tracking.fields[slot];
+                let variable = field.layout.resolve(0).map(|(variable, _)| variable.name.clone());
+                Subject::Tensor { name: variable.unwrap_or_default(), dtype: field.dtype }
+            }
+            Some(&(_, Owner::Field(slot))) => Subject::field(&self.tracking.fields[slot]),
             Some(&(_, Owner::Member(member))) => Subject::State(members[member].name.clone()),
             Some((span, Owner::Object)) => {
                 let offset = address.checked_sub(span.begin).filter(|&offset| offset < span.size);

@@ -1,9 +1,15 @@
 //! What the runner's checker is told of a vertex's memory, and what it tells back.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::Zeroable;
+
 use super::arena::Arena;
-use crate::check::{Extent, Shadow, Tracked, WORD, WRITTEN, all_written, pack};
-use crate::cpp::compile::class::Class;
+use super::kept::{Kept, Target};
+use crate::check::{Extent, Shadow, WORD, WRITTEN, all_written, pack};
 use crate::cpp::runner::protocol::{Access, Content, Span};
+use crate::diag::Result;
 use crate::graph::Role;
 use crate::plan::{Connection, Site};
 
@@ -16,6 +22,8 @@ pub enum Owner {
     Object,
     /// The values or the row pointers of this member.
     Member(usize),
+    /// The state of an earlier vertex.
+    OtherVertex,
 }
 
 /// A vertex's memory that is no tensor's: its object, or the values or row pointers of a member.
@@ -28,119 +36,164 @@ pub struct State {
 
 /// The memory that one vertex may touch.
 pub struct Tracking {
-    /// Sorted by address. Only a checked run hands them over.
+    /// The vertex's own, and then those of earlier vertices that it has pointers to.
+    pub fields: Vec<Connection>,
+    pub own_fields: usize,
+    /// Sorted by address.
     pub spans: Vec<(Span, Owner)>,
-    table: u64,
-}
-
-/// The bytes of the arena, at any alignment, that a vertex's tracking needs while a checked step runs.
-pub fn scratch_size(fields: &[Connection], class: &Class) -> usize {
-    let spans = fields.len() + class.members.len() + 1;
-    let contents: usize = fields.iter().map(|field| field.bytes() + 2 * WORD).sum();
-    align_of::<Span>() + spans * size_of::<Span>() + contents
+    /// The addresses and field names of the dead copies that it has pointers to.
+    pub dead_copies: Vec<(Range<u64>, Arc<str>)>,
+    /// The bytes of the fields, with their overlaps counted once.
+    contents_size: usize,
+    /// Where the runner finds the spans.
+    pub table: u64,
 }
 
 impl Tracking {
-    /// `addresses` are those of the fields. Only [`Self::track`] writes to `scratch`.
-    pub fn new(fields: &[Connection], addresses: &[u64], state: &[State], scratch: u64) -> Self {
-        let table = scratch.next_multiple_of(align_of::<Span>() as u64);
-        let contents = table + ((fields.len() + state.len()) * size_of::<Span>()) as u64;
-        let extent = |(field, &address): (&Connection, &u64)| Extent {
-            address,
-            size: field.bytes(),
-            is_written: field.is_written(),
-        };
-        let (packed, mut end) = pack(&fields.iter().zip(addresses).map(extent).collect::<Vec<_>>());
-
-        let mut spans = Vec::new();
-        for (slot, (field, packed)) in fields.iter().zip(packed).enumerate() {
-            let access = match field.role {
-                Role::Input if packed.may_change => Access::ChangingInput,
-                Role::Input => Access::Input,
-                Role::Output | Role::InOut => Access::Writable,
+    /// Each field comes with its address.
+    pub fn new<'a>(
+        mut fields: Vec<(Connection, u64)>,
+        mut state: Vec<State>,
+        kept: impl Iterator<Item = &'a Kept>,
+    ) -> Self {
+        let (own_fields, mut dead_copies) = (fields.len(), Vec::new());
+        for &Kept { address, size, ref target, .. } in kept {
+            let end = address + size as u64;
+            let holds = |(own, begin): &(Connection, u64)| {
+                *begin <= address && end <= begin + own.bytes() as u64
             };
-            let span = Span {
-                begin: addresses[slot],
-                size: field.bytes() as u64,
-                reach: 0,
-                access: access as u64,
-                element_size: field.dtype.size() as u64,
-                offset: packed.offset as u64,
-                contents: contents + packed.offset as u64,
-            };
-            spans.push((span, Owner::Field(slot)));
-        }
-        for state in state {
-            let span = Span {
-                begin: state.address,
-                size: state.size as u64,
-                reach: 0,
-                access: if state.is_writable { Access::Writable } else { Access::ReadOnly } as u64,
-                element_size: WORD as u64,
-                offset: end as u64,
-                contents: 0,
-            };
-            spans.push((span, state.owner));
-            end += state.size.next_multiple_of(WORD);
-        }
-        spans.sort_by_key(|(span, _)| span.begin);
-        let mut reach = 0;
-        for (span, _) in &mut spans {
-            reach = reach.max(span.begin + span.size);
-            span.reach = reach;
-        }
-        Self { spans, table }
-    }
-
-    /// Where the runner finds the spans.
-    pub fn table(&self) -> u64 {
-        self.table
-    }
-
-    /// Tells the runner's checker which bytes have content.
-    pub fn track(&self, fields: &[Connection], shadow: &Shadow, arena: &mut Arena) {
-        let mut spans: Vec<_> = self.spans.iter().map(|(span, _)| *span).collect();
-        // What an `Output` held is stale, unless an input is the same memory. So inputs come last.
-        for role in [Role::Output, Role::InOut, Role::Input] {
-            for (span, (_, owner)) in spans.iter_mut().zip(&self.spans) {
-                let Owner::Field(slot) = *owner else { continue };
-                let field = &fields[slot];
-                if field.role != role {
-                    continue;
-                }
-                let marks = shadow.marks_of(field);
-                let is_whole = all_written(&marks);
-                let written = if role == Role::Output { Content::Stale } else { Content::Fresh };
-                let contents = arena.bytes_mut(span.contents, field.bytes());
-                if !is_whole {
-                    spread(&marks, written, contents);
-                } else if role == Role::Output || span.access == Access::ChangingInput as u64 {
-                    contents.fill(written as u8);
-                }
-                if is_whole && role != Role::Output {
-                    span.contents = 0;
+            match target {
+                Target::Copy(field) => dead_copies.push((address..end, field.name.clone())),
+                Target::Tensor(_) if fields[..own_fields].iter().any(holds) => {}
+                Target::Tensor(field) => fields.push((field.clone(), address)),
+                Target::State { .. } if state.iter().any(|own| own.address == address) => {}
+                &Target::State { is_writable } => {
+                    state.push(State { owner: Owner::OtherVertex, address, size, is_writable });
                 }
             }
         }
-        let table = bytemuck::cast_slice(&spans);
-        arena.bytes_mut(self.table, table.len()).copy_from_slice(table);
+        let (spans, contents_size) = spans(&fields, own_fields, &state);
+        let fields = fields.into_iter().map(|(field, _)| field).collect();
+        Self { fields, own_fields, spans, dead_copies, contents_size, table: 0 }
     }
 
-    /// Which bytes have content after the run. A store to an input that is in place counts.
-    pub fn tracked(&self, fields: &[Connection], arena: &Arena, wrote_inputs: bool) -> Tracked {
-        let spans = arena.bytes(self.table, self.spans.len() * size_of::<Span>());
-        let mut tracked = Tracked::default();
-        for (span, (_, owner)) in bytemuck::cast_slice::<_, Span>(spans).iter().zip(&self.spans) {
-            let Owner::Field(slot) = *owner else { continue };
-            let field = &fields[slot];
-            let changes = field.is_written() || wrote_inputs && field.site != Site::Copy;
-            if changes && span.contents != 0 {
+    /// The bytes of the arena that it needs while its step runs.
+    pub fn scratch_size(&self) -> usize {
+        self.spans.len() * size_of::<Span>()
+            + self.contents_size.next_multiple_of(align_of::<Span>())
+    }
+
+    /// Writes the spans from `scratch` on, and after them which bytes have content.
+    pub fn track(&mut self, scratch: u64, shadow: &Shadow, arena: &mut Arena) {
+        self.table = scratch;
+        let contents = scratch + (self.spans.len() * size_of::<Span>()) as u64;
+        let slot_of = |owner| if let Owner::Field(slot) = owner { Some(slot) } else { None };
+        let mut spans: Vec<_> = self
+            .spans
+            .iter_mut()
+            .filter_map(|(span, owner)| Some((span, slot_of(*owner)?)))
+            .collect();
+        // What an `Output` held is stale, unless the vertex can also reach it in another way.
+        spans.sort_by_key(|(_, slot)| self.fields[*slot].role != Role::Output);
+        for (span, slot) in spans {
+            let field = &self.fields[slot];
+            let marks = shadow.marks_of(field);
+            let is_whole = all_written(&marks);
+            let written = if field.role == Role::Output { Content::Stale } else { Content::Fresh };
+            let bytes = arena.bytes_mut(contents + span.offset, field.bytes());
+            let may_cover_output =
+                [Access::ChangingInput as u64, Access::Kept as u64].contains(&span.access);
+            if !is_whole {
+                spread(&marks, written, bytes);
+            } else if field.role == Role::Output || may_cover_output {
+                bytes.fill(written as u8);
+            }
+            if !is_whole || field.role == Role::Output {
+                span.contents = contents + span.offset;
+            }
+        }
+        let spans: Vec<_> = self.spans.iter().map(|(span, _)| *span).collect();
+        arena.write(self.table, &spans);
+    }
+
+    /// Notes which bytes have content after the run. A store to an input that is in place counts.
+    pub fn tracked(&self, shadow: &mut Shadow, arena: &Arena) -> Result<()> {
+        for &(span, owner) in &self.spans {
+            let Owner::Field(slot) = owner else { continue };
+            let field = &self.fields[slot];
+            if span.contents != 0 && (field.is_written() || field.site != Site::Copy) {
                 let contents = arena.bytes(span.contents, field.bytes());
-                tracked.written.push((slot, gather(contents, field.dtype.size())));
+                shadow.update(field, gather(contents, field.dtype.size()))?;
             }
         }
-        tracked
+        Ok(())
     }
+
+    /// What it means that there is a pointer into the span at this position.
+    pub fn kept(&self, position: usize, is_in_globals: bool) -> Option<Kept> {
+        let &(span, owner) = self.spans.get(position)?;
+        let target = match owner {
+            Owner::Field(slot) => Target::field(&self.fields[slot]),
+            _ => Target::State { is_writable: span.access != Access::ReadOnly as u64 },
+        };
+        Some(Kept { address: span.begin, size: span.size as usize, target, is_in_globals })
+    }
+}
+
+/// The spans, without contents, and the size of the fields among them when packed.
+fn spans(
+    fields: &[(Connection, u64)],
+    own_fields: usize,
+    state: &[State],
+) -> (Vec<(Span, Owner)>, usize) {
+    let extent = |&(ref field, address): &(Connection, u64)| Extent {
+        address,
+        size: field.bytes(),
+        is_written: field.is_written(),
+    };
+    let (packed, fields_size) = pack(&fields.iter().map(extent).collect::<Vec<_>>());
+    let mut spans = Vec::new();
+    for (slot, ((field, address), packed)) in fields.iter().zip(packed).enumerate() {
+        let access = match field.role {
+            _ if slot >= own_fields => Access::Kept,
+            Role::Input if packed.may_change => Access::ChangingInput,
+            Role::Input => Access::Input,
+            Role::Output | Role::InOut => Access::Writable,
+        };
+        let span = Span {
+            begin: *address,
+            size: field.bytes() as u64,
+            access: access as u64,
+            element_size: field.dtype.size() as u64,
+            offset: packed.offset as u64,
+            may_hold_pointers: (field.is_written() && !field.dtype.is_float()).into(),
+            ..Span::zeroed()
+        };
+        spans.push((span, Owner::Field(slot)));
+    }
+    let mut offset = fields_size;
+    for state in state {
+        let span = Span {
+            begin: state.address,
+            size: state.size as u64,
+            access: if state.is_writable { Access::Writable } else { Access::ReadOnly } as u64,
+            element_size: WORD as u64,
+            offset: offset as u64,
+            // The object points to every field, which is not keeping them.
+            may_hold_pointers: (state.is_writable && matches!(state.owner, Owner::Member(_)))
+                .into(),
+            ..Span::zeroed()
+        };
+        spans.push((span, state.owner));
+        offset += state.size.next_multiple_of(WORD);
+    }
+    spans.sort_by_key(|(span, _)| span.begin);
+    let mut reach = 0;
+    for (span, _) in &mut spans {
+        reach = reach.max(span.begin + span.size);
+        span.reach = reach;
+    }
+    (spans, fields_size)
 }
 
 /// Gives each byte of some elements its content, from their marks.

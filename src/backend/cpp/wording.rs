@@ -8,7 +8,8 @@ use super::libraries::Libraries;
 use super::prepared::{Located, Prepared};
 use super::process::Message;
 use super::records::VertexMemory;
-use crate::check::{Finding, STAY_IN_BOUNDS, fault_error};
+use super::system::Signal;
+use crate::check::{Finding, Hazard, STAY_IN_BOUNDS, Subject, fault_error};
 use crate::cpp::compile::class::Base;
 use crate::cpp::compile::codelets::portable_branch;
 use crate::cpp::compile::names;
@@ -41,7 +42,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn place(&mut self, record: &Record) -> Place {
-        let source = self.libraries.source(&record.frames);
+        let source = self.libraries.backtrace(&record.frames).source;
         let Some((_, vertex)) = self.vertex(record.job) else {
             return Place { source, ..Place::default() };
         };
@@ -51,23 +52,36 @@ impl<'a> Decoder<'a> {
 
     /// The finding of the checker that a record stands for, if it is one.
     pub fn finding(&mut self, record: &Record) -> Option<Finding> {
-        let (prepared, vertex) =
-            self.vertex(record.job).filter(|_| record.event() != Event::Text)?;
-        let (fields, class) = (&prepared.fields[..], vertex.instance().class());
-        let memory = VertexMemory { tracking: &prepared.tracking, fields, class };
+        let (prepared, vertex) = self.vertex(record.job)?;
+        let memory =
+            VertexMemory { tracking: &prepared.tracking, class: vertex.instance().class() };
         let finding = memory.finding(record, self.place(record))?;
-        Some(Finding { other_source: self.libraries.source(&[record.other_code]), ..finding })
+        let other_source = self.libraries.backtrace(&[record.other_code]).source;
+        let callers = self.libraries.backtrace(&record.frames).callers;
+        Some(Finding { other_source, callers, ..finding })
+    }
+
+    pub fn about_locals(&mut self, hazard: Hazard, record: &Record) -> Finding {
+        Finding::new(hazard, Subject::Local, self.place(record))
     }
 
     /// The error for a record that ended a runner.
-    pub fn failure(&mut self, Message { record, text }: &Message) -> Error {
+    pub fn failure(&mut self, stop: &Message) -> Error {
+        if let Some(finding) = self.finding(&stop.record) {
+            return finding.into();
+        }
+        let mut error = self.cause(stop);
+        if let Error::Found(finding) = &mut error {
+            finding.notes.extend(self.libraries.backtrace(&stop.record.frames).callers);
+        }
+        error
+    }
+
+    fn cause(&mut self, Message { record, text }: &Message) -> Error {
         let (place, text) = (self.place(record), String::from_utf8_lossy(text));
         let crash = |message: String, help: &str| Diagnostic::new(Code::Crash, message, help);
         let finding = match record.event() {
-            Event::OutOfBounds => match self.finding(record) {
-                Some(finding) => return finding.into(),
-                None => far_outside(record),
-            },
+            Event::OutOfBounds => far_outside(record),
             Event::Failed => crash(
                 text.into_owned(),
                 "correct its inputs or its code; a vertex that fails stops the program",
@@ -157,18 +171,18 @@ fn far_outside(record: &Record) -> Diagnostic {
 
 fn signal(record: &Record) -> (String, &'static str) {
     let stray = "run with --check to find the first access that goes astray";
-    match record.detail as i32 {
-        libc::SIGSEGV if record.address < 4096 => {
+    match Signal::from_named_raw(record.detail as i32) {
+        Some(Signal::SEGV) if record.address < 4096 => {
             ("a segmentation fault, through a null or invalid pointer".to_owned(), stray)
         }
-        libc::SIGSEGV | libc::SIGBUS => {
+        Some(Signal::SEGV | Signal::BUS) => {
             ("a segmentation fault: the codelet used memory that is not its own".to_owned(), stray)
         }
-        libc::SIGABRT => (
+        Some(Signal::ABORT) => (
             "the codelet aborted".to_owned(),
             "correct its inputs or its code; a vertex that aborts stops the program",
         ),
-        libc::SIGFPE => (
+        Some(Signal::FPE) => (
             "an integer division by zero, or one that overflows".to_owned(),
             "test the divisor first",
         ),

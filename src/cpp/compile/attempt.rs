@@ -87,7 +87,8 @@ impl Build<'_> {
         }
 
         let library = dir.read("codelet.so", compiler)?;
-        let Some(mut facts) = Facts::read(&library, &source, rewritten) else {
+        let object = dir.read("codelet.o", compiler)?;
+        let Some(mut facts) = Facts::read(&library, &object, &source, rewritten) else {
             return Err(Error::Unavailable(format!(
                 "the debug information that {} gave for {} cannot be read; name another compiler in CXX",
                 compiler.program.display(),

@@ -21,6 +21,15 @@ pub struct Class {
     pub is_external: bool,
     pub size: usize,
     pub members: Vec<Member>,
+    /// Those of its file that its `compute` can reach.
+    pub globals: Vec<Global>,
+}
+
+/// A global or static variable.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Global {
+    pub symbol: String,
+    pub bytes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,9 +8,16 @@ use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitOffset, constants 
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::class::{Base, Class, Direction, Member, Scalar, Shape};
-use super::names::{Enumerators, normalised};
+use super::names::{Enumerators, normalised, of_symbol};
 
 type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Frame {
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+}
 
 pub struct Binary<'a> {
     file: object::File<'a>,
@@ -51,15 +58,18 @@ impl<'a> Binary<'a> {
         matches!(self.dwarf().units().next(), Ok(Some(_)))
     }
 
-    /// The file and line of an instruction, and then those of the calls that it was inlined at.
-    pub fn lines(&self, address: u64) -> gimli::Result<Vec<(String, u32)>> {
+    /// Where an instruction is, and then the calls that it was inlined at.
+    pub fn frames(&self, address: u64) -> gimli::Result<Vec<Frame>> {
         let context = addr2line::Context::from_dwarf(self.dwarf())?;
-        let mut frames = context.find_frames(address).skip_all_loads()?;
-        let mut lines = Vec::new();
-        while let Some(frame) = frames.next()? {
-            lines.extend(frame.location.and_then(|at| Some((at.file?.to_owned(), at.line?))));
+        let mut found = context.find_frames(address).skip_all_loads()?;
+        let mut frames = Vec::new();
+        while let Some(addr2line::Frame { function, location, .. }) = found.next()? {
+            let Some((file, line)) = location.and_then(|at| at.file.zip(at.line)) else { continue };
+            let symbol = function.as_ref().and_then(|function| function.raw_name().ok());
+            let function = of_symbol(&symbol.unwrap_or_default());
+            frames.push(Frame { function, file: file.to_owned(), line });
         }
-        Ok(lines)
+        Ok(frames)
     }
 
     /// The vertices, in the order of their definitions.
@@ -185,6 +195,7 @@ impl Types {
         let class = self.target(candidate.part("Class")?)?;
         let bases = [Base::Vertex, Base::MultiVertex, Base::SupervisorVertex];
         Some(Class {
+            globals: Vec::new(),
             base: bases
                 .into_iter()
                 .find(|base| candidate.constant("Base") == Some(*base as usize))?,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::class::Class;
 use super::debug_info::Binary;
+use super::globals::find_globals;
 use super::names;
 use super::rewrite::{Rewritten, SITE_SYMBOL, Source, SourceLine};
 
@@ -25,12 +26,18 @@ pub struct Facts {
 
 impl Facts {
     /// None if the library's debug information cannot be read.
-    pub fn read(library: &[u8], source: &Source<'_>, rewritten: Rewritten) -> Option<Self> {
+    pub fn read(
+        library: &[u8],
+        object: &[u8],
+        source: &Source<'_>,
+        rewritten: Rewritten,
+    ) -> Option<Self> {
         let binary = Binary::parse(library)?;
         let site_number = |symbol: &str| symbol.split_once(SITE_SYMBOL)?.1.parse::<usize>().ok();
         let built: HashSet<_> = binary.defined_symbols().filter_map(site_number).collect();
         let refusals = rewritten.refusals.into_iter().enumerate();
-        let classes = binary.classes().ok()?;
+        let mut classes = binary.classes().ok()?;
+        find_globals(object, &mut classes).ok()?;
         if rewritten.has_classes && !binary.has_debug_info() {
             return None;
         }

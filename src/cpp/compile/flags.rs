@@ -20,7 +20,8 @@ const CPP: &str = "-std=gnu++17 -fno-exceptions -fno-threadsafe-statics -fno-acc
 const C: &str = "-std=gnu17 -Werror=implicit-function-declaration";
 const COMPILING: &str = "-g -gno-split-dwarf -fno-debug-types-section -fno-lto -fvisibility=default \
     -fasynchronous-unwind-tables -fstack-clash-protection -fno-semantic-interposition \
-    -fno-delete-null-pointer-checks -fno-finite-loops -fsanitize=return -Wno-attributes";
+    -fno-delete-null-pointer-checks -fno-finite-loops -fsanitize=return -Wno-attributes \
+    -ffunction-sections -fdata-sections";
 const GCC: &str = "-femit-class-debug-always -fno-var-tracking -fno-aggressive-loop-optimizations \
     -fmax-errors=200";
 const CLANG: &str = "-fstandalone-debug -ferror-limit=200 -Wno-register";
@@ -28,10 +29,14 @@ const CLANG: &str = "-fstandalone-debug -ferror-limit=200 -Wno-register";
 const CLANG_SHORT_LOOPS: &str =
     "-mllvm -force-vector-interleave=1 -mllvm -epilogue-vectorization-minimum-VF=8";
 /// The runner's hooks see every access, and tell volatile ones apart.
-const GCC_HOOKS: &str = "-fsanitize=thread --param=tsan-distinguish-volatile=1 \
-    --param=tsan-instrument-func-entry-exit=0";
+const GCC_HOOKS: &str = "-fsanitize=thread --param=tsan-distinguish-volatile=1";
 const CLANG_HOOKS: &str = "-fsanitize=thread -mllvm -tsan-distinguish-volatile \
-    -mllvm -tsan-instrument-read-before-write -mllvm -tsan-instrument-func-entry-exit=0";
+    -mllvm -tsan-instrument-read-before-write";
+/// Only a check, which measures stacks, needs the hook at the start of each function.
+const GCC_NO_ENTRY_HOOK: &str = "--param=tsan-instrument-func-entry-exit=0";
+const CLANG_NO_ENTRY_HOOK: &str = "-mllvm -tsan-instrument-func-entry-exit=0";
+/// Clang's own assembler then reads the text of its code, and so applies the macro of `quiet.h`.
+const CLANG_AS_TEXT: &str = "-via-file-asm -Xclang -no-integrated-as";
 /// Library functions that touch a codelet's memory, and that the runner stands in front of.
 const WRAPPED: [&str; 14] = [
     "memcpy", "memmove", "memset", "memcmp", "strcpy", "strncpy", "modf", "modff", "frexp",
@@ -51,6 +56,7 @@ pub struct Variant {
     pub check: bool,
     /// A floating-point trap is on, so no operation may be computed ahead of need.
     pub traps: bool,
+    pub debug: bool,
 }
 
 /// What a compiler has shown of itself by preprocessing our headers.
@@ -107,7 +113,11 @@ impl Flags<'_> {
         words.add(ALWAYS);
         words.add(if self.is_c() { C } else { CPP });
         words.add(processor());
-        words.add(if self.variant.check { "-O1" } else { "-O3" });
+        words.add(match self.variant {
+            Variant { debug: true, .. } => "-O0",
+            Variant { check: true, .. } => "-O1",
+            _ => "-O3",
+        });
         words
     }
 
@@ -123,6 +133,7 @@ impl Flags<'_> {
             words.add(&format!("-D{name}"));
         }
         words.add_if(self.variant.check, "-DTILESIM_CHECK");
+        words.add_if(self.variant.debug, "-DTILESIM_DEBUG");
         for name in
             self.wrapped().iter().filter(|name| ["memcpy", "memmove", "memset"].contains(name))
         {
@@ -145,11 +156,14 @@ impl Flags<'_> {
         if version.is_clang {
             words.add(CLANG);
             words.add(if needs_hooks { CLANG_HOOKS } else { CLANG_SHORT_LOOPS });
+            words.add_if(!self.variant.check, CLANG_NO_ENTRY_HOOK);
+            words.add_if(self.variant.check && cfg!(target_arch = "x86_64"), CLANG_AS_TEXT);
             words.add_if(self.variant.traps, "-ffp-exception-behavior=maytrap");
             words.add_if(permissive, "-fms-extensions -Werror=microsoft");
         } else {
             words.add(GCC);
             words.add_if(needs_hooks, GCC_HOOKS);
+            words.add_if(!self.variant.check, GCC_NO_ENTRY_HOOK);
             words.add_if(permissive, "-fpermissive");
         }
         words.add_if(self.variant.check, "-fsanitize=alignment");

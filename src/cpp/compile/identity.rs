@@ -24,6 +24,7 @@ const SOURCES: &[(&str, &str)] = sources!(
     "fallbacks.rs",
     "file.rs",
     "flags.rs",
+    "globals.rs",
     "identity.rs",
     "inputs.rs",
     "log.rs",

@@ -13,6 +13,7 @@ mod facts;
 mod fallbacks;
 pub mod file;
 pub mod flags;
+mod globals;
 mod identity;
 mod inputs;
 mod log;

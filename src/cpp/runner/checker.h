@@ -3,6 +3,7 @@
 
 #include "libraries.h"
 #include "races.h"
+#include "stacks.h"
 #include "strays.h"
 
 // Room for a visit to each word of the files' globals, and then of the job's spans.
@@ -46,6 +47,17 @@ static Region region_of(const Span &span) {
   if (span.access == Access::ReadOnly || (span.access == Access::Input && !inputs_change))
     region.visits = 0;
   return region;
+}
+
+static bool is_input(const Span *span) {
+  return span && (span->access == Access::Input || span->access == Access::ChangingInput);
+}
+
+// Inputs are followed for races only once the vertex has stored to one.
+static void follow_inputs() {
+  if (!follows_races || inputs_change) return;
+  inputs_change = true;
+  close_windows();
 }
 
 // Memory outside the arena that a codelet may touch: its stacks, its globals, and the libraries'.
@@ -130,6 +142,7 @@ NEVER_INLINE void judge(u64 code, bool stores, u64 address, u64 size, Window *wi
     if (window) window->quiet_size = window->region.size = NONE;
     return;
   }
+  note_stack(code);
   if (window && address % alignment_of(size) && span_at(address))
     find_misaligned(code, address, alignment_of(size));
 
@@ -137,10 +150,8 @@ NEVER_INLINE void judge(u64 code, bool stores, u64 address, u64 size, Window *wi
   for (u64 at = address, left = size, piece; left; at += piece, left -= piece) {
     const Span *span = span_at(at);
     if (span && stores && span->access == Access::ReadOnly) stop_out_of_bounds(true, at, size);
-    if (span && stores && span->access != Access::Writable) {
-      if (follows_races && !inputs_change) inputs_change = true, close_windows();
-      window = nullptr;
-    }
+    const bool writes_input = stores && is_input(span);
+    if (writes_input) follow_inputs(), window = nullptr;
     Region region;
     if (span) {
       region = region_of(*span);
@@ -162,8 +173,7 @@ NEVER_INLINE void judge(u64 code, bool stores, u64 address, u64 size, Window *wi
       if (stores) memset((u8 *)(region.contents + at), Content::Fresh, piece);
       else find_unwritten(code, span, (u8 *)region.contents, at, at + piece);
     }
-    if (span && stores && span->access != Access::Writable)
-      find(Event::InputWritten, code, span, at, piece);
+    if (writes_input) find(Event::InputWritten, code, span, at, piece);
     if (!window) continue;
     open_window(*window, region, size);
     if (region.visits && !region.contents && !stores && piece == size)
@@ -221,6 +231,7 @@ static void judge_signal(u64 code, Manner manner, u64 address, u64 size, bool lo
   if (!job || !is_checked()) return;
   const Span *span = span_at(address);
   if (span && address % alignment_of(size)) find_misaligned(code, address, alignment_of(size));
+  if (stores && is_input(span)) follow_inputs();
   Region region{};
   if (span) region = region_of(*span);
   else if (!host_memory_at(address, region)) region = {};

@@ -17,13 +17,14 @@ static const Span *span_after(u64 address) {
   return low;
 }
 
-// The job's span that holds `address`. An output goes before an input that is the same memory.
+// The job's span that holds `address`. Where they overlap, an output goes before an input, and
+// that before an earlier vertex's.
 static const Span *span_at(u64 address) {
   const Span *found = nullptr;
   for (const Span *span = span_after(address); span-- > first_span() && span->reach > address;) {
     if (address - span->begin >= span->size) continue;
     if (span->access == Access::Writable) return span;
-    found = span;
+    if (!found || span->access != Access::Kept) found = span;
   }
   return found;
 }

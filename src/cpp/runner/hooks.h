@@ -27,7 +27,7 @@ static void on_fence() {
 extern "C" {
 
 void __tsan_init() {}
-void __tsan_func_entry(void *) {}
+void __tsan_func_entry(void *) { note_stack(CALLER); }
 void __tsan_func_exit() {}
 void __tsan_vptr_read(void *) {}
 void __tsan_vptr_update(void *, void *) {}

@@ -95,6 +95,8 @@ protocol! {
             /// An input that overlaps something writable.
             ChangingInput,
             Writable,
+            /// An earlier vertex's, to which a pointer has been kept.
+            Kept,
         }
         /// What the checker knows of a byte. The lowest bit says that a load of it is a finding.
         Content {
@@ -112,6 +114,11 @@ protocol! {
         Event {
             Done,
             Text,
+            AwaitsDebugger,
+            /// There is a pointer into a span. `detail` says whether it is in a global.
+            Kept,
+            /// A worker's stack was `size` bytes deep.
+            Stack,
             Race,
             LoadRace,
             SubwordRace,
@@ -148,6 +155,8 @@ protocol! {
             offset,
             /// The address of a [`Content`] for each byte, or 0 if all are fresh.
             contents,
+            /// Whether to look in it for pointers when the vertex ends.
+            may_hold_pointers,
         }
         /// One vertex. The jobs of a tile follow each other.
         Job {
@@ -161,6 +170,8 @@ protocol! {
             generators,
             spans,
             span_count,
+            /// A bit for each worker in which a debugger is to stop.
+            chosen_workers,
         }
         /// How far a runner has come. tilesim reads it while the runner works.
         Progress {

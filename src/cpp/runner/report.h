@@ -95,8 +95,12 @@ static void send_findings() {
   for (unsigned i = 0; i < count; ++i) send_record(findings[i].record);
 }
 
+// A debugger stops here, while the codelet's frames are still on the stack.
+extern "C" __attribute__((noinline)) void tilesim_stops() { asm volatile(""); }
+
 [[noreturn]] static void stop(Record record, const char *text = "", u64 exact = 0) {
   signal(SIGALRM, SIG_IGN);
+  if (!exact) tilesim_stops();  // It has stopped at a signal already.
   fedisableexcept(FE_ALL_EXCEPT);
   send_findings();
   // Unwinding a damaged stack can fault, so the record goes once without frames and once with.

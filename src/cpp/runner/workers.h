@@ -8,6 +8,8 @@
 #include <ucontext.h>
 
 #include "checker.h"
+#include "debugger.h"
+#include "kept.h"
 #include "tiles.h"
 
 struct Task {
@@ -30,14 +32,25 @@ static void take_turns() {
   if (job) suspend();
 }
 
+static bool is_over(const Job *work) {
+  for (const Task &task : tasks) {
+    if (task.job == work) return false;
+  }
+  return true;
+}
+
 static void worker_main() {
   for (;;) {
     suspend();
+    if (tilesim_is_chosen) await_debugger();
     if (!libraries[job->library].entries[job->entry]((void *)job->object, worker)) {
       judge_pending();
       stop(record_of(Event::Failed), "`compute` returned false");
     }
     tasks[worker].job = nullptr;
+    if (!is_checked()) continue;
+    report_stack();
+    if (is_over(job)) find_kept_pointers();
   }
 }
 
@@ -80,6 +93,7 @@ static void run_tasks(unsigned first) {
     idle = 0;
     switch_job(tasks[worker].job);
     begin_turn();
+    tilesim_is_chosen = job->chosen_workers >> worker & 1;
     progress().job = job->id;
     progress().worker = worker;
     if (!_setjmp(scheduler)) _longjmp(tasks[worker].resume, 1);
