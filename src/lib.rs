@@ -80,6 +80,7 @@
 //! | make one random tensor of any size, as `tilesim dump` does | [`generate`] |
 //! | list and compare values, or write a page about a run | [`report`] |
 //! | stream tensor files, or write several at once | [`files`] |
+//! | run whole Poplar host programs | [`sdk`] |
 //! | use the generator alone | [`Generator`], [`rng`] |
 //!
 //! Results never depend on the threads, the CPU or the back end. Where the documentation gives a
@@ -101,6 +102,7 @@ mod ops;
 mod plan;
 mod program;
 pub mod report;
+pub mod sdk;
 mod state;
 mod target;
 mod tensor;

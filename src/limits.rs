@@ -10,6 +10,8 @@ pub const STEP_ELEMENTS: usize = 1 << 32;
 pub const RANK: usize = 32;
 /// Depth of nested steps, and of views of views.
 pub const NESTING: usize = 32;
+/// Steps in the programs of one `poplar::Engine`, with each use of a sequence counted.
+pub const HOST_STEPS: usize = 1 << 22;
 /// Bytes in a program, vector or source file.
 pub const TEXT_BYTES: u64 = 256 << 20;
 /// Bytes in a tensor file of text: enough for the f32 elements that fill one IPU.

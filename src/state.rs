@@ -55,6 +55,8 @@ pub struct State {
     /// Present in a checked run.
     pub shadow: Option<Shadow>,
     pub findings: Findings,
+    /// Whether codelets' text is kept as they print it, not in lines that name the worker.
+    pub prints_plainly: bool,
     printed: String,
 }
 
@@ -79,6 +81,7 @@ impl State {
             mode: FloatMode::default(),
             shadow: check.then(|| Shadow::new(&graph.variables)).transpose()?,
             findings: Findings::default(),
+            prints_plainly: false,
             printed: String::new(),
         })
     }
@@ -208,6 +211,22 @@ impl State {
         self.memory.write(tensor, values)
     }
 
+    /// Reads a tensor into a buffer of exactly its size.
+    pub fn read_into(&mut self, tensor: &Tensor, bytes: &mut [u8]) -> Result<()> {
+        self.acquire_to_read(tensor)?;
+        self.memory.gather(&tensor.layout, bytes);
+        Ok(())
+    }
+
+    /// The reverse of [`read_into`](Self::read_into).
+    pub fn write_from(&mut self, tensor: &Tensor, bytes: &[u8]) -> Result<()> {
+        if let Some(shadow) = &mut self.shadow {
+            shadow.mark_written(&tensor.layout)?;
+        }
+        self.acquire_to_overwrite(tensor)?;
+        self.memory.scatter(&tensor.layout, bytes)
+    }
+
     /// Makes a copy on the host.
     pub fn copy(&mut self, transfer: &Transfer) -> Result<()> {
         self.acquire_to_read(&transfer.from)?;
@@ -226,6 +245,19 @@ impl State {
 
     pub fn printed(&self) -> &str {
         &self.printed
+    }
+
+    pub fn take_printed(&mut self) -> String {
+        std::mem::take(&mut self.printed)
+    }
+
+    /// Keeps a line of a codelet's, which may lack its end.
+    pub fn print_line(&mut self, speaker: &str, line: &str) {
+        if self.prints_plainly {
+            self.print(line);
+        } else {
+            self.print(&format!("[{speaker}] {}\n", line.trim_end_matches('\n')));
+        }
     }
 
     /// Keeps printed text, up to the limit.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs tilesim from the committed repository, and from its packaged crates, as users would. Each
-# binary then runs the main job, OpenCL and a C++ codelet, outside the checkout.
+# binary then runs the main job, OpenCL, a C++ codelet and a host program, outside the checkout.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -31,5 +31,9 @@ for tilesim in from-git/bin/tilesim from-crates/bin/tilesim; do
     [ "$($tilesim dump uniform --size 2 --seed 1,2 --format hex --backend $backend)" = "3f0bb5ae 3f13213a" ]
   done
   [ "$($tilesim run twice.json --check --dump x --format hex)" = 42280000 ]
+  $tilesim sdk sdk
+  cp -r "$root/tests/sdk" host
+  (source sdk/enable.sh && cd host && make && [ "$(TILESIM_CHECK=1 ./small)" = "1472 tiles" ])
+  rm -r sdk host
   echo "$tilesim works"
 done

@@ -10,7 +10,7 @@ use crate::graph::{
     Action, ComputeSet, HostAction, ModeChange, Role, SequenceId, SetId, Step, Tensor,
 };
 use crate::limits;
-use crate::plan::{validate_copy, validate_set};
+use crate::plan::{check_written_once, validate_copy, validate_set};
 use crate::tensor::Array;
 
 /// Temporaries that are kept for later steps to use again.
@@ -129,7 +129,7 @@ impl Graph {
         otherwise: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         self.act("if", |graph| {
-            let condition = graph.condition(condition)?;
+            let condition = graph.scalar("condition", condition)?;
             Ok(Action::If {
                 condition,
                 then: graph.nest("then.", false, then)?,
@@ -146,14 +146,69 @@ impl Graph {
         condition: &Tensor,
         body: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        self.repeat_while_is(true, before, condition, body)
+    }
+
+    /// The same, for as long as the condition's truth is `wanted`.
+    pub(crate) fn repeat_while_is(
+        &mut self,
+        wanted: bool,
+        before: impl FnOnce(&mut Self) -> Result<()>,
+        condition: &Tensor,
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         self.act("while", |graph| {
-            let condition = graph.condition(condition)?;
+            let condition = graph.scalar("condition", condition)?;
             Ok(Action::While {
                 before: graph.nest("before.", true, before)?,
                 condition,
+                wanted,
                 body: graph.nest("", true, body)?,
             })
         })
+    }
+
+    /// Runs the one branch whose case equals the one integer in `value`.
+    ///
+    /// `branch` adds the steps of each case, given its position in `cases`, and then, given `None`,
+    /// those that run if no case matches.
+    pub fn switch(
+        &mut self,
+        value: &Tensor,
+        cases: &[i64],
+        mut branch: impl FnMut(&mut Self, Option<usize>) -> Result<()>,
+    ) -> Result<()> {
+        self.act("switch", |graph| {
+            let value = graph.scalar("value", value)?;
+            if value.dtype().is_float() {
+                refuse!(at "value", "a switch needs an integer, not {}; cast it first", value.dtype());
+            }
+            let (mut branches, mut seen) = (Vec::new(), foldhash::HashSet::default());
+            for (position, &case) in cases.iter().enumerate() {
+                if !seen.insert(case) {
+                    refuse!(at "cases", "there are two cases for {case}; keep one");
+                }
+                let steps = |graph: &mut Self| branch(graph, Some(position));
+                branches.push((case, graph.nest(&format!("case {case}."), false, steps)?));
+            }
+            let otherwise = graph.nest("else.", false, |graph| branch(graph, None))?;
+            Ok(Action::Switch { value, cases: branches, otherwise })
+        })
+    }
+
+    /// Adds a step that fills a tensor from the host's stream with this number.
+    pub(crate) fn receive(&mut self, stream: usize, to: &Tensor) -> Result<()> {
+        self.act("receive", |graph| {
+            graph.check_access(&to.layout, Role::Output)?;
+            check_written_once(&to.layout)?;
+            Ok(Action::Receive { stream, tensor: to.clone() })
+        })
+    }
+
+    /// Adds a step that hands a tensor to the host's stream with this number.
+    pub(crate) fn send(&mut self, from: &Tensor, stream: usize, used: &'static str) -> Result<()> {
+        self.check_access(&from.layout, Role::Input)?;
+        self.act("send", |_| Ok(Action::Send { stream, tensor: from.clone(), used }))
     }
 
     /// Adds a compute set that host code builds each time the step runs. `typical` stands in for it
@@ -192,6 +247,15 @@ impl Graph {
             return self.undo_on_error(build);
         }
         let label = format!("{}{} ({op})", self.cursor.prefix, self.position());
+        self.labelled_step(label, build)
+    }
+
+    /// The same, outside any other step, under a label of the user's.
+    pub(crate) fn labelled_step<T>(
+        &mut self,
+        label: String,
+        build: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let built = self.undo_on_error(|graph| {
             let id = graph.description.steps.len();
             let step = Step { id, label: label.clone(), actions: Vec::new(), scratch: Vec::new() };
@@ -289,10 +353,10 @@ impl Graph {
         Ok(())
     }
 
-    fn condition(&self, tensor: &Tensor) -> Result<Tensor> {
-        self.check_access(&tensor.layout, Role::Input).map_err(|error| error.at("condition"))?;
+    fn scalar(&self, key: &str, tensor: &Tensor) -> Result<Tensor> {
+        self.check_access(&tensor.layout, Role::Input).map_err(|error| error.at(key))?;
         if tensor.len() != 1 {
-            refuse!(at "condition", "a condition has one element, not shape {:?}; slice or reduce it", tensor.shape());
+            refuse!(at key, "a {key} has one element, not shape {:?}; slice or reduce it", tensor.shape());
         }
         Ok(tensor.clone())
     }

@@ -31,8 +31,23 @@ impl Graph {
     /// [`map`](Self::map) must give all of it tiles before a built-in op writes it, and before the
     /// graph is loaded.
     pub fn unmapped_tensor(&mut self, name: &str, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+        self.unmapped(Kind::Plain, name, dtype, shape)
+    }
+
+    pub(crate) fn unmapped(
+        &mut self,
+        kind: Kind,
+        name: &str,
+        dtype: DType,
+        shape: &[usize],
+    ) -> Result<Tensor> {
         let map = Arc::new(TileMap::new(checked_len(dtype, shape)?, []));
-        Ok(Tensor::whole(self.push_variable(Kind::Plain, name, dtype, shape, map)))
+        Ok(Tensor::whole(self.push_variable(kind, name, dtype, shape, map)))
+    }
+
+    /// Adds a variable like another graph's, with the mapping that it has at this moment.
+    pub(crate) fn adopt(&mut self, other: &Variable) -> Arc<Variable> {
+        self.push_variable(other.kind, &other.name, other.dtype, &other.shape, other.tile_map())
     }
 
     /// Adds a tensor that starts with these values.
@@ -100,8 +115,7 @@ impl Graph {
         dtype: DType,
         shape: &[usize],
     ) -> Result<Tensor> {
-        let map = Arc::new(TileMap::new(checked_len(dtype, shape)?, []));
-        Ok(Tensor::whole(self.push_variable(Kind::Host, name, dtype, shape, map)))
+        self.unmapped(Kind::Host, name, dtype, shape)
     }
 
     fn initialised(

@@ -50,9 +50,17 @@ enum Key {
     Worded { origin: Origin, code: Code, message: String, notes: Vec<String> },
 }
 
+fn stops_a_chip(hazard: &Hazard) -> bool {
+    matches!(hazard, Hazard::OverWrite { .. })
+        || matches!(hazard.code(), Code::Misaligned | Code::TileMemory)
+}
+
 #[derive(Default)]
 pub struct Findings {
     allowances: Vec<Allowance>,
+    /// Whether unwritten data may go to the host with a warning, and a run fails only by what
+    /// would stop a chip.
+    pub is_lenient: bool,
     list: Vec<Diagnostic>,
     /// The position of each in the list, and what it was worded from.
     known: HashMap<Key, (usize, Option<Finding>)>,
@@ -66,11 +74,13 @@ impl Findings {
     }
 
     pub fn add(&mut self, report: impl Into<Report>) {
-        let position = match report.into() {
+        let report = report.into();
+        let goes_on = matches!(&report, Report::Checked(finding) if !stops_a_chip(&finding.hazard));
+        let position = match report {
             Report::Checked(finding) => self.add_checked(finding),
             Report::Worded(diagnostic) => self.add_worded(diagnostic),
         };
-        if self.list[position].is_error() {
+        if self.list[position].is_error() && !(self.is_lenient && goes_on) {
             self.first_error.get_or_insert(position);
         }
     }
@@ -81,7 +91,9 @@ impl Findings {
             hazard: finding.hazard.kind(),
             subject: finding.subject.name().map(str::to_owned),
         };
-        let is_allowed = self.allowances.iter().any(|allowance| allowance.covers(&finding));
+        let goes_to_host = matches!(finding.hazard, Hazard::Unwritten("printed" | "output"));
+        let is_allowed = self.is_lenient && goes_to_host
+            || self.allowances.iter().any(|allowance| allowance.covers(&finding));
         let describe = |finding: &Finding| Diagnostic { is_allowed, ..describe(finding) };
         if let Some((position, Some(known))) = self.known.get_mut(&key) {
             known.extend(finding);

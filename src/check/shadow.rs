@@ -57,6 +57,11 @@ impl Shadow {
         }
     }
 
+    /// Gives the target of a copy the marks of its source.
+    pub fn carry(&mut self, from: &Layout, to: &Layout) -> Result<()> {
+        self.0.scatter(to, &self.marks(from))
+    }
+
     pub fn mark_written(&mut self, layout: &Layout) -> Result<()> {
         self.0.scatter(layout, &vec![WRITTEN; layout.len()])
     }

@@ -17,6 +17,7 @@ mod printing;
 mod progress;
 mod record;
 mod run;
+mod sdk;
 mod simulation;
 mod stream;
 mod verify;
@@ -65,6 +66,14 @@ enum Command {
     Codelets(codelets::Args),
     /// List the back ends and OpenCL devices
     Devices(devices::Args),
+    /// Write a folder that Poplar host programs build against
+    Sdk(sdk::Args),
+    /// What that folder's `popc` runs
+    #[command(hide = true)]
+    SdkPopc(sdk::PopcArgs),
+    /// What a Poplar host program starts
+    #[command(hide = true)]
+    SdkServe(sdk::ServeArgs),
     /// Print the JSON Schema of program files
     Schema,
     /// Print a shell's completion script
@@ -85,6 +94,9 @@ impl Command {
             Self::Stream(args) => stream::run(&args, out),
             Self::Codelets(args) => codelets::run(args, out),
             Self::Devices(args) => Ok(devices::run(&args, out)),
+            Self::Sdk(args) => sdk::run(&args, out),
+            Self::SdkPopc(args) => sdk::popc(&args, out),
+            Self::SdkServe(args) => sdk::serve(&args),
             Self::Schema => {
                 writeln!(out, "{:#}", Program::schema());
                 Ok(Status::Success)

@@ -2,6 +2,7 @@
 
 mod options;
 mod run;
+mod streams;
 
 use std::fmt;
 
@@ -12,6 +13,7 @@ use tilesim_codelets::vertex::WORKERS;
 
 pub use options::Options;
 use run::Run;
+pub(crate) use streams::Streams;
 
 use crate::backend::cpp::Cpp;
 use crate::backend::cpu::Cpu;
@@ -61,11 +63,18 @@ impl Engine {
         on_tiles.try_for_each(|variable| variable.check_mapped())?;
         check_vertices(&options.allowances, description)?;
         let plan = Plan::new(description);
-        plan.check_memory(description)?;
+        match plan.check_memory(description) {
+            Err(Error::Found(sum)) if options.as_poplar => {
+                let warning = plan.check_live_memory(description, *sum)?;
+                description.warnings.push(warning);
+            }
+            checked => checked?,
+        }
 
         let mut state = State::new(description, options.check)?;
         let threads = Threads::new(options.threads, options.eager_threads);
         state.findings.allow(&options.allowances);
+        (state.findings.is_lenient, state.prints_plainly) = (options.as_poplar, options.as_poplar);
         let mut executors: Vec<Box<dyn Executor>> = Vec::new();
         if let Some(cpp) =
             Cpp::new(description, &plan, &mut state, options.for_cpp(threads.count()))?
@@ -82,8 +91,12 @@ impl Engine {
         let forecast = (options.backend == Backend::Auto && !options.check)
             .then(|| Forecast::new(description, &plan, options.threads, options.device.clone()));
 
-        for (tensor, values) in std::mem::take(&mut description.initial) {
-            state.write(&tensor, &values)?;
+        for (tensor, values) in &description.initial {
+            state.write(tensor, values)?;
+        }
+        // Only a Poplar program can be loaded again.
+        if !options.as_poplar {
+            description.initial = Vec::new();
         }
         description.warnings.drain(..).for_each(|warning| state.findings.add(warning));
         if options.check && matches!(options.backend, Backend::Simd | Backend::OpenCl) {
@@ -111,12 +124,26 @@ impl Engine {
 
     /// As [`run`](Self::run), calling `progress` after each step, nested ones too.
     pub fn run_with_progress(&mut self, progress: &mut dyn FnMut()) -> Result<()> {
-        self.run_steps(self.graph.description.main_id(), progress)
+        self.run_steps(self.graph.description.main_id(), None, progress)
     }
 
     /// As [`run`](Self::run), for the steps of a sequence that the graph recorded.
     pub fn run_sequence(&mut self, sequence: Sequence) -> Result<()> {
-        self.run_steps(self.graph.sequence_id(sequence)?, &mut || {})
+        self.run_steps(self.graph.sequence_id(sequence)?, None, &mut || {})
+    }
+
+    /// The same, for steps that use streams. Printed text goes to the host as it comes.
+    pub(crate) fn run_with_streams(
+        &mut self,
+        sequence: Sequence,
+        streams: &mut dyn Streams,
+    ) -> Result<()> {
+        self.run_steps(self.graph.sequence_id(sequence)?, Some(streams), &mut || {})
+    }
+
+    /// The engine as it was when it was loaded.
+    pub(crate) fn reloaded(self) -> Result<Self> {
+        Self::with_options(self.graph, self.options)
     }
 
     /// A handle by which another thread, or a signal handler, can stop a run.
@@ -124,7 +151,12 @@ impl Engine {
         self.cancel.clone()
     }
 
-    fn run_steps(&mut self, sequence: SequenceId, progress: &mut dyn FnMut()) -> Result<()> {
+    fn run_steps(
+        &mut self,
+        sequence: SequenceId,
+        streams: Option<&mut dyn Streams>,
+        progress: &mut dyn FnMut(),
+    ) -> Result<()> {
         self.consider_gpu(sequence);
         self.state.findings.take_first_error();
         let run = Run {
@@ -136,6 +168,7 @@ impl Engine {
             options: &self.options,
             threads: &self.threads,
             cancel: &self.cancel,
+            streams: streams.map(|streams| streams as &mut dyn Streams),
             progress,
             deadline: None,
         };
@@ -169,13 +202,28 @@ impl Engine {
     /// The contents of a tensor. In a checked run, an element that nothing wrote is an error.
     pub fn read(&mut self, tensor: &Tensor) -> Result<Array> {
         let values = self.peek(tensor)?;
+        self.check_output(tensor).map(|()| values)
+    }
+
+    /// As [`read`](Self::read), for one of the graph's handles and a buffer of its size.
+    pub(crate) fn read_into(&mut self, tensor: &Tensor, bytes: &mut [u8]) -> Result<()> {
+        self.state.read_into(tensor, bytes)?;
+        self.check_output(tensor)
+    }
+
+    /// The reverse of [`read_into`](Self::read_into).
+    pub(crate) fn write_from(&mut self, tensor: &Tensor, bytes: &[u8]) -> Result<()> {
+        self.state.write_from(tensor, bytes)
+    }
+
+    fn check_output(&mut self, tensor: &Tensor) -> Result<()> {
         let unwritten =
             self.state.shadow.as_ref().and_then(|shadow| shadow.check(&tensor.layout, "output"));
         self.state.findings.take_first_error();
         if let Some(finding) = unwritten {
             self.state.findings.add(finding);
         }
-        self.first_error().map(|()| values)
+        self.first_error()
     }
 
     /// The contents of a tensor, written or not.

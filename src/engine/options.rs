@@ -23,6 +23,9 @@ pub struct Options {
     pub(crate) allowances: Vec<Allowance>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) debugger: Option<Debugger>,
+    /// The rules for Poplar host programs. Variables that no step uses together may share memory,
+    /// a copy carries the mark of unwritten data along, and only what stops a chip fails a run.
+    pub(crate) as_poplar: bool,
 }
 
 impl Options {

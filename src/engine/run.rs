@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::options::Options;
+use super::streams::Streams;
 use crate::backend::{CancelHandle, Context, Executor, StepRecord, Threads, stretches};
 use crate::diag::{Code, Diagnostic, Result};
 use crate::graph::{Action, Description, Host, SequenceId, Step, Tensor, Transfer};
 use crate::plan::{Plan, SetPlan, validate_set};
 use crate::state::{Item, State};
-use crate::tensor::Array;
+use crate::tensor::{Array, read_word};
+
+const HAS_STREAMS: &str = "only a front end that has streams adds steps for them";
 
 pub struct Run<'a> {
     pub graph: &'a Description,
@@ -22,6 +25,7 @@ pub struct Run<'a> {
     pub options: &'a Options,
     pub threads: &'a Threads,
     pub cancel: &'a CancelHandle,
+    pub streams: Option<&'a mut dyn Streams>,
     /// Called after each step.
     pub progress: &'a mut dyn FnMut(),
     /// When the `while` loop that is running must have ended.
@@ -42,7 +46,9 @@ impl Run<'_> {
             self.records[step.id].runs += 1;
             for action in &step.actions {
                 self.cancel.check()?;
-                self.act(step, action).map_err(|error| error.in_step(&step.label))?;
+                let acted = self.act(step, action);
+                self.pass_on_printed()?;
+                acted.map_err(|error| error.in_step(&step.label))?;
             }
             (self.progress)();
         }
@@ -75,19 +81,45 @@ impl Run<'_> {
                 let branch = if self.holds(step, condition)? { then } else { otherwise };
                 self.sequence(branch)
             }
-            Action::While { before, ref condition, body } => {
+            Action::While { before, ref condition, wanted, body } => {
                 // The outermost loop's time runs out first, and bounds all that is inside it.
                 let outer = self.deadline;
                 self.deadline =
                     outer.or_else(|| Instant::now().checked_add(self.options.loop_timeout()?));
                 self.sequence(before)?;
-                while self.holds(step, condition)? {
+                while self.holds(step, condition)? == wanted {
                     self.sequence(body)?;
                     self.sequence(before)?;
                 }
                 self.deadline = outer;
                 Ok(())
             }
+            Action::Switch { ref value, ref cases, otherwise } => {
+                self.check_written(step, value, "tested");
+                let bits = read_word(self.state.read(value)?.bytes());
+                let value = value.dtype().decode(bits).to_integer();
+                let case = cases.iter().find(|(case, _)| Some(i128::from(*case)) == value);
+                self.sequence(case.map_or(otherwise, |(_, steps)| *steps))
+            }
+            Action::Receive { stream, ref tensor } => {
+                let streams = self.streams.as_mut().expect(HAS_STREAMS);
+                self.state.write_from(tensor, streams.receive(stream, tensor.byte_len())?)
+            }
+            Action::Send { stream, ref tensor, used } => {
+                self.check_written(step, tensor, used);
+                let streams = self.streams.as_mut().expect(HAS_STREAMS);
+                self.state.read_into(tensor, streams.buffer(tensor.byte_len())?)?;
+                streams.send(stream, tensor.byte_len())
+            }
+        }
+    }
+
+    fn pass_on_printed(&mut self) -> Result<()> {
+        match &mut self.streams {
+            Some(streams) if !self.state.printed().is_empty() => {
+                streams.print(&self.state.take_printed())
+            }
+            _ => Ok(()),
         }
     }
 
@@ -113,9 +145,15 @@ impl Run<'_> {
     }
 
     fn copy(&mut self, step: &Step, transfer: &Transfer) -> Result<()> {
-        self.check_written(step, &transfer.from, "copied");
-        if let Some(shadow) = &mut self.state.shadow {
-            shadow.mark_written(&transfer.to.layout)?;
+        if !self.options.as_poplar {
+            self.check_written(step, &transfer.from, "copied");
+        }
+        match &mut self.state.shadow {
+            Some(shadow) if self.options.as_poplar => {
+                shadow.carry(&transfer.from.layout, &transfer.to.layout)?;
+            }
+            Some(shadow) => shadow.mark_written(&transfer.to.layout)?,
+            None => {}
         }
         for executor in self.executors.iter_mut() {
             if executor.copy(transfer, self.state)? {

@@ -25,6 +25,8 @@ pub struct Description {
     pub variables: Vec<Arc<Variable>>,
     /// What some of the elements hold at the start.
     pub initial: Vec<(Tensor, Array)>,
+    /// What the host reads or writes between runs, so that it can never share its memory.
+    pub handles: Vec<Tensor>,
     /// Each compute set's groups, in the order they run.
     pub sets: Vec<Vec<Arc<Group>>>,
     pub steps: Vec<Step>,
@@ -56,6 +58,7 @@ impl Description {
             tiles,
             variables: Vec::new(),
             initial: Vec::new(),
+            handles: Vec::new(),
             sets: Vec::new(),
             steps: Vec::new(),
             sequences: Vec::new(),

@@ -24,10 +24,10 @@ pub enum Layout {
 /// Elements picked from another layout by strides.
 #[derive(Debug)]
 pub struct Strided {
-    source: Layout,
-    offset: usize,
-    outer: Vec<Dimension>,
-    row: Dimension,
+    pub(super) source: Layout,
+    pub(super) offset: usize,
+    pub(super) outer: Vec<Dimension>,
+    pub(super) row: Dimension,
     len: usize,
     depth: usize,
 }
@@ -35,10 +35,10 @@ pub struct Strided {
 /// Layouts that take turns, `rounds` times, each giving an equal chunk of itself each time.
 #[derive(Debug)]
 pub struct Joined {
-    parts: Vec<Layout>,
+    pub(super) parts: Vec<Layout>,
     /// Where each part's chunk starts in a round, and then the length of a round.
     edges: Vec<usize>,
-    rounds: usize,
+    pub(super) rounds: usize,
     depth: usize,
 }
 
@@ -115,7 +115,7 @@ impl Layout {
         self.wrap(offset, outer, row)
     }
 
-    fn wrap(&self, offset: usize, outer: Vec<Dimension>, row: Dimension) -> Self {
+    pub(super) fn wrap(&self, offset: usize, outer: Vec<Dimension>, row: Dimension) -> Self {
         let len = outer.iter().map(|dimension| dimension.len).product::<usize>() * row.len;
         let depth = self.depth() + 1;
         Self::Strided(Arc::new(Strided { source: self.clone(), offset, outer, row, len, depth }))

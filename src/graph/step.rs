@@ -50,10 +50,28 @@ pub enum Action {
         then: SequenceId,
         otherwise: SequenceId,
     },
+    /// The loop goes on for as long as the condition's truth is `wanted`.
     While {
         before: SequenceId,
         condition: Tensor,
+        wanted: bool,
         body: SequenceId,
+    },
+    Switch {
+        value: Tensor,
+        cases: Vec<(i64, SequenceId)>,
+        otherwise: SequenceId,
+    },
+    /// Fills a tensor with the next item of a stream from the host.
+    Receive {
+        stream: usize,
+        tensor: Tensor,
+    },
+    /// Hands a tensor to the host. `used` says what becomes of it there, as in "printed".
+    Send {
+        stream: usize,
+        tensor: Tensor,
+        used: &'static str,
     },
 }
 

@@ -57,7 +57,7 @@ impl Part {
 }
 
 impl Tensor {
-    fn new(dtype: DType, shape: Vec<usize>, layout: Layout) -> Self {
+    pub(super) fn new(dtype: DType, shape: Vec<usize>, layout: Layout) -> Self {
         Self { dtype, shape, layout, cut: Cut::BySize }
     }
 
@@ -83,6 +83,10 @@ impl Tensor {
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.layout.len()
+    }
+
+    pub(crate) fn byte_len(&self) -> usize {
+        self.len() * self.dtype.size()
     }
 
     /// Whether a dimension is zero.

@@ -4,6 +4,7 @@
 mod addresses;
 mod cost;
 mod launch;
+mod live;
 mod overlap;
 mod usage;
 mod validate;
@@ -15,6 +16,7 @@ pub use addresses::{Addresses, StepAddresses, WIDEST_ACCESS};
 pub use cost::Cost;
 pub use launch::{Connection, Launch, LaunchId, Site};
 use launch::{Lowering, Tables};
+pub use overlap::check_written_once;
 pub use usage::{Resident, does_not_fit, spread_over_more};
 pub use validate::{validate_copy, validate_set};
 pub use wave::{Source, Wave};

@@ -101,7 +101,7 @@ impl Plan {
     }
 
     /// The most that a step adds to each tile that it adds to.
-    fn extra_memory(&self, step: &Step) -> BTreeMap<u32, u64> {
+    pub(super) fn extra_memory(&self, step: &Step) -> BTreeMap<u32, u64> {
         let mut extra = BTreeMap::<u32, u64>::new();
         for set in step.actions.iter().filter_map(|action| action.set()) {
             for &(tile, bytes) in self.sets[set].copies.iter() {

@@ -46,6 +46,11 @@ static OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
         Op::borrowing::<Repeat>("repeat", "runs steps a fixed number of times", Repeat::add),
         Op::borrowing::<If>("if", "runs one of two lists of steps, by a scalar", If::add),
         Op::borrowing::<While>("while", "runs steps while a scalar is not zero", While::add),
+        Op::borrowing::<Switch>(
+            "switch",
+            "runs one of several lists of steps, by an integer",
+            Switch::add,
+        ),
     ];
     nesting.into_iter().chain(calls::ops()).collect()
 });
@@ -197,5 +202,39 @@ impl While<'_> {
             &condition,
             |graph| AnyStep::add_all(steps, "steps", graph, &mut context.borrow_mut()),
         )
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct Switch<'a> {
+    /// A tensor of one integer.
+    value: TensorRef,
+    cases: Vec<Case<'a>>,
+    /// Runs if no case matches.
+    #[serde(default, rename = "else")]
+    otherwise: Vec<AnyStep<'a>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, bound(deserialize = "'de: 'a"))]
+struct Case<'a> {
+    /// The value for which the steps run.
+    case: i64,
+    steps: Vec<AnyStep<'a>>,
+}
+
+impl Switch<'_> {
+    fn add(_: &str, keys: &Object, scope: &mut Scope) -> Result<()> {
+        let Switch { value, mut cases, mut otherwise } = keys.decode()?;
+        let value = scope.tensor("value", &value)?;
+        let numbers: Vec<_> = cases.iter().map(|case| case.case).collect();
+        scope.graph.switch(&value, &numbers, |graph, position| {
+            let (steps, key) = match position {
+                Some(at) => (&mut cases[at].steps, format!("cases[{at}].steps")),
+                None => (&mut otherwise, "else".to_owned()),
+            };
+            AnyStep::add_all(std::mem::take(steps), &key, graph, scope.context)
+        })
     }
 }

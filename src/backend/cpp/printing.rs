@@ -12,11 +12,7 @@ pub fn print(messages: &[Message], decoder: &Decoder<'_>, state: &mut State) {
     for messages in messages.chunk_by(|a, b| a.record.job == b.record.job) {
         let mut finish = |worker: usize, line: &mut Vec<u8>| {
             let text = String::from_utf8_lossy(line);
-            state.print(&format!(
-                "[{}] {}\n",
-                decoder.speaker(messages[0].record.job, worker),
-                text.trim_end_matches('\n')
-            ));
+            state.print_line(&decoder.speaker(messages[0].record.job, worker), &text);
             line.clear();
         };
         let mut lines: [Vec<u8>; WORKERS] = Default::default();

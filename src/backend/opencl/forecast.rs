@@ -113,6 +113,10 @@ fn totals(graph: &Description, plan: &Plan, each: impl Fn(&Launch) -> Seconds) -
                         .into_iter()
                         .for_each(|part| add(part, 1.0));
                 }
+                Action::Switch { ref cases, otherwise, .. } => {
+                    cases.iter().for_each(|&(_, case)| add(totals[case], 1.0));
+                    [totals[otherwise], wait].into_iter().for_each(|part| add(part, 1.0));
+                }
                 _ => add(wait, 1.0),
             }
         }

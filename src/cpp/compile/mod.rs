@@ -7,7 +7,7 @@ pub mod build;
 mod build_dir;
 pub mod class;
 pub mod codelets;
-mod compiler;
+pub mod compiler;
 pub mod debug_info;
 mod facts;
 mod fallbacks;

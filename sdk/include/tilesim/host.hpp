@@ -1,0 +1,43 @@
+// All of tilesim's stand-in for the Poplar host API. Each of the vendor's headers leads here.
+#pragma once
+
+// Programs lean on what the vendor's headers include.
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <chrono>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <functional>
+#include <iomanip>
+#include <iostream>
+#include <limits>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <set>
+#include <sstream>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include <unistd.h>
+
+// Each needs those before it.
+#include "host/client.h"
+#include "host/exceptions.hpp"
+#include "host/types.hpp"
+#include "host/link.hpp"
+#include "host/options.hpp"
+#include "host/device.hpp"
+#include "host/tensor.hpp"
+#include "host/program.hpp"
+#include "host/graph.hpp"
+#include "host/engine.hpp"
+#include "host/libraries.hpp"

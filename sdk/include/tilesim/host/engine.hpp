@@ -1,0 +1,220 @@
+// Executables, the engine, and the host's ends of streams.
+#pragma once
+
+namespace poplar {
+
+class StreamCallback {
+ public:
+  enum class Result { Success, NotAvailable };
+
+  virtual ~StreamCallback() = default;
+  virtual Result prefetch(void *) { return Result::NotAvailable; }
+  virtual void fetch(void *item) = 0;
+  virtual void complete() {}
+  virtual void invalidatePrefetched() {}
+};
+
+class LegacyStreamCallback : public StreamCallback {};
+
+class StreamCallbackHandle {
+  template <class F> struct Adapter : StreamCallback {
+    F function;
+    explicit Adapter(F own) : function(std::move(own)) {}
+    void fetch(void *item) override { function(item); }
+  };
+
+ public:
+  std::unique_ptr<StreamCallback> callback;
+
+  template <class Derived> StreamCallbackHandle(std::unique_ptr<Derived> own)
+      : callback(std::move(own)) {}
+  template <class F, class = decltype(std::declval<F &>()(std::declval<void *>()))>
+  StreamCallbackHandle(F function) : callback(new Adapter<F>(std::move(function))) {}
+};
+
+class Executable : public tilesim::host::Handle {
+ public:
+  Executable() = default;
+  explicit Executable(const Handle &made) : Handle(made) {}
+  Executable(Executable &&) = default;
+  Executable &operator=(Executable &&) = default;
+
+  void serialize(std::ostream &) const { tilesim::host::lacks("`Executable::serialize`"); }
+  static Executable deserialize(std::istream &) {
+    tilesim::host::lacks("`Executable::deserialize`");
+  }
+};
+
+using ProgressFunc = std::function<void(int, int)>;
+
+inline Executable compileGraph(const Graph &graph, ArrayRef<program::Program> programs,
+                               const OptionFlags &options = {}, ProgressFunc progress = {},
+                               const DebugContext & = {}) {
+  if (progress) progress(0, 100);
+  Executable executable(Executable::fresh());
+  tilesim::host::Request("engine.compile", executable, graph, programs).call();
+  tilesim::host::setOptions(executable, options);
+  if (progress) progress(100, 100);
+  return executable;
+}
+
+// For the vendor's viewers.
+class ProfileValue {};
+
+inline void serializeToJSON(std::ostream &out, const ProfileValue &, bool = false) {
+  tilesim::host::forViewers(out);
+}
+
+class Engine {
+  using Request = tilesim::host::Request;
+  using Item = tilesim::host::Item;
+  using Sizes = tilesim::host::Sizes;
+
+  // A callback, or else a ring of items. With no `end`, the ring has one.
+  struct Connection {
+    char *begin = nullptr, *end = nullptr, *next = nullptr;
+    std::unique_ptr<StreamCallback> callback;
+    bool hasFetched = false;
+
+    void transfer(const Item &item) {
+      if (!callback) {
+        copy(item, next);
+        next = end && next + item.size < end ? next + item.size : begin;
+        return;
+      }
+      // Rule: nothing is read ahead, so `prefetch` is only the first way to ask.
+      bool mayPrefetch = hasFetched && !item.isForHost;
+      hasFetched = true;
+      if (!mayPrefetch || callback->prefetch(item.bytes) != StreamCallback::Result::Success) {
+        callback->fetch(item.bytes);
+      }
+      callback->complete();
+    }
+  };
+
+  Executable executable;
+  std::unordered_map<std::string, std::shared_ptr<Connection>> connections;
+
+  static void copy(const Item &item, void *host) {
+    if (item.size == 0) return;
+    std::memcpy(item.isForHost ? host : item.bytes, item.isForHost ? item.bytes : host, item.size);
+  }
+  static std::size_t distance(const void *begin, const void *end) {
+    return std::size_t(static_cast<const char *>(end) - static_cast<const char *>(begin));
+  }
+  Connection &connect(StringRef name, Sizes bytes) {
+    Request("engine.connect", executable, name, bytes).call();
+    return *(connections[name] = std::make_shared<Connection>());
+  }
+  void connectRing(StringRef name, void *begin, void *end, Sizes bytes) {
+    Connection &ring = connect(name, bytes);
+    ring.begin = ring.next = static_cast<char *>(begin);
+    ring.end = static_cast<char *>(end);
+  }
+  void useHandle(const char *request, StringRef name, const void *host, Sizes bytes) {
+    Request(request, executable, name, bytes).call([&](const Item &item) {
+      copy(item, const_cast<void *>(host));
+    });
+  }
+
+ public:
+  using ProgressFunc = poplar::ProgressFunc;
+  using TimerTimePoint = std::chrono::steady_clock::time_point;
+
+  Engine(Executable &&made, const OptionFlags &options = {}) : executable(std::move(made)) {
+    tilesim::host::setOptions(executable, options);
+  }
+  Engine(const Graph &graph, ArrayRef<program::Program> programs, const OptionFlags &options = {},
+         ProgressFunc progress = {}, const DebugContext & = {})
+      : executable(compileGraph(graph, programs, options, progress)) {}
+  Engine(const Graph &graph, const program::Program &only, const OptionFlags &options = {},
+         ProgressFunc progress = {}, const DebugContext & = {})
+      : executable(compileGraph(graph, {only}, options, progress)) {}
+  Engine(Engine &&) = default;
+  Engine &operator=(Engine &&) = default;
+
+  void load(const Device &device) {
+    const Target &target = device.getTarget();
+    Request("engine.load", executable, target.machine.chip, target.getNumTiles()).call();
+  }
+  void run(unsigned position = 0, const std::string & = "") {
+    Request("engine.run", executable, position).call([&](const Item &item) {
+      auto found = connections.find(item.name);
+      if (found == connections.end()) {
+        throw stream_connection_error("stream `" + item.name +
+                                      "` is not connected; call `connectStream`");
+      }
+      // A callback may connect its stream anew.
+      std::shared_ptr<Connection>(found->second)->transfer(item);
+    });
+  }
+  void loadAndRun(const Device &device, unsigned position = 0) {
+    load(device);
+    run(position);
+  }
+
+  void writeTensor(StringRef name, const void *begin, const void *end) {
+    useHandle("engine.write", name, begin, {distance(begin, end)});
+  }
+  void writeTensor(StringRef name, const void *begin) {
+    useHandle("engine.write", name, begin, {});
+  }
+  template <class T> void writeTensor(StringRef name, ArrayRef<T> values) {
+    writeTensor(name, values.begin(), values.end());
+  }
+  void readTensor(StringRef name, void *begin, void *end) {
+    useHandle("engine.read", name, begin, {distance(begin, end)});
+  }
+  void readTensor(StringRef name, void *begin) { useHandle("engine.read", name, begin, {}); }
+  template <class T> void readTensor(StringRef name, ArrayRef<T> values) {
+    useHandle("engine.read", name, values.data(), {values.size() * sizeof(T)});
+  }
+
+  void connectStream(StringRef name, void *item) { connectRing(name, item, nullptr, {}); }
+  void connectStream(StringRef name, void *begin, void *end) {
+    connectRing(name, begin, end, {distance(begin, end)});
+  }
+  template <class T> void connectStream(StringRef name, ArrayRef<T> ring) {
+    connectStream(name, const_cast<T *>(ring.begin()), const_cast<T *>(ring.end()));
+  }
+  void connectStream(const DataStream &stream, void *item) { connectStream(stream.handle(), item); }
+  void connectStream(const DataStream &stream, void *begin, void *end) {
+    connectStream(stream.handle(), begin, end);
+  }
+  void connectStreamToCallback(StringRef name, StreamCallbackHandle handle) {
+    connect(name, {}).callback = std::move(handle.callback);
+  }
+  void connectStreamToCallback(StringRef name, unsigned replica, StreamCallbackHandle handle) {
+    if (replica != 0)
+      tilesim::host::lacks("replicas, so `connectStreamToCallback` takes only replica 0");
+    connectStreamToCallback(name, std::move(handle));
+  }
+  template <class... Rest> void connectStreamToCallback(const DataStream &stream, Rest &&...rest) {
+    connectStreamToCallback(stream.handle(), std::forward<Rest>(rest)...);
+  }
+
+  void printProfileSummary(std::ostream &out, const OptionFlags & = {}) {
+    out << Request("engine.summary", executable).call().text();
+  }
+  TimerTimePoint getTimeStamp() const { return std::chrono::steady_clock::now(); }
+  static std::string reportTiming(const TimerTimePoint &from, const TimerTimePoint &to) {
+    return "Host time under tilesim: " +
+           std::to_string(std::chrono::duration<double>(to - from).count()) + " s";
+  }
+  // Nothing is profiled, so these have nothing to do or to give.
+  void enableExecutionProfiling() {}
+  void disableExecutionProfiling() {}
+  void resetExecutionProfile() {}
+  void reportIntervals(std::ostream &) const {}
+  ProfileValue getGraphProfile() const { return {}; }
+  ProfileValue getExecutionProfile() const { return {}; }
+
+  void copyToRemoteBuffer(const void *, StringRef, int, unsigned = 0) {
+    tilesim::host::lacks("`Engine::copyToRemoteBuffer`");
+  }
+  void copyFromRemoteBuffer(StringRef, void *, int, unsigned = 0) {
+    tilesim::host::lacks("`Engine::copyFromRemoteBuffer`");
+  }
+};
+
+}  // namespace poplar

@@ -1,0 +1,351 @@
+// The graph.
+#pragma once
+
+namespace poplar {
+
+enum class VariableMappingMethod { NONE, LINEAR };
+enum class CodeletFileType {
+  PreprocessedAsmSource,
+  AsmSource,
+  CSource,
+  CppSource,
+  IrSource,
+  Object,
+  Auto
+};
+enum class ReplicatedStreamMode { REPLICATE, BROADCAST };
+enum class SerializationFormat { Binary, JSON };
+enum class TensorCloneMethod {
+  PRESERVE_ORDER_AND_ALIASES,
+  CREATE_NEW_ORDER,
+  PRESERVE_ORDER_UNLESS_ALIASES,
+  GATHER_AND_PRESERVE_TILE_ORDER_AND_ALIASES
+};
+
+struct replication_factor {
+  unsigned value;
+  explicit replication_factor(unsigned factor) : value(factor) {}
+};
+
+struct FieldRef;
+
+struct VertexRef {
+  std::uint64_t graphId = 0;
+  // The position of its class among the names that the graph has been given.
+  unsigned position = 0, kind = 0;
+
+  unsigned getId() const { return position; }
+  inline FieldRef operator[](StringRef field) const;
+};
+
+struct FieldRef {
+  VertexRef vertex;
+  std::string name;
+  std::vector<std::size_t> indices;
+
+  FieldRef operator[](std::size_t index) const {
+    FieldRef item = *this;
+    item.indices.push_back(index);
+    return item;
+  }
+};
+
+FieldRef VertexRef::operator[](StringRef field) const { return {*this, field, {}}; }
+
+class Graph : public tilesim::host::Handle {
+  using Request = tilesim::host::Request;
+  using Sizes = tilesim::host::Sizes;
+  using Values = tilesim::host::Values;
+  template <class T> using IfNumber = tilesim::host::IfNumber<T>;
+
+ public:
+  using TileToTensorMapping = std::vector<std::vector<Interval>>;
+
+  struct ConnectionDesc {
+    std::string field;
+    const char *kind;
+    std::vector<Tensor> tensors;
+    Values values;
+
+    ConnectionDesc(StringRef name, const Tensor &tensor)
+        : field(name.cloneAsString()), kind("tensor"), tensors(1, tensor) {}
+    ConnectionDesc(StringRef name, ArrayRef<Tensor> rows)
+        : field(name.cloneAsString()), kind("rows"), tensors(rows.cloneAsVector()) {}
+    template <class T, class = IfNumber<T>> ConnectionDesc(StringRef name, T value)
+        : field(name.cloneAsString()), kind("values"), values(&value, 1) {}
+  };
+
+  explicit Graph(const Target &own, replication_factor replicas = replication_factor(1))
+      : Handle(fresh()), target(own) {
+    if (replicas.value > 1) tilesim::host::lacks("a `replication_factor` above 1");
+    Request("graph.new", *this, own.machine.chip, own.getNumTiles()).call();
+  }
+  Graph(const Device &device, replication_factor replicas = replication_factor(1))
+      : Graph(device.getTarget(), replicas) {}
+  Graph(Graph &&) = default;
+  Graph &operator=(Graph &&) = default;
+
+  const Target &getTarget() const { return target; }
+  unsigned getReplicationFactor() const { return 1; }
+  Graph &getTopLevelGraph() { return *this; }
+
+  bool addCodelets(StringRef path, CodeletFileType = CodeletFileType::Auto, StringRef flags = "",
+                   StringRef = "") {
+    addFiles({path}, "", flags);
+    return true;
+  }
+  void addCodelets(std::initializer_list<StringRef> paths, StringRef flags = "") {
+    addFiles(paths, "", flags);
+  }
+  void addCodelets(ArrayRef<std::string> paths, StringRef flags = "") {
+    addFiles(std::vector<StringRef>(paths.begin(), paths.end()), "", flags);
+  }
+  void addCodelets(std::stringstream &source, StringRef flags = "",
+                   CodeletFileType = CodeletFileType::CppSource) {
+    addFiles({}, source.str(), flags);
+  }
+  bool hasCodelet(StringRef name) const {
+    return Request("graph.hasCodelet", *this, name).call().number() != 0;
+  }
+
+  Tensor addVariable(const Type &type, Sizes shape, const DebugContext &dc = {}) {
+    Tensor tensor(type, shape.cloneAsVector());
+    Request("graph.addVariable", *this, tensor, nameOf(dc, "variable"), type, shape)
+        .send(isOrdinary(tensor));
+    return tensor;
+  }
+  Tensor addVariable(const Type &type, Sizes shape, VariableMappingMethod method,
+                     const DebugContext &dc = {}) {
+    Tensor tensor = addVariable(type, shape, dc);
+    if (method == VariableMappingMethod::LINEAR)
+      Request("graph.mapLinearly", *this, tensor, Sizes(), 0, false).post();
+    return tensor;
+  }
+  Tensor clone(const Type &type, const Tensor &like, const DebugContext &dc = {},
+               TensorCloneMethod = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES) {
+    Tensor tensor = addVariable(type, like.shape(), dc);
+    Request("graph.mapLike", *this, like, tensor).send(like.valid());
+    return tensor;
+  }
+  Tensor clone(const Tensor &like, const DebugContext &dc = {},
+               TensorCloneMethod = TensorCloneMethod::PRESERVE_ORDER_UNLESS_ALIASES) {
+    return clone(like.elementType(), like, dc);
+  }
+
+  template <class T, class = IfNumber<T>>
+  Tensor addConstant(const Type &type, Sizes shape, T value, const DebugContext &dc = {}) {
+    return constant(type, shape, {&value, 1}, dc);
+  }
+  // `U` is deduced, so that the value 0 is never taken for a pointer.
+  template <class T = void, class U>
+  Tensor addConstant(const Type &type, Sizes shape, const U *values, const DebugContext &dc = {}) {
+    return constant(type, shape, {values, tilesim::host::product(shape)}, dc);
+  }
+  template <class T> Tensor addConstant(const Type &type, Sizes shape, ArrayRef<T> values,
+                                        const DebugContext &dc = {}) {
+    return constant(type, shape, Values::of(values), dc);
+  }
+  template <class T, class A> Tensor addConstant(const Type &type, Sizes shape,
+                                                 const std::vector<T, A> &values,
+                                                 const DebugContext &dc = {}) {
+    return constant(type, shape, Values::of(values), dc);
+  }
+  Tensor addConstantHalf(const Type &type, Sizes shape, std::uint16_t bits,
+                         const DebugContext &dc = {}) {
+    return constant(type, shape, {&bits, 1, "f16"}, dc);
+  }
+  template <class U> Tensor addConstantHalf(const Type &type, Sizes shape, const U *bits,
+                                            const DebugContext &dc = {}) {
+    return constant(
+        type, shape,
+        {static_cast<const std::uint16_t *>(bits), tilesim::host::product(shape), "f16"}, dc);
+  }
+  Tensor addReplicationIndexConstant(const DebugContext &dc = {}) {
+    return addConstant(UNSIGNED_INT, {}, 0u, dc);
+  }
+
+  // Each of these takes a tensor or a vertex's field.
+  template <class T, class Place, class = IfNumber<T>>
+  void setInitialValue(const Place &place, T value) {
+    initialise(place, {&value, 1});
+  }
+  template <class T, class Place> void setInitialValue(const Place &place, ArrayRef<T> values) {
+    initialise(place, Values::of(values));
+  }
+  template <class T, class Place, class A>
+  void setInitialValue(const Place &place, const std::vector<T, A> &values) {
+    initialise(place, Values::of(values));
+  }
+  template <class Place> void setInitialValueHalf(const Place &place, std::uint16_t bits) {
+    initialise(place, {&bits, 1, "f16"});
+  }
+  template <class Place>
+  void setInitialValueHalf(const Place &place, ArrayRef<std::uint16_t> bits) {
+    initialise(place, {bits.data(), bits.size(), "f16"});
+  }
+
+  void setTileMapping(const Tensor &tensor, unsigned tile) {
+    Request("graph.setTileMapping", *this, tensor, tile)
+        .send(tensor.valid() && tile < target.getNumTiles());
+  }
+  void setTileMapping(const Tensor &tensor, const TileToTensorMapping &mapping) {
+    std::size_t count = 0;
+    for (const auto &parts : mapping) count += parts.size();
+    Request request("graph.setTileMappings", *this, tensor, count);
+    for (std::size_t tile = 0; tile < mapping.size(); ++tile) {
+      for (const Interval &part : mapping[tile]) request.add(tile, part.begin(), part.end());
+    }
+    request.call();
+  }
+  void setTileMapping(const VertexRef &vertex, unsigned tile) {
+    Request("graph.setVertexTile", *this, own(vertex), tile)
+        .send(owns(vertex) && tile < target.getNumTiles());
+  }
+  TileToTensorMapping getTileMapping(const Tensor &tensor, bool requireComplete = true) const {
+    auto reply = Request("graph.getTileMapping", *this, tensor, requireComplete).call();
+    reply.number();
+    return readMapping(reply);
+  }
+  TileToTensorMapping getTileMapping(const Tensor &tensor, bool *isComplete) const {
+    auto reply = Request("graph.getTileMapping", *this, tensor, false).call();
+    *isComplete = reply.number() != 0;
+    return readMapping(reply);
+  }
+  TileToTensorMapping readMapping(tilesim::host::Reply &reply) const {
+    TileToTensorMapping mapping(target.getNumTiles());
+    for (auto left = reply.number(); left > 0; --left) {
+      std::size_t tile = reply.number(), begin = reply.number();
+      mapping[tile].emplace_back(begin, reply.number());
+    }
+    return mapping;
+  }
+
+  ComputeSet addComputeSet(const DebugContext &dc = {}) {
+    Request("graph.addComputeSet", *this, dc.label("compute set")).post();
+    ComputeSet set;
+    set.graphId = tilesimId();
+    set.position = sets++;
+    return set;
+  }
+  VertexRef addVertex(const ComputeSet &set, StringRef name,
+                      ArrayRef<ConnectionDesc> connections = {}) {
+    Request("graph.addVertex", *this, own(set), name).send(owns(set) && kinds.count(name));
+    VertexRef vertex;
+    vertex.graphId = tilesimId();
+    vertex.position = vertices++;
+    vertex.kind = kinds.emplace(name, unsigned(kinds.size())).first->second;
+    for (const auto &connection : connections) attach(vertex[connection.field], connection);
+    return vertex;
+  }
+  void connect(const FieldRef &field, const Tensor &tensor) { attach(field, {"", tensor}); }
+  void connect(const FieldRef &field, ArrayRef<Tensor> rows) { attach(field, {"", rows}); }
+  template <class T, class = IfNumber<T>> void connect(const FieldRef &field, T value) {
+    attach(field, {"", value});
+  }
+  void setFieldSize(const FieldRef &field, std::size_t size) { setField(field, "size", size); }
+  void setPerfEstimate(const VertexRef &vertex, std::uint64_t cycles, std::uint64_t = 0) {
+    Request("graph.setPerfEstimate", *this, own(vertex), cycles).send(owns(vertex));
+  }
+  void setCycleEstimate(const VertexRef &vertex, std::uint64_t cycles) {
+    setPerfEstimate(vertex, cycles);
+  }
+
+  void createHostRead(StringRef name, const Tensor &tensor, bool = false) {
+    Request("graph.addHandle", *this, name, tensor, false).call();
+  }
+  void createHostWrite(StringRef name, const Tensor &tensor, bool = false) {
+    Request("graph.addHandle", *this, name, tensor, true).call();
+  }
+  DataStream addHostToDeviceFIFO(StringRef name, const Type &type, std::size_t count,
+                                 ReplicatedStreamMode = ReplicatedStreamMode::REPLICATE,
+                                 const OptionFlags & = {}) {
+    return addStream({name, type, count, DataStreamType::HostToDeviceFIFO});
+  }
+  DataStream addDeviceToHostFIFO(StringRef name, const Type &type, std::size_t count,
+                                 const OptionFlags & = {}) {
+    return addStream({name, type, count, DataStreamType::DeviceToHostFIFO});
+  }
+  Function addFunction(const program::Program &body) { return {body}; }
+
+  RemoteBuffer addRemoteBuffer(StringRef, const Type &, std::size_t, std::size_t = 1, bool = false,
+                               bool = false) {
+    tilesim::host::lacks("`Graph::addRemoteBuffer`");
+  }
+  Graph createVirtualGraph(unsigned, unsigned = 0) {
+    tilesim::host::lacks("`Graph::createVirtualGraph`");
+  }
+  Graph createVirtualGraph(const std::vector<unsigned> &) { return createVirtualGraph(0u); }
+  void serialize(std::ostream &out, SerializationFormat) const { tilesim::host::forViewers(out); }
+  void serialize(std::ostream &out, ArrayRef<program::Program>, SerializationFormat) const {
+    tilesim::host::forViewers(out);
+  }
+  void outputComputeGraph(std::ostream &out, ArrayRef<program::Program> = {}) const {
+    tilesim::host::forViewers(out);
+  }
+  void outputVertexGraph(std::ostream &out, ArrayRef<program::Program> = {}) const {
+    tilesim::host::forViewers(out);
+  }
+
+ private:
+  Target target;
+  unsigned sets = 0, vertices = 0;
+  // The vertex classes, and the ways of setting their fields, that tilesim has accepted before.
+  std::unordered_map<std::string, unsigned> kinds;
+  std::unordered_set<std::string> accepted;
+
+  template <class Ref> bool owns(const Ref &ref) const { return ref.graphId == tilesimId(); }
+  template <class Ref> std::uint64_t own(const Ref &ref) const {
+    return owns(ref) ? ref.position : ~0ull;
+  }
+  static bool isOrdinary(const Tensor &tensor) {
+    return *tensor.elementType().facts.name && tensor.elementType() != QUARTER &&
+           tensor.numElements() < 1u << 30;
+  }
+  static std::string nameOf(const DebugContext &dc, const char *kind) {
+    return dc.getPathName().empty() ? dc.label(kind) : dc.getPathName();
+  }
+
+  void addFiles(ArrayRef<StringRef> paths, StringRef source, StringRef flags) {
+    std::unique_ptr<char, void (*)(void *)> folder(getcwd(nullptr, 0), std::free);
+    Request("graph.addCodelets", *this, folder ? folder.get() : ".", paths, source, flags).call();
+  }
+  Tensor constant(const Type &type, Sizes shape, const Values &values, const DebugContext &dc) {
+    Tensor tensor(type, shape.cloneAsVector());
+    Request("graph.addConstant", *this, tensor, nameOf(dc, "constant"), type, shape, values)
+        .send(isOrdinary(tensor) && (values.count == 1 || values.count == tensor.numElements()));
+    return tensor;
+  }
+  void initialise(const Tensor &tensor, const Values &values) {
+    Request("graph.setInitialValue", *this, tensor, values)
+        .send(tensor.valid() && values.count == tensor.numElements());
+  }
+  void initialise(const FieldRef &field, const Values &values) {
+    setField(field, "values", values);
+  }
+  void attach(const FieldRef &field, const ConnectionDesc &to) {
+    std::string types;
+    for (const Tensor &tensor : to.tensors) {
+      if (types != tensor.elementType().facts.dtype || !tensor.valid())
+        types += tensor.elementType().facts.dtype;
+    }
+    if (to.values.count) setField(field, to.kind, to.values);
+    else if (StringRef(to.kind) == "rows") setField(field, to.kind, to.tensors, types);
+    else setField(field, to.kind, to.tensors[0], types);
+  }
+  template <class Value> void setField(const FieldRef &field, const char *kind, const Value &value,
+                                       const std::string &types = "") {
+    std::string way = std::to_string(field.vertex.kind) + ' ' + field.name + ' ' + kind + types;
+    way.append(field.indices.size(), '[');
+    Request("graph.setField", *this, own(field.vertex), field.name, field.indices, kind, value)
+        .send(owns(field.vertex) && accepted.count(way));
+    accepted.insert(std::move(way));
+  }
+  DataStream addStream(const DataStream &stream) {
+    Request("graph.addStream", *this, stream, stream.handle(), stream.elementType(),
+            stream.numElements(), stream.type() == DataStreamType::DeviceToHostFIFO)
+        .call();
+    return stream;
+  }
+};
+
+}  // namespace poplar

@@ -1,0 +1,31 @@
+//! A stand-in for the Poplar SDK, with which whole host programs build and run.
+//!
+//! [`install`] writes headers, and builds a small client library. A program that is linked with it
+//! starts the `tilesim` command, which [`serve`]s its calls. So the graph, its views and its checks
+//! are this crate's, and the headers hold only overloads, conversions and exceptions.
+
+mod channel;
+mod codelets;
+mod draft;
+mod exception;
+mod executable;
+mod gp;
+mod install;
+mod lower;
+mod popc;
+mod print;
+mod program;
+mod requests;
+mod session;
+mod settings;
+mod values;
+mod views;
+mod wire;
+
+pub use gp::gp_sources;
+pub use install::install;
+pub use popc::popc;
+pub use requests::serve;
+
+/// What `popc --version` and `poplar::versionString` say.
+pub const POPLAR_VERSION: &str = concat!("3.3.0 (tilesim ", env!("CARGO_PKG_VERSION"), ")");

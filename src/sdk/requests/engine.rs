@@ -1,0 +1,143 @@
+//! `poplar::compileGraph`, and the members of `poplar::Engine`.
+
+use crate::backend::CancelHandle;
+use crate::diag::Result;
+use crate::engine::{Engine, Streams};
+use crate::sdk::exception::{Thrown, throw, unknown};
+use crate::sdk::executable::Executable;
+use crate::sdk::lower::{Port, lower};
+use crate::sdk::session::Session;
+use crate::sdk::settings;
+use crate::sdk::wire::{Reader, Writer};
+
+pub fn answer(
+    session: &mut Session,
+    name: &str,
+    request: &mut Reader<'_>,
+    reply: &mut Writer,
+) -> Thrown<()> {
+    let id = request.number()?;
+    let answered = match name {
+        "compile" => compile(session, id, request),
+        // They would all use the one window.
+        "run" | "read" | "write" if session.running.lock().is_ok_and(|run| run.is_some()) => {
+            throw!("poplar_error", "a stream's callback cannot {name} while an engine is running")
+        }
+        "run" => run(session, id, request.size()?),
+        "read" | "write" => use_handle(session, id, name == "write", request),
+        "options" => {
+            let options = request.list(|request| Ok((request.string()?, request.string()?)))?;
+            let warning =
+                settings::apply_engine_options(options, &mut session.executables.get(id)?.mode)?;
+            Ok(session.show(warning)?)
+        }
+        "load" => session.executables.get(id)?.load(settings::read_target(request)?),
+        "connect" => {
+            session.executables.get(id)?.check_connection(request.text()?, read_size(request)?)
+        }
+        "summary" => {
+            session.executables.get(id)?.profile_summary().map(|text| _ = reply.bytes(text))
+        }
+        _ => Err(unknown(name)),
+    };
+    let mut findings =
+        session.executables.get(id).map(Executable::new_findings).unwrap_or_default();
+    // What is thrown is the program's to show, and to recover from.
+    if let Err(thrown) = &answered {
+        findings.retain(|finding| finding.to_string() != thrown.message);
+    }
+    session.show(findings)?;
+    answered
+}
+
+/// The size of a buffer, which old code does not give.
+fn read_size(request: &mut Reader<'_>) -> Result<Option<usize>> {
+    Ok(request.sizes()?.first().copied())
+}
+
+fn compile(session: &mut Session, id: u64, request: &mut Reader<'_>) -> Thrown<()> {
+    let draft = request.number()?;
+    let programs = request.list(|request| session.programs.read(request).cloned())?;
+    let (graph, interface) = lower(session.drafts.get(draft)?, draft, &programs)?;
+    let engine = Engine::with_options(graph, settings::options()?)?;
+    session.executables.insert(id, Executable::new(engine, interface));
+    Ok(())
+}
+
+fn use_handle(
+    session: &mut Session,
+    id: u64,
+    is_written: bool,
+    request: &mut Reader<'_>,
+) -> Thrown<()> {
+    let (name, executable) = (request.text()?, session.executables.get(id)?);
+    let tensor = executable.handle(name, is_written, read_size(request)?)?;
+    let bytes = tensor.byte_len();
+    executable.loaded()?;
+    if is_written {
+        session.transfer("fill", name, bytes)?;
+        session
+            .executables
+            .get(id)?
+            .loaded()?
+            .write_from(&tensor, session.channel.window(bytes)?)?;
+    } else {
+        executable.loaded()?.read_into(&tensor, session.channel.window(bytes)?)?;
+        session.transfer("take", name, bytes)?;
+    }
+    Ok(())
+}
+
+fn run(session: &mut Session, id: u64, position: usize) -> Thrown<()> {
+    let executable = session.executables.get(id)?;
+    let (cancel, interface) = (executable.loaded()?.cancel_handle(), executable.interface.clone());
+    let Some(&program) = interface.programs.get(position) else {
+        throw!(
+            "index_error",
+            "there is no program {position}; the engine has {}",
+            interface.programs.len()
+        );
+    };
+    // Callbacks may make requests of their own, so the session must be free.
+    let mut engine = executable.engine.take().expect("it is loaded");
+    let set_running = |session: &Session, run: Option<CancelHandle>| {
+        if let Ok(mut running) = session.running.lock() {
+            *running = run;
+        }
+    };
+    set_running(session, Some(cancel));
+    let ran = engine.run_with_streams(program, &mut Host { session, ports: &interface.ports });
+    set_running(session, None);
+    session.executables.get(id)?.engine = Some(engine);
+    Ok(ran?)
+}
+
+struct Host<'a> {
+    session: &'a mut Session,
+    ports: &'a [Port],
+}
+
+impl Streams for Host<'_> {
+    fn receive(&mut self, stream: usize, bytes: usize) -> Result<&[u8]> {
+        let Port::Stream(stream) = &self.ports[stream] else { unreachable!("printing only sends") };
+        Ok(self.session.transfer("fill", &stream.name, bytes)?)
+    }
+
+    fn buffer(&mut self, bytes: usize) -> Result<&mut [u8]> {
+        self.session.channel.window(bytes)
+    }
+
+    fn send(&mut self, stream: usize, bytes: usize) -> Result<()> {
+        match &self.ports[stream] {
+            Port::Stream(stream) => self.session.transfer("take", &stream.name, bytes).map(drop),
+            Port::Print(format, tensor) => {
+                let text = format.text(tensor.dtype(), tensor.shape(), self.buffer(bytes)?);
+                self.session.print("stderr", &text)
+            }
+        }
+    }
+
+    fn print(&mut self, text: &str) -> Result<()> {
+        self.session.print("stdout", text)
+    }
+}

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.16)
+project(small CXX)
+set(CMAKE_CXX_STANDARD 20)
+find_package(poplar REQUIRED)
+get_target_property(POPC popc_bin LOCATION)
+add_custom_command(OUTPUT scale.gp
+  COMMAND ${POPC} --target ipu2 -I${CMAKE_SOURCE_DIR}/include -D FACTOR=2 ${CMAKE_SOURCE_DIR}/scale.cpp -o scale.gp)
+add_executable(small small.cpp scale.gp)
+target_compile_options(small PRIVATE -Wall -Wextra -Werror)
+target_link_libraries(small poplar popops)
