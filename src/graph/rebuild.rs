@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use tilesim_codelets::num::DType;
+
 use super::layout::Layout;
+use super::slab::Slab;
 use super::tensor::Tensor;
 use super::variable::Variable;
 use crate::limits;
@@ -11,17 +14,24 @@ use crate::limits;
 const HEADROOM: usize = 4;
 
 impl Tensor {
+    /// Some slabs, each inside its variable of this type, joined in one dimension.
+    pub(crate) fn of_slabs(dtype: DType, slabs: Vec<(Arc<Variable>, Slab)>) -> Self {
+        let piece = |(variable, slab): (_, Slab)| {
+            Layout::whole(variable).strided(slab.start, slab.dimensions)
+        };
+        let layout = Layout::join(slabs.into_iter().map(piece), 1);
+        Self::new(dtype, vec![layout.len()], layout)
+    }
+
     /// The same view, on which more can be built however many came before.
     pub(crate) fn shallow(mut self) -> Self {
         if self.layout.depth() > HEADROOM {
             self.layout = merged(&self.layout);
         }
         if self.layout.depth() + HEADROOM > limits::NESTING {
-            let mut pieces = Vec::new();
-            self.layout.slabs(|variable, slab| {
-                pieces.push(Layout::whole(variable.clone()).strided(slab.start, slab.dimensions));
-            });
-            self.layout = Layout::join(pieces, 1);
+            let mut slabs = Vec::new();
+            self.layout.slabs(|variable, slab| slabs.push((variable.clone(), slab)));
+            self.layout = Self::of_slabs(self.dtype(), slabs).layout;
         }
         self
     }

@@ -72,7 +72,8 @@ pub fn is_gp(path: &Path) -> bool {
 /// A file in the form that will run.
 pub struct Runnable {
     pub file: CodeletFile,
-    pub codelets: Codelets,
+    /// All the files that it takes to get that far.
+    pub sources: Vec<PathBuf>,
     pub warning: Option<Diagnostic>,
 }
 
@@ -81,6 +82,7 @@ pub fn runnable(file: CodeletFile, target: Target, run: Option<Variant>) -> Resu
     let compile =
         |file: &CodeletFile| Codelets::compile_for(std::slice::from_ref(file), target, run);
     let codelets = compile(&file)?;
+    let mut sources: Vec<_> = codelets.sources().map(Path::to_owned).collect();
     if let Some(refusal) = codelets.unsupported() {
         let portable = file.clone().ipu(false);
         if let Ok(other) = compile(&portable)
@@ -92,19 +94,22 @@ pub fn runnable(file: CodeletFile, target: Target, run: Option<Variant>) -> Resu
             let message = format!("{cause}, so the file is compiled without `__IPU__`");
             let help = "its portable branch runs, which may differ from the chip's";
             let warning = Some(Diagnostic::new(Code::Codelet, message, help));
-            return Ok(Runnable { file: portable, codelets: other, warning });
+            sources.extend(other.sources().map(Path::to_owned));
+            return Ok(Runnable { file: portable, sources, warning });
         }
     }
-    Ok(Runnable { file, codelets, warning: None })
+    Ok(Runnable { file, sources, warning: None })
+}
+
+/// A file to compile, with its unit if it was unpacked from one.
+pub type Source = (CodeletFile, Option<Unit>);
+
+pub fn unpacked(units: Vec<Unit>) -> Result<Vec<Source>> {
+    units.into_iter().map(|unit| Ok((unit.unpack()?, Some(unit)))).collect()
 }
 
 /// The files that one call of `addCodelets` names: `paths`, or else one that holds `text`.
-pub fn named_files(
-    folder: &Path,
-    paths: &[&str],
-    text: &[u8],
-    flags: &str,
-) -> Thrown<Vec<CodeletFile>> {
+pub fn named_files(folder: &Path, paths: &[&str], text: &[u8], flags: &str) -> Thrown<Vec<Source>> {
     // The program may have moved since it started this process.
     std::env::set_current_dir(folder).map_err(|error| Error::io(folder, error))?;
     let words = shlex::split(flags).ok_or_else(|| Error::invalid("a quote is not closed"));
@@ -112,17 +117,16 @@ pub fn named_files(
     let mut files = Vec::new();
     for path in paths.iter().map(Path::new) {
         if is_gp(path) {
-            for unit in gp::load(path).or_throw("graph_object_load_error")? {
-                files.push(unit.unpack()?);
-            }
+            files.extend(unpacked(gp::load(path).or_throw("graph_object_load_error")?)?);
         } else {
-            files.push(flags.file(path)?.resolved()?);
+            files.push((flags.file(path)?.resolved()?, None));
         }
     }
     if !text.is_empty() {
         let named = flags.file(Path::new("stream.cpp"))?;
-        let file = Unit::of_text(&named, text)?.unpack()?.include(folder);
-        files.push(named.include.iter().fold(file, CodeletFile::include).resolved()?);
+        let unit = Unit::of_text(&named, text)?;
+        let file = named.include.iter().fold(unit.unpack()?.include(folder), CodeletFile::include);
+        files.push((file.resolved()?, Some(unit)));
     }
     Ok(files)
 }

@@ -1,14 +1,16 @@
 //! A `poplar::Graph` that is still open to change. Its variables are a library graph's; the rest is
 //! what Poplar lets a program decide late: vertices, their tiles and fields, handles and streams.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::codelets::runnable;
+use super::codelets::{Source, runnable};
 use super::exception::{OrThrow, Thrown, throw};
+use super::gp::Unit;
 use super::program::Stream;
+use super::settings;
 use super::values::{converted, filled};
 use crate::builder::Graph;
 use crate::cpp::{CodeletFile, Codelets, Direction, Variant};
@@ -19,7 +21,8 @@ use crate::tensor::Array;
 pub struct Draft {
     /// It has variables, mappings and initial values, and never a step.
     pub graph: Graph,
-    pub check: bool,
+    /// The codelets, as a stored executable holds them.
+    pub units: Vec<Unit>,
     files: Vec<CodeletFile>,
     codelets: Option<Codelets>,
     /// The names of vertex classes and of fields, which vertices refer to by position.
@@ -54,10 +57,10 @@ pub enum Field {
 }
 
 impl Draft {
-    pub fn new(graph: Graph, check: bool) -> Self {
+    pub fn new(graph: Graph) -> Self {
         Self {
             graph,
-            check,
+            units: Vec::new(),
             files: Vec::new(),
             codelets: None,
             names: IndexSet::new(),
@@ -70,19 +73,21 @@ impl Draft {
     }
 
     /// All files so far are compiled as one whole, since they may call each other.
-    pub fn add_codelets(&mut self, added: Vec<CodeletFile>) -> Thrown<Vec<Diagnostic>> {
-        let (target, run) =
-            (self.graph.target(), Some(Variant { check: self.check, ..Variant::default() }));
-        let (mut files, mut warnings) = (self.files.clone(), Vec::new());
-        for file in added {
+    pub fn add_codelets(&mut self, added: Vec<Source>) -> Thrown<Vec<Diagnostic>> {
+        let run = Some(Variant { check: settings::options()?.check, ..Variant::default() });
+        let (target, mut files) = (self.graph.target(), self.files.clone());
+        let (mut units, mut warnings) = (Vec::new(), Vec::new());
+        for (file, unit) in added {
             let built = runnable(file, target, run)?;
+            units.push(unit.map_or_else(|| Unit::of_files(&built.file, &built.sources), Ok)?);
             files.push(built.file);
             warnings.extend(built.warning);
         }
         let codelets = Codelets::compile_for(&files, target, run).or_throw("link_error")?;
-        for (class, blank) in &mut self.blanks {
-            *blank = codelets.vertex(&self.names[*class])?;
+        for class in self.vertices.iter().map(|vertex| vertex.class).collect::<BTreeSet<_>>() {
+            self.blanks.insert(class, codelets.vertex(&self.names[class])?);
         }
+        self.units.extend(units);
         (self.files, self.codelets) = (files, Some(codelets));
         Ok(warnings)
     }
@@ -95,7 +100,7 @@ impl Draft {
         &self.blanks[&vertex.class]
     }
 
-    fn name(&mut self, name: &str) -> usize {
+    pub fn name(&mut self, name: &str) -> usize {
         self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.to_owned()).0)
     }
 

@@ -20,6 +20,8 @@ pub struct Executable {
     pub interface: Rc<Interface>,
     /// What a load starts with.
     pub mode: FloatMode,
+    /// What `serialize` writes, until it is loaded.
+    pub stored: Vec<u8>,
     is_loaded: bool,
     /// The findings that the user has been shown.
     shown: usize,
@@ -28,7 +30,14 @@ pub struct Executable {
 impl Executable {
     pub fn new(engine: Engine, interface: Interface) -> Self {
         let (engine, interface) = (Some(engine), Rc::new(interface));
-        Self { engine, interface, mode: FloatMode::default(), is_loaded: false, shown: 0 }
+        Self {
+            engine,
+            interface,
+            mode: FloatMode::default(),
+            stored: Vec::new(),
+            is_loaded: false,
+            shown: 0,
+        }
     }
 
     /// The engine, whether it is loaded or not.
@@ -47,6 +56,7 @@ impl Executable {
     }
 
     pub fn load(&mut self, device: Target) -> Thrown<()> {
+        self.stored = Vec::new();
         let own = self.idle()?.graph().target();
         let architecture = |target: Target| target.chip().facts().arch_version;
         if device.tiles() < own.tiles() || architecture(device) != architecture(own) {

@@ -1,19 +1,22 @@
 //! `.gp` files. One holds codelets' sources, with every header that they include and their flags,
 //! since the code to run depends on the chip, on the host's processor and on the checker.
-//!
-//! The file is a line with the format's version, a line with the SHA-256 of the rest, and the units.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::sealed::FileKind;
 use super::wire::{Reader, Writer};
 use crate::cpp::CodeletFile;
-use crate::diag::{Error, Result, refuse};
+use crate::diag::{Error, Result};
 use crate::io::{Cache, sha256, write_bytes};
 
-const MAGIC: &str = "tilesim gp ";
-const VERSION: &str = "1";
+const GP: FileKind = FileKind {
+    word: "gp",
+    version: "1",
+    name: "`.gp` file",
+    remedy: "build it again from its sources with tilesim's `popc`",
+};
 
 /// A file, and all that it takes to compile it. Paths are absolute, and have no `..`.
 pub struct Unit {
@@ -25,13 +28,13 @@ pub struct Unit {
 
 /// The source files in the contents of a `.gp` file, by the paths that `popc` found them at.
 pub fn gp_sources(contents: &[u8]) -> Result<Vec<PathBuf>> {
-    Ok(decode(contents)?.into_iter().flat_map(|unit| unit.texts.into_keys()).collect())
+    Ok(decode(contents)?.into_iter().flat_map(Unit::into_paths).collect())
 }
 
 pub fn encode(units: &[Unit]) -> Vec<u8> {
     let mut body = Writer::default();
     body.list(units, |body, unit| unit.write(body));
-    [format!("{MAGIC}{VERSION}\n{}\n", sha256(&body.0)).into_bytes(), body.0].concat()
+    GP.seal(&body.0)
 }
 
 pub fn load(path: &Path) -> Result<Vec<Unit>> {
@@ -40,21 +43,7 @@ pub fn load(path: &Path) -> Result<Vec<Unit>> {
 }
 
 fn decode(contents: &[u8]) -> Result<Vec<Unit>> {
-    const AGAIN: &str = "build it again from its sources with tilesim's `popc`";
-    let Some(rest) = contents.strip_prefix(MAGIC.as_bytes()) else {
-        refuse!("this is not tilesim's `.gp` file, and the vendor's cannot run here; {AGAIN}");
-    };
-    let damaged = || Error::invalid(format!("the file is damaged; {AGAIN}"));
-    let lines: Vec<_> = rest.splitn(3, |&byte| byte == b'\n').collect();
-    let [version, digest, body] = lines[..] else { return Err(damaged()) };
-    if version != VERSION.as_bytes() {
-        let version = String::from_utf8_lossy(&version[..version.len().min(8)]);
-        refuse!("the file has format {version}, and this tilesim reads format {VERSION}; {AGAIN}");
-    }
-    match Reader(body).list(Unit::read) {
-        Ok(units) if digest == sha256(body).as_bytes() => Ok(units),
-        _ => Err(damaged()),
-    }
+    GP.open(contents, |body| body.list(Unit::read))
 }
 
 /// The absolute path with no `.` or `..`, so that it stays inside any folder that it is put under.
@@ -88,7 +77,11 @@ impl Unit {
         Ok(Self { path: normal(&file.path)?, include, define: file.define.clone(), texts })
     }
 
-    fn write(&self, body: &mut Writer) {
+    pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
+        self.texts.into_keys()
+    }
+
+    pub fn write(&self, body: &mut Writer) {
         let path = |body: &mut Writer, path: &PathBuf| _ = body.bytes(&*path.to_string_lossy());
         path(body, &self.path);
         body.list(&self.include, path).list(&self.define, |body, text| _ = body.bytes(text));
@@ -99,7 +92,7 @@ impl Unit {
         }
     }
 
-    fn read(body: &mut Reader<'_>) -> Result<Self> {
+    pub fn read(body: &mut Reader<'_>) -> Result<Self> {
         let path = |body: &mut Reader<'_>| normal(Path::new(body.text()?));
         Ok(Self {
             path: path(body)?,

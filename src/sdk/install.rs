@@ -15,7 +15,7 @@ macro_rules! embedded {
 }
 
 /// The files that are written as they are.
-const FILES: [(&str, &str); 16] = embedded!(
+const FILES: [(&str, &str); 17] = embedded!(
     "client/anchor.cpp",
     "client/client.cpp",
     "include/tilesim/host.hpp",
@@ -27,6 +27,7 @@ const FILES: [(&str, &str); 16] = embedded!(
     "include/tilesim/host/libraries.hpp",
     "include/tilesim/host/link.hpp",
     "include/tilesim/host/options.hpp",
+    "include/tilesim/host/poplibs.hpp",
     "include/tilesim/host/program.hpp",
     "include/tilesim/host/tensor.hpp",
     "include/tilesim/host/types.hpp",

@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 
+use tilesim_codelets::num::DType;
+
 use super::draft::{Draft, Field, Set, Vertex};
 use super::exception::{Exception, OrThrow, Thrown, throw};
 use super::print::Format;
@@ -14,6 +16,7 @@ use crate::cpp::Direction;
 use crate::diag::{Error, Result};
 use crate::graph::{self, ComputeSet, Mapping, ModeChange, Rebinding, Role, Tensor};
 use crate::limits;
+use crate::program::registry::{Context, Keys};
 
 /// The host's end of one of the graph's numbered streams.
 pub enum Port {
@@ -48,7 +51,7 @@ pub fn lower(draft: &Draft, id: u64, programs: &[Rc<Program>]) -> Thrown<(Graph,
         ports: RefCell::default(),
         sets: BTreeMap::new(),
     };
-    for position in executed_sets(id, programs)? {
+    for position in executed_sets(draft, id, programs)? {
         let set = &draft.sets[position];
         let vertices =
             lowering.compute_set(&mut graph, set).map_err(|error| within(&set.label, error))?;
@@ -92,12 +95,14 @@ fn within(label: &str, mut exception: Exception) -> Exception {
     exception
 }
 
-fn executed_sets(id: u64, programs: &[Rc<Program>]) -> Thrown<BTreeSet<usize>> {
+fn executed_sets(draft: &Draft, id: u64, programs: &[Rc<Program>]) -> Thrown<BTreeSet<usize>> {
     let (mut sets, mut seen) = (BTreeSet::new(), HashSet::new());
     let mut waiting: Vec<_> = programs.iter().collect();
     while let Some(program) = waiting.pop() {
         match program.kind {
-            Kind::Execute { graph, set } if graph == id => _ = sets.insert(set),
+            Kind::Execute { graph, set } if graph == id && set < draft.sets.len() => {
+                _ = sets.insert(set)
+            }
             Kind::Execute { .. } => {
                 throw!(
                     "control_program_error",
@@ -244,6 +249,13 @@ impl Lowering<'_> {
                 )
             }
             Kind::SetMode(switches) => graph.change_mode(ModeChange::Switches(*switches)),
+            Kind::Op { name, keys, tensors } => {
+                let mut keys = Keys::from(keys.clone());
+                for (key, tensor) in tensors {
+                    keys = keys.with(key, &self.tensor(graph, tensor)?);
+                }
+                Context::default().add(graph, name, &keys).map(drop)
+            }
             Kind::Repeat(count) => graph.repeat(*count, part(0)),
             Kind::While { condition, wanted } => {
                 let condition = self.tensor(graph, condition)?;
@@ -256,7 +268,7 @@ impl Lowering<'_> {
             Kind::Switch { value, cases } => {
                 let value = self.tensor(graph, value)?;
                 // Poplar gives the cases as `int`s, also for an unsigned value.
-                let is_unsigned = value.dtype() == tilesim_codelets::num::DType::U32;
+                let is_unsigned = value.dtype() == DType::U32;
                 let as_value = |&case: &i64| if is_unsigned { (case as u32).into() } else { case };
                 let cases: Vec<_> = cases.iter().map(as_value).collect();
                 graph.switch(&value, &cases, |graph, case| part(case.unwrap_or(cases.len()))(graph))

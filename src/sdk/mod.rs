@@ -11,13 +11,16 @@ mod exception;
 mod executable;
 mod gp;
 mod install;
+mod library;
 mod lower;
 mod popc;
 mod print;
 mod program;
 mod requests;
+mod sealed;
 mod session;
 mod settings;
+mod stored;
 mod values;
 mod views;
 mod wire;
@@ -26,6 +29,7 @@ pub use gp::gp_sources;
 pub use install::install;
 pub use popc::popc;
 pub use requests::serve;
+pub use stored::executable_sources;
 
 /// What `popc --version` and `poplar::versionString` say.
 pub const POPLAR_VERSION: &str = concat!("3.3.0 (tilesim ", env!("CARGO_PKG_VERSION"), ")");

@@ -1,7 +1,5 @@
 //! `popc`, which checks that codelets compile and packs them into a `.gp` file.
 
-use std::path::Path;
-
 use super::codelets::{Flags, is_gp, runnable};
 use super::gp::{self, Unit};
 use crate::diag::{Diagnostic, Result, refuse};
@@ -28,15 +26,9 @@ pub fn popc(arguments: &[String]) -> Result<Vec<Diagnostic>> {
         }
         let (file, mut sources) = (flags.file(input)?, Vec::new());
         for &chip in chips {
-            let target = Target::new(chip);
-            let built = runnable(file.clone(), target, None)?;
-            sources.extend(built.codelets.sources().map(Path::to_owned));
-            // Loading tries the chip's branch first, so its headers are needed too.
-            if let Some(warning) = built.warning {
-                let for_chip = crate::cpp::Codelets::inspect(std::slice::from_ref(&file), target)?;
-                sources.extend(for_chip.sources().map(Path::to_owned));
-                warnings.push(warning);
-            }
+            let built = runnable(file.clone(), Target::new(chip), None)?;
+            sources.extend(built.sources);
+            warnings.extend(built.warning);
         }
         units.push(Unit::of_files(&file, &sources)?);
     }

@@ -2,7 +2,7 @@
 
 use tilesim_codelets::num::{DType, Number};
 
-use super::wire::Reader;
+use super::wire::{Reader, Writer};
 use crate::diag::Result;
 use crate::tensor::read_word;
 
@@ -39,6 +39,15 @@ impl Format {
             open: request.string()?,
             close: request.string()?,
         })
+    }
+
+    pub fn store(&self, to: &mut Writer) {
+        to.bytes(&self.title)
+            .size(self.threshold)
+            .size(self.edge)
+            .size(self.line_width)
+            .size(self.digits);
+        to.bytes(&self.floats).bytes(&self.separator).bytes(&self.open).bytes(&self.close);
     }
 
     pub fn text(&self, dtype: DType, shape: &[usize], bytes: &[u8]) -> String {

@@ -2,9 +2,12 @@
 
 use std::rc::Rc;
 
+use serde_json::{Map, Value};
 use tilesim_codelets::num::DType;
 
 use super::print::Format;
+use super::wire::{Reader, Writer};
+use crate::diag::{Error, Result, refuse};
 use crate::graph::Tensor;
 
 pub struct Program {
@@ -36,6 +39,12 @@ pub enum Kind {
         tensor: Tensor,
     },
     SetMode([Option<bool>; 5]),
+    /// An op of the registry.
+    Op {
+        name: String,
+        keys: Map<String, Value>,
+        tensors: Vec<(String, Tensor)>,
+    },
     Repeat(u64),
     /// The parts are what comes before the test, and the body.
     While {
@@ -59,6 +68,10 @@ pub struct Stream {
 }
 
 impl Program {
+    pub fn sequence(parts: Vec<Rc<Self>>) -> Rc<Self> {
+        Rc::new(Self { label: String::new(), kind: Kind::Sequence, parts })
+    }
+
     /// The programs that run one after another, however deep its sequences nest.
     pub fn in_order(&self) -> impl Iterator<Item = &Self> {
         let mut waiting = vec![self];
@@ -82,5 +95,143 @@ impl Drop for Program {
                 self.parts.append(&mut last_use.parts);
             }
         }
+    }
+}
+
+/// Where a program's tensors and streams come from: a request names them, and a file holds them.
+pub trait Operands {
+    fn tensor(&mut self, from: &mut Reader<'_>) -> Result<Tensor>;
+    fn stream(&mut self, from: &mut Reader<'_>) -> Result<Rc<Stream>>;
+}
+
+impl Program {
+    /// Reads the arguments of the kind of program with this name.
+    pub fn read(
+        name: &str,
+        label: String,
+        parts: Vec<Rc<Self>>,
+        from: &mut Reader<'_>,
+        operands: &mut dyn Operands,
+    ) -> Result<Rc<Self>> {
+        let kind = Kind::read(name, from, operands).map_err(|error| error.at(&label))?;
+        let wanted = match &kind {
+            Kind::Sequence => parts.len(),
+            Kind::Repeat(_) => 1,
+            Kind::While { .. } | Kind::If(_) => 2,
+            Kind::Switch { cases, .. } => cases.len() + 1,
+            _ => 0,
+        };
+        if parts.len() != wanted {
+            refuse!("a `{name}` holds {wanted} programs, not {}", parts.len());
+        }
+        Ok(Rc::new(Self { label, kind, parts }))
+    }
+}
+
+impl Kind {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Sequence => "Sequence",
+            Self::Execute { .. } => "Execute",
+            Self::Copy { .. } => "Copy",
+            Self::Transfer { .. } => "Transfer",
+            Self::Print { .. } => "PrintTensor",
+            Self::SetMode(_) => "SetMode",
+            Self::Op { .. } => "Op",
+            Self::Repeat(_) => "Repeat",
+            Self::While { .. } => "While",
+            Self::If(_) => "If",
+            Self::Switch { .. } => "Switch",
+        }
+    }
+
+    fn read(name: &str, from: &mut Reader<'_>, operands: &mut dyn Operands) -> Result<Self> {
+        Ok(match name {
+            "Sequence" => Self::Sequence,
+            "Execute" => Self::Execute { graph: from.number()?, set: from.size()? },
+            "Copy" => Self::Copy { from: operands.tensor(from)?, to: operands.tensor(from)? },
+            "Transfer" => Self::Transfer {
+                tensor: operands.tensor(from)?,
+                stream: operands.stream(from)?,
+                to_host: from.flag()?,
+            },
+            "PrintTensor" => Self::Print {
+                tensor: operands.tensor(from)?,
+                format: Box::new(Format::read(from)?),
+            },
+            "SetMode" => {
+                let mut switches = [None; 5];
+                for switch in &mut switches {
+                    // Any other number leaves the switch as it is.
+                    *switch = [false, true].get(from.size()?).copied();
+                }
+                Self::SetMode(switches)
+            }
+            "Op" => Self::Op {
+                name: from.string()?,
+                keys: serde_json::from_str(from.text()?).map_err(Error::custom)?,
+                tensors: from.list(|from| Ok((from.string()?, operands.tensor(from)?)))?,
+            },
+            "Repeat" => Self::Repeat(from.number()?),
+            "While" => Self::While { condition: operands.tensor(from)?, wanted: from.flag()? },
+            "If" => Self::If(operands.tensor(from)?),
+            "Switch" => Self::Switch {
+                value: operands.tensor(from)?,
+                cases: from.list(|from| Ok(from.number()?.cast_signed()))?,
+            },
+            _ => refuse!("there is no such program as `{name}`"),
+        })
+    }
+
+    /// The reverse of [`read`](Self::read), for a file.
+    pub fn write(&self, to: &mut Writer, put: fn(&mut Writer, &Tensor)) {
+        match self {
+            Self::Sequence => {}
+            Self::Execute { graph, set } => _ = to.number(*graph).size(*set),
+            Self::Copy { from, to: target } => {
+                [from, target].into_iter().for_each(|tensor| put(to, tensor))
+            }
+            Self::Transfer { tensor, stream, to_host } => {
+                put(to, tensor);
+                stream.write(to);
+                to.flag(*to_host);
+            }
+            Self::Print { tensor, format } => {
+                put(to, tensor);
+                format.store(to);
+            }
+            Self::SetMode(switches) => {
+                switches.iter().for_each(|switch| _ = to.number(switch.map_or(2, u64::from)))
+            }
+            Self::Op { name, keys, tensors } => {
+                to.bytes(name).bytes(Value::from(keys.clone()).to_string());
+                to.list(tensors, |to, (key, tensor)| put(to.bytes(key), tensor));
+            }
+            Self::Repeat(count) => _ = to.number(*count),
+            Self::While { condition, wanted } => {
+                put(to, condition);
+                to.flag(*wanted);
+            }
+            Self::If(condition) => put(to, condition),
+            Self::Switch { value, cases } => {
+                put(to, value);
+                to.list(cases, |to, case| _ = to.number(case.cast_unsigned()));
+            }
+        }
+    }
+}
+
+impl Stream {
+    pub fn read(from: &mut Reader<'_>) -> Result<Self> {
+        Ok(Self {
+            name: from.string()?,
+            dtype: from.dtype()?,
+            len: from.size()?,
+            to_host: from.flag()?,
+        })
+    }
+
+    pub fn write(&self, to: &mut Writer) {
+        to.bytes(&self.name).bytes(self.dtype.to_string()).size(self.len).flag(self.to_host);
     }
 }

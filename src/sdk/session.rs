@@ -7,7 +7,7 @@ use super::channel::Channel;
 use super::draft::Draft;
 use super::exception::Exception;
 use super::executable::Executable;
-use super::program::{Kind, Program, Stream};
+use super::program::{Operands, Program, Stream};
 use super::wire::{Reader, Writer};
 use crate::backend::CancelHandle;
 use crate::diag::{Diagnostic, Error, Result};
@@ -58,10 +58,7 @@ pub struct Session {
 impl Session {
     pub fn new(channel: Channel, answer_all: fn(&mut Self) -> bool) -> Self {
         let mut programs = Table::new("program");
-        programs.insert(
-            0,
-            Rc::new(Program { label: String::new(), kind: Kind::Sequence, parts: Vec::new() }),
-        );
+        programs.insert(0, Program::sequence(Vec::new()));
         Self {
             channel,
             answer_all,
@@ -113,5 +110,15 @@ impl Session {
             }
         }
         Ok(())
+    }
+}
+
+impl Operands for Session {
+    fn tensor(&mut self, request: &mut Reader<'_>) -> Result<Tensor> {
+        self.tensors.read(request).cloned()
+    }
+
+    fn stream(&mut self, request: &mut Reader<'_>) -> Result<Rc<Stream>> {
+        self.streams.read(request).cloned()
     }
 }

@@ -1,9 +1,10 @@
-//! The encoding of messages and of `.gp` files, which `host/link.hpp` mirrors. A number is eight
+//! The encoding of messages and of stored files, which `host/link.hpp` mirrors. A number is eight
 //! bytes, little-endian. Text, bytes and lists follow their length.
 
 use tilesim_codelets::num::DType;
 
 use crate::diag::{Error, Result};
+use crate::graph::Region;
 
 pub struct Reader<'a>(pub &'a [u8]);
 
@@ -51,6 +52,10 @@ impl<'a> Reader<'a> {
         (0..self.number()?).map(|_| item(self)).collect()
     }
 
+    pub fn regions(&mut self) -> Result<Vec<Region>> {
+        self.list(|from| Ok(Region::new(from.tile()?, from.size()?..from.size()?)))
+    }
+
     pub fn sizes(&mut self) -> Result<Vec<usize>> {
         self.list(Self::size)
     }
@@ -89,6 +94,12 @@ impl Writer {
         self.size(items.len());
         items.iter().for_each(|item| write(self, item));
         self
+    }
+
+    pub fn regions(&mut self, regions: &[Region]) -> &mut Self {
+        self.list(regions, |to, Region { tile, elements }| {
+            to.number((*tile).into()).size(elements.start).size(elements.end);
+        })
     }
 
     pub fn sizes(&mut self, sizes: &[usize]) -> &mut Self {

@@ -103,7 +103,7 @@ fn the_host_api_does_what_the_manual_says() {
     let Some(project) = Project::needing(&["g++", "clang++-16"]) else { return };
     project.ends_with(0, "clang++-16 -std=c++11 -Wall -Wextra -Werror -fsyntax-only api.cpp");
     project.ends_with(0, "g++ -std=c++20 -Wall -Wextra -Werror api.cpp -lpoplar -o api");
-    for part in ["views", "programs", "streams"] {
+    for part in ["views", "programs", "streams", "libraries", "store"] {
         assert_eq!(
             project.ends_with(0, &format!("./api {part}")),
             ("done\n".into(), String::new())
@@ -119,6 +119,10 @@ fn the_host_api_does_what_the_manual_says() {
     let headings: Vec<_> =
         err.lines().filter_map(|line| line.split_once("]: ")).map(|(head, _)| head).collect();
     assert_eq!(headings, ["warning[uninitialised", "error[uninitialised"], "{err}");
+
+    assert_eq!(project.ends_with(0, "rm codelets.cpp; ./api restore").1, "out: [-3230]\n");
+    let (_, err) = project.ends_with(0, "sed -i s/weights/heights/ stored; ! ./api restore");
+    assert_has(&err, &["the file is damaged"]);
 }
 
 #[test]

@@ -262,6 +262,65 @@ void printing(Bench &b) {
       .run();
 }
 
+void libraries(Bench &b) {
+  Graph &g = b.graph;
+  Sequence s;
+  Tensor m = b.ints({1, -2, 3, 4, 5, -6}).reshape({2, 3}), total = b.ints({100, 200});
+  Tensor sum = popops::add(g, m, m[0], s, "sum"), big = popops::gt(g, sum, 2, s);
+  CHECK(b.after(s, sum) == Ints{2, -4, 6, 5, 3, -3} && big.elementType() == BOOL);
+  Tensor chosen = popops::select(g, m, popops::sub(g, 0, m, s), big, s);
+  CHECK(b.after(s, chosen) == Ints{-1, 2, 3, 4, 5, 6});
+  Tensor most = popops::reduce(g, m, {1}, popops::Operation::MAX, s);
+  popops::reduceWithOutput(g, m, total, {1}, {popops::Operation::SQUARE_ADD, true}, s);
+  CHECK(b.after(s, concat(most, total)) == Ints{3, 5, 114, 277});
+  Tensor halves = popops::cast(g, m, HALF, s), count = popops::cast(g, m[0], UNSIGNED_INT, s);
+  popops::addInPlace(g, count, 1u, s);
+  Tensor product =
+      popops::cast(g, poplin::matMul(g, halves, halves.transpose(), s, "product"), INT, s);
+  popops::zero(g, product[0][1], s);
+  CHECK(b.after(s, product) == Ints{14, 0, -24, 77} && b.after(s, count) == Ints{2, -1, 4});
+  try {
+    popops::mul(g, m, total, s, "wrong");
+    CHECK(!"it throws");
+  } catch (const poputil::poplibs_error &error) {
+    CHECK(std::strstr(error.what(), "`wrong` (popops::mul") &&
+          std::strstr(error.what(), "broadcast"));
+  }
+
+  // The first bits of `tilesim dump uniform --seed 1,2`.
+  Tensor seed = popops::cast(g, b.ints({1, 2}), UNSIGNED_INT, s);
+  Tensor like = g.addVariable(FLOAT, {2}, VariableMappingMethod::LINEAR);
+  poprand::setSeed(g, seed, 0, s);
+  Tensor drawn = poprand::uniform(g, nullptr, 0, like, FLOAT, 0, 1, s);
+  CHECK(b.after(s, drawn) == Ints{0x3f0bb5ae, 0x3f13213a});
+}
+
+void store(Bench &b) {
+  b.addCodelets();
+  Tensor x = b.ints({1, 2, 3, 4}), out = b.unwritten(1, "out");
+  ComputeSet set = b.graph.addComputeSet("sum");
+  VertexRef v =
+      b.graph.addVertex(set, "Sum<int,true>",
+                        {{"rows", {x.subSample(2, 0), x.reverse(0)}}, {"start", 5}, {"out", out}});
+  b.graph.setInitialValue<int>(v["weights"], {1, 100});
+  b.graph.setTileMapping(v, 2);
+  Sequence steps{Copy(b.graph.addHostToDeviceFIFO("in", INT, 1), x[0]), Repeat(2, Execute(set))};
+  popops::negInPlace(b.graph, out, steps);
+  Executable executable =
+      compileGraph(b.graph, {Switch(x[1], {{2, steps}}), PrintTensor("out", out)});
+  b.graph = Graph(b.device);
+  std::ofstream file("stored", std::ios::binary);
+  executable.serialize(file);
+}
+
+void restore(Bench &b) {
+  THROWS(poplar_error, "not tilesim's executable", Executable::deserialize(std::stringstream()));
+  Engine engine(Executable::deserialize(std::ifstream("stored", std::ios::binary)));
+  int first = 7;
+  engine.connectStream("in", &first);
+  engine.loadAndRun(b.device), engine.run(1);
+}
+
 // Only a vertex's use of unwritten data is an error, and only the store stops the run.
 void faults(Bench &b) {
   b.addCodelets();
@@ -273,9 +332,10 @@ void faults(Bench &b) {
 }
 
 int main(int, char **arguments) {
-  std::map<std::string, void (*)(Bench &)> parts = {{"views", views},       {"mappings", mappings},
-                                                    {"programs", programs}, {"streams", streams},
-                                                    {"printing", printing}, {"faults", faults}};
+  std::map<std::string, void (*)(Bench &)> parts = {
+      {"views", views},         {"mappings", mappings}, {"programs", programs},
+      {"streams", streams},     {"printing", printing}, {"faults", faults},
+      {"libraries", libraries}, {"store", store},       {"restore", restore}};
   Bench bench;
   parts.at(arguments[1])(bench);
   std::cout << "done\n";

@@ -41,3 +41,4 @@
 #include "host/graph.hpp"
 #include "host/engine.hpp"
 #include "host/libraries.hpp"
+#include "host/poplibs.hpp"

@@ -1,13 +1,19 @@
 //! `poplar::compileGraph`, and the members of `poplar::Engine`.
 
+use std::rc::Rc;
+
 use crate::backend::CancelHandle;
 use crate::diag::Result;
 use crate::engine::{Engine, Streams};
+use crate::sdk::codelets::unpacked;
+use crate::sdk::draft::Draft;
 use crate::sdk::exception::{Thrown, throw, unknown};
 use crate::sdk::executable::Executable;
 use crate::sdk::lower::{Port, lower};
+use crate::sdk::program::Program;
 use crate::sdk::session::Session;
 use crate::sdk::settings;
+use crate::sdk::stored::{self, Stored};
 use crate::sdk::wire::{Reader, Writer};
 
 pub fn answer(
@@ -19,6 +25,12 @@ pub fn answer(
     let id = request.number()?;
     let answered = match name {
         "compile" => compile(session, id, request),
+        "serialize" => {
+            let executable = session.executables.get(id)?;
+            reply.bytes(stored::seal(executable.mode, &executable.stored));
+            Ok(())
+        }
+        "deserialize" => deserialize(session, id, request.bytes()?),
         // They would all use the one window.
         "run" | "read" | "write" if session.running.lock().is_ok_and(|run| run.is_some()) => {
             throw!("poplar_error", "a stream's callback cannot {name} while an engine is running")
@@ -55,12 +67,32 @@ fn read_size(request: &mut Reader<'_>) -> Result<Option<usize>> {
     Ok(request.sizes()?.first().copied())
 }
 
+fn executable(draft: &Draft, id: u64, programs: &[Rc<Program>]) -> Thrown<Executable> {
+    let (graph, interface) = lower(draft, id, programs)?;
+    Ok(Executable::new(Engine::with_options(graph, settings::options()?)?, interface))
+}
+
 fn compile(session: &mut Session, id: u64, request: &mut Reader<'_>) -> Thrown<()> {
-    let draft = request.number()?;
+    let graph = request.number()?;
     let programs = request.list(|request| session.programs.read(request).cloned())?;
-    let (graph, interface) = lower(session.drafts.get(draft)?, draft, &programs)?;
-    let engine = Engine::with_options(graph, settings::options()?)?;
-    session.executables.insert(id, Executable::new(engine, interface));
+    let draft = session.drafts.get(graph)?;
+    let mut executable = executable(draft, graph, &programs)?;
+    // The graph may have changed or gone by the time that the executable is stored.
+    if request.flag()? {
+        executable.stored = stored::encode(draft, graph, &programs);
+    }
+    session.executables.insert(id, executable);
+    Ok(())
+}
+
+fn deserialize(session: &mut Session, id: u64, contents: &[u8]) -> Thrown<()> {
+    let Stored { mode, id: graph, mut draft, units, programs } = stored::open(contents)?;
+    if !units.is_empty() || !draft.vertices.is_empty() {
+        session.show(draft.add_codelets(unpacked(units)?)?)?;
+    }
+    let mut executable = executable(&draft, graph, &programs)?;
+    (executable.mode, executable.stored) = (mode, stored::encode(&draft, graph, &programs));
+    session.executables.insert(id, executable);
     Ok(())
 }
 

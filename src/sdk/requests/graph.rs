@@ -8,7 +8,8 @@ use crate::graph::{Kind, Linear, Mapping, Region, Role, Tensor};
 use crate::sdk::codelets::named_files;
 use crate::sdk::draft::{Draft, Field, Set};
 use crate::sdk::exception::{OrThrow, Thrown, throw, unknown};
-use crate::sdk::program::Stream;
+use crate::sdk::library::Call;
+use crate::sdk::program::{Program, Stream};
 use crate::sdk::session::{Session, Table};
 use crate::sdk::settings;
 use crate::sdk::values::read_values;
@@ -26,7 +27,7 @@ pub fn answer(
     let id = request.number()?;
     if name == "new" {
         let graph = Graph::new(settings::read_target(request)?);
-        session.drafts.insert(id, Draft::new(graph, settings::options()?.check));
+        session.drafts.insert(id, Draft::new(graph));
         return Ok(());
     }
     let (draft, tensors) = (session.drafts.get(id)?, &mut session.tensors);
@@ -51,7 +52,7 @@ pub fn answer(
         "setTileMapping" => draft.map(tensors.read(request)?, &Mapping::Tile(request.tile()?))?,
         "setTileMappings" => {
             let tensor = tensors.read(request)?;
-            for Region { tile, elements } in request.list(read_region)? {
+            for Region { tile, elements } in request.regions()? {
                 let part = tensor.flatten().slice(elements).or_throw("invalid_tile_mapping")?;
                 draft.map(&part, &Mapping::Tile(tile))?;
             }
@@ -63,10 +64,7 @@ pub fn answer(
         "mapLinearly" => draft.map(tensors.read(request)?, &read_linear(request)?)?,
         "linearMapping" => {
             let (tensor, tiles) = (tensors.read(request)?, draft.graph.target().tiles());
-            write_regions(
-                reply,
-                &read_linear(request)?.regions(tensor.dtype(), tensor.len(), tiles)?,
-            );
+            reply.regions(&read_linear(request)?.regions(tensor.dtype(), tensor.len(), tiles)?);
         }
         "getTileMapping" => {
             let tensor = tensors.read(request)?;
@@ -77,20 +75,26 @@ pub fn answer(
             if request.flag()? && !is_complete {
                 tensor.shares().or_throw("invalid_tile_mapping")?;
             }
-            write_regions(reply.flag(is_complete), &regions);
+            reply.flag(is_complete).regions(&regions);
         }
         "addHandle" => {
             draft.add_handle(request.text()?, tensors.read(request)?, request.flag()?)?
         }
         "addStream" => {
-            let (id, name) = (request.number()?, request.string()?);
-            let stream = Stream {
-                name,
-                dtype: request.dtype()?,
-                len: request.size()?,
-                to_host: request.flag()?,
-            };
-            session.streams.insert(id, draft.add_stream(stream)?);
+            let id = request.number()?;
+            session.streams.insert(id, draft.add_stream(Stream::read(request)?)?);
+        }
+        "library" => {
+            let (result, program) = (request.number()?, request.number()?);
+            let (name, label, function) = (request.text()?, request.text()?, request.text()?);
+            let inputs = request.list(|request| tensors.read(request).cloned())?;
+            let (numbers, dtype) = (read_values(request)?, request.dtype()?);
+            let out = tensors.objects.get(&request.number()?);
+            let mut call = Call { graph: &mut draft.graph, name, label, steps: Vec::new() };
+            let tensor = call.add(function, &inputs, numbers.values()?, dtype, out)?;
+            reply.sizes(tensor.shape());
+            tensors.insert(result, tensor);
+            session.programs.insert(program, Program::sequence(call.steps));
         }
         "addComputeSet" => draft.sets.push(Set { label: request.string()?, vertices: Vec::new() }),
         "addVertex" => draft.add_vertex(request.size()?, request.text()?)?,
@@ -121,16 +125,6 @@ pub fn answer(
         _ => return Err(unknown(name)),
     }
     Ok(())
-}
-
-fn read_region(request: &mut Reader<'_>) -> Result<Region> {
-    Ok(Region::new(request.tile()?, request.size()?..request.size()?))
-}
-
-fn write_regions(reply: &mut Writer, regions: &[Region]) {
-    reply.list(regions, |reply, Region { tile, elements }| {
-        reply.number((*tile).into()).size(elements.start).size(elements.end);
-    });
 }
 
 /// The least on a tile and the grain, or neither; then the offset and its direction.

@@ -6,12 +6,12 @@
 
 mod engine;
 mod graph;
-mod program;
 
 use std::time::Duration;
 
 use super::channel::Channel;
 use super::exception::{Exception, Thrown, unknown};
+use super::program::Program;
 use super::session::Session;
 use super::wire::{Reader, Writer};
 use super::{POPLAR_VERSION, install, settings, values, views};
@@ -88,7 +88,12 @@ fn answer(
         ("release", _) => session.release(request.number()?),
         ("tensor", name) => tensor(session, name, request, reply)?,
         ("graph", name) => graph::answer(session, name, request, reply)?,
-        ("program", name) => program::make(session, name, request)?,
+        ("program", name) => {
+            let (id, label) = (request.number()?, request.string()?);
+            let parts = request.list(|request| session.programs.read(request).cloned())?;
+            let program = Program::read(name, label, parts, request, session)?;
+            session.programs.insert(id, program);
+        }
         ("engine", name) => engine::answer(session, name, request, reply)?,
         ("target", _) => {
             let chip = settings::chip(request.text()?)?;

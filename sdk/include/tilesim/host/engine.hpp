@@ -32,6 +32,8 @@ class StreamCallbackHandle {
   StreamCallbackHandle(F function) : callback(new Adapter<F>(std::move(function))) {}
 };
 
+using ProgressFunc = std::function<void(int, int)>;
+
 class Executable : public tilesim::host::Handle {
  public:
   Executable() = default;
@@ -39,23 +41,44 @@ class Executable : public tilesim::host::Handle {
   Executable(Executable &&) = default;
   Executable &operator=(Executable &&) = default;
 
-  void serialize(std::ostream &) const { tilesim::host::lacks("`Executable::serialize`"); }
-  static Executable deserialize(std::istream &) {
-    tilesim::host::lacks("`Executable::deserialize`");
+  // Its length comes first, so that a stream may hold other things after it.
+  void serialize(std::ostream &out) const {
+    std::string contents = tilesim::host::Request("engine.serialize", *this).call().text();
+    std::uint64_t length = contents.size();
+    out.write(reinterpret_cast<char *>(&length), sizeof length)
+        .write(contents.data(), std::streamsize(length));
+  }
+  static Executable deserialize(std::istream &in) {
+    std::uint64_t length = 0;
+    in.read(reinterpret_cast<char *>(&length), sizeof length);
+    std::string contents;
+    for (char chunk[4096]; in && contents.size() < length;) {
+      in.read(chunk,
+              std::streamsize(std::min<std::uint64_t>(sizeof chunk, length - contents.size())));
+      contents.append(chunk, std::size_t(in.gcount()));
+    }
+    Executable executable(fresh());
+    tilesim::host::Request("engine.deserialize", executable, contents).call();
+    return executable;
+  }
+  static Executable deserialize(std::istream &&in) { return deserialize(in); }
+
+  static Executable compile(const Graph &graph, ArrayRef<program::Program> programs,
+                            const OptionFlags &options, const ProgressFunc &progress,
+                            bool mayBeStored) {
+    if (progress) progress(0, 100);
+    Executable executable(fresh());
+    tilesim::host::Request("engine.compile", executable, graph, programs, mayBeStored).call();
+    tilesim::host::setOptions(executable, options);
+    if (progress) progress(100, 100);
+    return executable;
   }
 };
-
-using ProgressFunc = std::function<void(int, int)>;
 
 inline Executable compileGraph(const Graph &graph, ArrayRef<program::Program> programs,
                                const OptionFlags &options = {}, ProgressFunc progress = {},
                                const DebugContext & = {}) {
-  if (progress) progress(0, 100);
-  Executable executable(Executable::fresh());
-  tilesim::host::Request("engine.compile", executable, graph, programs).call();
-  tilesim::host::setOptions(executable, options);
-  if (progress) progress(100, 100);
-  return executable;
+  return Executable::compile(graph, programs, options, progress, true);
 }
 
 // For the vendor's viewers.
@@ -126,10 +149,10 @@ class Engine {
   }
   Engine(const Graph &graph, ArrayRef<program::Program> programs, const OptionFlags &options = {},
          ProgressFunc progress = {}, const DebugContext & = {})
-      : executable(compileGraph(graph, programs, options, progress)) {}
+      : executable(Executable::compile(graph, programs, options, progress, false)) {}
   Engine(const Graph &graph, const program::Program &only, const OptionFlags &options = {},
          ProgressFunc progress = {}, const DebugContext & = {})
-      : executable(compileGraph(graph, {only}, options, progress)) {}
+      : executable(Executable::compile(graph, {only}, options, progress, false)) {}
   Engine(Engine &&) = default;
   Engine &operator=(Engine &&) = default;
 

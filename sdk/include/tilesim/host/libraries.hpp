@@ -1,4 +1,4 @@
-// Poplar's free functions, and those of its libraries.
+// Poplar's free functions, and those of poputil.
 #pragma once
 
 namespace tilesim {

@@ -34,6 +34,10 @@ class Tensor : public tilesim::host::Handle {
   Tensor(const Type &element, std::vector<std::size_t> newShape)
       : Handle(fresh()), type(element), dims(std::move(newShape)) {}
 
+  // The same, once the reply has given its shape.
+  Tensor(const Handle &made, const Type &element, std::vector<std::size_t> newShape)
+      : Handle(made), type(element), dims(std::move(newShape)) {}
+
   bool valid() const { return tilesimId() != 0; }
   Type elementType() const { return type; }
   std::vector<std::size_t> shape() const { return dims; }
