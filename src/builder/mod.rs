@@ -3,6 +3,7 @@
 mod steps;
 mod tensors;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -13,9 +14,9 @@ use tilesim_codelets::vertex::WORKERS;
 use steps::Cursor;
 pub use steps::Sequence;
 
-use crate::diag::{Result, refuse};
+use crate::diag::{Diagnostic, Result, refuse};
 use crate::graph::{
-    Description, FieldEntry, Interner, Layout, Placed, Role, Step, TileMap, Variable,
+    Description, FieldEntry, Interner, Layout, Placed, Role, SequenceId, Step, TileMap, Variable,
 };
 use crate::plan::{self, Cost, Plan, Resident};
 use crate::target::Target;
@@ -30,8 +31,10 @@ pub struct Graph {
     profile: Profile,
     first_worker: u32,
     cursor: Cursor,
-    /// The sequences that users have recorded, which number their steps' labels.
-    recorded: usize,
+    /// The sequences that users have recorded, each with a warning for a loop that calls it.
+    recorded: HashMap<SequenceId, Option<Diagnostic>>,
+    /// That warning, for the sequence that is being recorded.
+    loop_warning: Option<Diagnostic>,
     /// Worked out again when it is next needed, after anything but the addition of a variable.
     resident: OnceLock<Resident>,
     /// Temporaries of recent steps, which later ones may use again.
@@ -54,7 +57,8 @@ impl Graph {
             profile: Profile::default(),
             first_worker: 0,
             cursor: Cursor::default(),
-            recorded: 0,
+            recorded: HashMap::new(),
+            loop_warning: None,
             resident: OnceLock::new(),
             spare: Vec::new(),
             maps: Interner::default(),

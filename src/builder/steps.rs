@@ -89,12 +89,13 @@ impl Graph {
         }
         // It may be called while any other step's temporaries are in use.
         self.spare.clear();
-        self.cursor.deepest = 0;
-        let prefix = format!("sequence {}.", self.recorded);
+        (self.cursor.deepest, self.loop_warning) = (0, None);
+        let prefix = format!("sequence {}.", self.recorded.len());
         let id = self.undo_on_error(|graph| graph.record(prefix, false, build));
         self.spare.clear();
-        self.recorded += usize::from(id.is_ok());
-        Ok(Sequence { graph: self.description.id, id: id?, depth: self.cursor.deepest })
+        let id = id?;
+        self.recorded.insert(id, self.loop_warning.take());
+        Ok(Sequence { graph: self.description.id, id, depth: self.cursor.deepest })
     }
 
     /// Runs a recorded sequence.
@@ -102,6 +103,9 @@ impl Graph {
         self.act("call", |graph| {
             let body = graph.sequence_id(sequence)?;
             graph.reach_depth(graph.cursor.depth + sequence.depth)?;
+            if let Some(warning) = graph.recorded[&body].clone() {
+                graph.warn_in_loop(warning);
+            }
             Ok(Action::Repeat { count: 1, body })
         })
     }
@@ -295,9 +299,14 @@ impl Graph {
         built
     }
 
-    /// Whether the step being built is inside a `while`, or a `repeat` of more than once.
-    pub(crate) fn in_loop(&self) -> bool {
-        self.cursor.in_loop
+    /// Records a warning that holds only if the step being built runs in a `while`, or in a `repeat`
+    /// of more than once. In a recorded sequence, that is known only where it is called.
+    pub(crate) fn warn_in_loop(&mut self, warning: Diagnostic) {
+        if self.cursor.in_loop {
+            self.warn(warning);
+        } else if self.cursor.depth > 0 {
+            self.loop_warning.get_or_insert(warning);
+        }
     }
 
     /// Records a warning about the step being built, or about the graph.
@@ -323,7 +332,7 @@ impl Graph {
         build: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<SequenceId> {
         let prefix = format!("{}{}.{branch}", self.cursor.prefix, self.position());
-        self.record(prefix, loops || self.in_loop(), build)
+        self.record(prefix, loops || self.cursor.in_loop, build)
     }
 
     fn record(

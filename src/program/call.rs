@@ -115,7 +115,18 @@ pub struct Context {
     pub(super) handles: Handles,
     /// The result of that op, if it is one that can create its `out`.
     pub(super) result: Option<Tensor>,
-    states: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
+    pub(super) lasting: HashMap<TypeId, Box<dyn Lasting>>,
+}
+
+/// A value of a [`Context`], which is put back as it was if an op is refused.
+pub(super) trait Lasting: Any + Send + Sync {
+    fn copy(&self) -> Box<dyn Lasting>;
+}
+
+impl<T: Any + Clone + Send + Sync> Lasting for T {
+    fn copy(&self) -> Box<dyn Lasting> {
+        Box::new(self.clone())
+    }
 }
 
 impl Context {
@@ -130,9 +141,9 @@ impl Context {
     }
 
     /// A value that lasts from step to step, such as a family's generators.
-    pub(crate) fn state<T: Default + Send + Sync + 'static>(&mut self) -> &mut T {
-        let state = self.states.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
-        state.downcast_mut().expect("states are keyed by type")
+    pub(crate) fn state<T: Clone + Default + Send + Sync + 'static>(&mut self) -> &mut T {
+        let state = self.lasting.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
+        (&mut **state as &mut dyn Any).downcast_mut().expect("states are keyed by type")
     }
 }
 

@@ -80,8 +80,13 @@ impl Context {
     pub fn add(&mut self, graph: &mut Graph, op: &str, keys: &Keys) -> Result<Option<Tensor>> {
         let op = Op::find(op)?;
         let keys = Value::Object(keys.to_json(&mut self.handles)).to_string();
+        let before = self.lasting.iter().map(|(&id, value)| (id, (**value).copy())).collect();
         let scope = &mut Scope { graph, context: self };
         let added = decode_text(&keys).and_then(|keys| op.add(&keys, scope));
+        if added.is_err() {
+            // The graph has dropped the tensors of any generator that the op made.
+            self.lasting = before;
+        }
         self.handles = Handles::default();
         let result = self.result.take();
         added.map(|()| result)

@@ -2,9 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use tilesim::registry::{Context, Keys};
 use tilesim::{
-    Array, Code, ComputeSet, DType, Engine, Error, Fault, InOut, Mapping, Options, Result, Vertex,
-    Worker, math,
+    Array, Code, ComputeSet, DType, Engine, Error, Fault, InOut, Mapping, Options, Result, Seed,
+    Vertex, Worker, math, poprand,
 };
 
 use crate::vertices::{Shift, counting, graph, indices, shift, values};
@@ -153,4 +154,27 @@ fn a_cancelled_run_ends_and_the_next_one_runs() -> Result<()> {
     engine.run_sequence(once)?;
     assert_eq!(values(&mut engine, &x), [4, 5]);
     Ok(())
+}
+
+#[test]
+fn a_sequence_with_a_constant_seed_is_warned_of_where_a_loop_calls_it() -> Result<()> {
+    let warnings = |count| {
+        let mut graph = graph(1);
+        let seed = graph.sequence(|graph| poprand::set_seed(graph, Seed::new(1, 2)))?;
+        let outer = graph.sequence(|graph| graph.call(seed))?;
+        graph.repeat(count, |graph| graph.call(outer))?;
+        Engine::new(graph).map(|engine| engine.findings().len())
+    };
+    assert_eq!([warnings(1)?, warnings(2)?], [0, 1]);
+    Ok(())
+}
+
+#[test]
+fn a_refused_op_can_be_given_again() -> Result<()> {
+    let (mut graph, mut context) = (graph(1), Context::default());
+    let out = graph.tensor("out", DType::F32, &[4])?;
+    let keys = Keys::new().with("call", "next_t").with("seed", 1).with("size", 64);
+    assert!(context.add(&mut graph, "buffer.run", &keys).is_err());
+    context.add(&mut graph, "buffer.run", &keys.with("out", &out))?;
+    Engine::new(graph)?.run()
 }

@@ -85,8 +85,8 @@ fn seed_workers(graph: &mut Graph, seed: Seed, words: Option<&Tensor>) -> Result
             seed,
             words: words.map(|words| vertex.input("seed", words)),
         })?;
-        if graph.in_loop() && words.is_none_or(is_constant) {
-            graph.warn(Diagnostic::new(
+        if words.is_none_or(is_constant) {
+            graph.warn_in_loop(Diagnostic::new(
                 Code::Suspicious,
                 "the seed is constant inside a loop, so every pass draws the same numbers",
                 "seed once before the loop, or take the seed from a tensor that the loop changes",
@@ -97,9 +97,7 @@ fn seed_workers(graph: &mut Graph, seed: Seed, words: Option<&Tensor>) -> Result
 }
 
 fn is_constant(tensor: &Tensor) -> bool {
-    let mut is_constant = true;
-    tensor.layout.slabs(|variable, _| is_constant &= variable.kind == Kind::Constant);
-    is_constant
+    tensor.layout.all_slabs(|variable, _| variable.kind == Kind::Constant)
 }
 
 fn restoring_streams<T>(graph: &mut Graph, add: impl FnOnce(&mut Graph) -> Result<T>) -> Result<T> {

@@ -28,6 +28,7 @@ pub fn ops() -> Vec<Op> {
 }
 
 /// A file's generators of one kind, by what seeded them.
+#[derive(Clone)]
 struct Generators<K, G> {
     all: HashMap<K, G>,
     last: Option<K>,
@@ -57,7 +58,7 @@ impl<K: Copy + Eq + Hash, G> Generators<K, G> {
 
 /// The state of a context whose steps each fill the next piece of one large tensor, each in a
 /// graph of its own.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Piecewise {
     /// The flat index, in that tensor, of the first element of `out`.
     pub first: Option<usize>,
