@@ -6,6 +6,8 @@ pub const IPUS: u32 = 1024;
 pub const ELEMENTS: usize = 1 << 40;
 /// Elements that one step may use, unless its tiles hold more. Only repeats make a view longer.
 pub const STEP_ELEMENTS: usize = 1 << 32;
+/// Regions of a mapping in blocks, which has one for each row of each block.
+pub const BLOCK_REGIONS: usize = 1 << 26;
 /// Dimensions of a tensor.
 pub const RANK: usize = 32;
 /// Depth of nested steps, and of views of views.

@@ -4,6 +4,7 @@
 //! there. Nothing reaches the host's copy but through the accessors here, which fetch what is
 //! newer and count each change, so that a back end can tell whether its copy is out of date.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -49,6 +50,8 @@ pub struct State {
     generators: Vec<[Generator; WORKERS]>,
     /// For each variable, and last for the generators.
     statuses: Vec<Status>,
+    /// The variables that have been used since the list was last taken; at first, all.
+    touched: BTreeSet<usize>,
     /// The tile of the first generators.
     pub first_tile: u32,
     pub mode: FloatMode,
@@ -77,6 +80,7 @@ impl State {
             memory: Memory::new(&graph.variables)?,
             generators: graph.tiles.clone().map(loaded).collect(),
             statuses,
+            touched: (0..graph.variables.len()).collect(),
             first_tile: graph.tiles.start,
             mode: FloatMode::default(),
             shadow: check.then(|| Shadow::new(&graph.variables)).transpose()?,
@@ -107,8 +111,21 @@ impl State {
         self.change(item, Some(replica))
     }
 
+    /// The variables that have been read or changed through here since the last call. A back end
+    /// that holds many need look only at those.
+    pub fn take_touched(&mut self) -> BTreeSet<usize> {
+        std::mem::take(&mut self.touched)
+    }
+
+    fn touch(&mut self, item: Item) -> usize {
+        if let Item::Variable(variable) = item {
+            self.touched.insert(variable);
+        }
+        self.position(item)
+    }
+
     fn change(&mut self, item: Item, newer: Option<Arc<dyn Replica>>) -> Version {
-        let position = self.position(item);
+        let position = self.touch(item);
         let version = self.statuses[position].version + 1;
         self.statuses[position] = Status { version, newer };
         version
@@ -116,7 +133,7 @@ impl State {
 
     /// Brings some bytes of the host's copy up to date, or all of them.
     fn fetch(&mut self, item: Item, part: Option<Range<usize>>) -> Result<()> {
-        let position = self.position(item);
+        let position = self.touch(item);
         let Some(replica) = &self.statuses[position].newer else { return Ok(()) };
         let host: &mut [u8] = match item {
             Item::Variable(variable) => self.memory.storage_mut(variable)?,

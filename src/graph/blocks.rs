@@ -2,6 +2,7 @@
 
 use super::tile_map::{Region, TileMap};
 use crate::diag::{Result, refuse};
+use crate::limits;
 
 /// Cuts each dimension into near-equal parts. The blocks go to tiles in row-major order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +76,13 @@ impl Blocks {
             tiles.start + block as u32
         };
         let lines = if inner == 0 { 0 } else { shape[..axis].iter().product() };
+        if lines * self.counts[axis] > limits::BLOCK_REGIONS {
+            refuse!(
+                "the blocks have {} rows in all, past the limit of {}; cut dimension {axis} into fewer parts",
+                lines * self.counts[axis],
+                limits::BLOCK_REGIONS
+            );
+        }
         let regions = (0..lines).flat_map(|line| {
             let start = line * shape[axis];
             (first_block(line)..).zip(edges[axis].array_windows()).map(

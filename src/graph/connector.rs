@@ -17,7 +17,7 @@ use crate::diag::{Error, Result, refuse};
 /// Built-in vertices align their grains to this, so that workers never share a word.
 const GRAIN_BYTES: usize = 8;
 /// More than any tile holds. A longer field will be refused, so no time goes into its elements.
-const MAX_FIELD_LEN: usize = 1 << 20;
+const MAX_FIELD_BYTES: usize = 1 << 20;
 /// Only the start of a share meets a wider alignment than a tile's size, so all those act alike.
 const MAX_ALIGN: usize = 1 << 20;
 
@@ -40,8 +40,9 @@ impl FieldTable {
     }
 
     /// The pattern and `start` of a field with these elements.
-    fn pattern(&mut self, layout: &Layout) -> (Pattern, usize) {
-        let slab = if layout.len() <= MAX_FIELD_LEN { layout.single_slab() } else { None };
+    fn pattern(&mut self, tensor: &Tensor) -> (Pattern, usize) {
+        let (layout, bytes) = (&tensor.layout, tensor.len() * tensor.dtype().size());
+        let slab = if bytes <= MAX_FIELD_BYTES { layout.single_slab() } else { None };
         match slab {
             Some((variable, slab)) if slab.range().is_some() => {
                 (Pattern::Range(variable.clone()), slab.start)
@@ -182,7 +183,7 @@ impl<'a> Connector<'a> {
         let Settings { role, align, may_alias, first_row } = settings;
         let (dtype, len, slot) = (tensor.dtype(), tensor.len(), self.slots());
         let (name, align) = (self.table.name(name), align.max(dtype.size()));
-        let (pattern, start) = self.table.pattern(&tensor.layout);
+        let (pattern, start) = self.table.pattern(tensor);
         let kind = FieldKind { name, first_row, role, dtype, align, may_alias, pattern };
         let kind = self.table.kinds.insert_full(kind).0 as u32;
         self.table.fields.push(FieldEntry { kind, len: len.try_into().unwrap_or(u32::MAX), start });

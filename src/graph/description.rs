@@ -15,6 +15,9 @@ use crate::limits;
 use crate::target::Target;
 use crate::tensor::Array;
 
+/// A shorter view may be a small slice of very many parts, and is quicker to walk.
+const LONG_VIEW: usize = 1 << 20;
+
 /// All lists only grow while a graph is built, and their items name each other by position.
 pub struct Description {
     /// Unique in this process.
@@ -129,11 +132,15 @@ impl Description {
         if let Some(variable) = layout.variable_at(0) {
             self.check_len(layout.len(), variable.dtype.size())?;
         }
+        // A long view is walked only if something that it was made from would be refused.
+        let is_allowed = |variable| self.check_variable(variable, role).is_ok();
+        if layout.len() > LONG_VIEW && layout.sources().into_iter().all(is_allowed) {
+            return Ok(());
+        }
         let mut result = Ok(());
-        layout.slabs(|variable, _| {
-            if result.is_ok() {
-                result = self.check_variable(variable, role);
-            }
+        layout.all_slabs(|variable, _| {
+            result = self.check_variable(variable, role);
+            result.is_ok()
         });
         result
     }

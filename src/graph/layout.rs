@@ -1,6 +1,7 @@
 //! The elements that a view names, in order. A layout's size follows the operations that made it,
 //! not the number of its elements.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -42,7 +43,8 @@ pub struct Joined {
     depth: usize,
 }
 
-type Visit<'v, 'a> = &'v mut dyn FnMut(&'a Arc<Variable>, Slab);
+/// Takes a slab, and says whether the walk should go on.
+type Visit<'v, 'a> = &'v mut dyn FnMut(&'a Arc<Variable>, Slab) -> bool;
 
 impl Layout {
     pub fn whole(variable: Arc<Variable>) -> Self {
@@ -172,13 +174,40 @@ impl Layout {
 
     /// Visits all the elements in order, in slabs that are as large as the layout allows.
     pub fn slabs<'a>(&'a self, mut visit: impl FnMut(&'a Arc<Variable>, Slab)) {
+        self.all_slabs(|variable, slab| {
+            visit(variable, slab);
+            true
+        });
+    }
+
+    /// Whether `test` holds for every slab. It stops at the first for which it does not.
+    pub fn all_slabs<'a>(&'a self, mut test: impl FnMut(&'a Arc<Variable>, Slab) -> bool) -> bool {
         match self {
-            Self::Empty => {}
+            Self::Empty => true,
             Self::Span { variable, start, len } => {
-                visit(variable, Slab::from_range(*start..start + len));
+                test(variable, Slab::from_range(*start..start + len))
             }
-            _ => self.walk(Slab::from_range(0..self.len()), &mut visit),
+            _ => self.walk(Slab::from_range(0..self.len()), &mut test),
         }
+    }
+
+    /// The variables that it was made from, though a slice may have left some out. Finding them
+    /// takes no longer for a view with billions of slabs.
+    pub fn sources(&self) -> Vec<&Arc<Variable>> {
+        let (mut sources, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![self]);
+        while let Some(layout) = pending.pop() {
+            match layout {
+                Self::Span { variable, .. } if seen.insert(Arc::as_ptr(variable).addr()) => {
+                    sources.push(variable);
+                }
+                Self::Strided(strided) => pending.push(&strided.source),
+                Self::Joined(joined) if seen.insert(Arc::as_ptr(joined).addr()) => {
+                    pending.extend(&joined.parts);
+                }
+                _ => {}
+            }
+        }
+        sources
     }
 
     /// The variables that it names.
@@ -206,13 +235,14 @@ impl Layout {
         if let Self::Span { variable, start, len } = self {
             return Some((variable, Slab::from_range(*start..start + len)));
         }
-        let (mut first, mut is_mixed, mut list) = (None, false, SlabList::default());
-        self.slabs(|variable, slab| {
-            is_mixed |= *first.get_or_insert(variable) != variable;
+        let (mut first, mut list) = (None, SlabList::default());
+        // The last two entries of the list may yet become one, but not three.
+        let may_be_one = self.all_slabs(|variable, slab| {
             list.push([slab]);
+            *first.get_or_insert(variable) == variable && list.len() <= 2
         });
         match list.finish()[..] {
-            [[slab]] if !is_mixed => Some((first?, Slab::new(slab.start, &slab.dimensions))),
+            [[slab]] if may_be_one => Some((first?, Slab::new(slab.start, &slab.dimensions))),
             _ => None,
         }
     }
@@ -222,7 +252,7 @@ impl Layout {
     /// A slab of a view is often a slab of what it views, but not where it runs over the end of a
     /// row or of a part. So as much of the outermost dimension as stays a slab goes down at once,
     /// and if not even one position of it does, the next dimension is cut up in the same way.
-    fn walk<'a>(&'a self, slab: Slab, visit: Visit<'_, 'a>) {
+    fn walk<'a>(&'a self, slab: Slab, visit: Visit<'_, 'a>) -> bool {
         match (self, slab.range()) {
             (Self::Span { variable, start, .. }, _) => {
                 return visit(variable, slab.at(start + slab.start));
@@ -238,16 +268,15 @@ impl Layout {
             let below = match self {
                 Self::Strided(strided) => strided.descend(first, rest),
                 Self::Joined(joined) => joined.descend(first, rest),
-                Self::Empty | Self::Span { .. } => return,
+                Self::Empty | Self::Span { .. } => return true,
             };
-            if let Some((source, slab)) = below {
-                source.walk(slab, visit);
-                done += slab.len() / first.len();
-            } else {
-                self.walk(first, visit);
-                done += 1;
+            let (layout, slab) = below.unwrap_or((self, first));
+            if !layout.walk(slab, visit) {
+                return false;
             }
+            done += slab.len() / first.len();
         }
+        true
     }
 
     /// The variable of the element at `index`, and its index there.
@@ -277,7 +306,7 @@ impl Strided {
     }
 
     /// Visits consecutive positions: the rest of a row, then whole rows, then whole planes.
-    fn walk_range<'a>(&'a self, mut range: Range<usize>, visit: Visit<'_, 'a>) {
+    fn walk_range<'a>(&'a self, mut range: Range<usize>, visit: Visit<'_, 'a>) -> bool {
         let mut innermost = [Dimension::SINGLE, Dimension::SINGLE, self.row];
         for (kept, outer) in innermost[..2].iter_mut().rev().zip(self.outer.iter().rev()) {
             *kept = *outer;
@@ -296,9 +325,12 @@ impl Strided {
             let len = &mut dimensions[level].len;
             *len = (*len - range.start / unit % *len).min(range.len() / unit);
             let slab = Slab::new(self.locate(range.start).0, &dimensions[level..]);
-            self.source.walk(slab, visit);
+            if !self.source.walk(slab, visit) {
+                return false;
+            }
             range.start += slab.len();
         }
+        true
     }
 
     /// The source's slab for `first` and as many of its `repeats` as stay one slab.

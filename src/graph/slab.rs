@@ -149,6 +149,10 @@ impl<const N: usize> SlabList<N> {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn finish(mut self) -> Vec<[Slab; N]> {
         self.close_plane();
         self.0

@@ -266,6 +266,14 @@ impl Tensor {
 
     /// As [`parts`](Self::parts), but compact, and refused if an element has no tile yet.
     pub(crate) fn shares(&self) -> Result<Arc<[Share]>> {
+        let distinct = || self.layout.sources().iter().map(|variable| variable.len()).sum();
+        if self.len() > limits::STEP_ELEMENTS && self.len() > distinct() {
+            refuse!(
+                "{} elements are past the limit: vertices may be placed on {} if some repeat; use a smaller view",
+                self.len(),
+                limits::STEP_ELEMENTS
+            );
+        }
         let shares = self.mapped_shares();
         if shares.iter().map(|share| share.elements.len()).sum::<usize>() < self.len() {
             self.check_mapped()?;
@@ -286,10 +294,11 @@ impl Tensor {
     /// Refuses a tensor with elements of a variable that is not mapped in full.
     fn check_mapped(&self) -> Result<()> {
         let mut result = Ok(());
-        self.layout.slabs(|variable, _| {
-            if result.is_ok() && variable.kind != Kind::Host {
+        self.layout.all_slabs(|variable, _| {
+            if variable.kind != Kind::Host {
                 result = variable.check_mapped();
             }
+            result.is_ok()
         });
         result
     }
@@ -313,11 +322,8 @@ impl Tensor {
         if let (Some((a, first)), Some((b, second))) = (self.layout.span(), other.layout.span()) {
             return a == b && first.start < second.end && second.start < first.end;
         }
-        let (own, mut overlaps) = (ElementSet::of(&self.layout), false);
-        other.layout.slabs(|variable, slab| {
-            overlaps = overlaps || own.find(variable.id, slab, |_| true).is_some();
-        });
-        overlaps
+        let own = ElementSet::of(&self.layout);
+        !other.layout.all_slabs(|variable, slab| own.find(variable.id, slab, |_| true).is_none())
     }
 
     fn axis_len(&self, axis: usize) -> Result<usize> {

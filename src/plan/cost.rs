@@ -1,7 +1,6 @@
 //! What an action would cost the chip in exchange and time. Cycles are estimates.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use tilesim_codelets::vertex::WORKERS;
 
@@ -42,7 +41,7 @@ impl Cost {
         for launch in launches {
             for vertex in launch.group.vertices.iter() {
                 tally.vertex(vertex, instructions(&launch.group, vertex));
-                for field in vertex.fields().filter(|&field| launch.is_copy(field)) {
+                for field in vertex.fields().filter(|&field| launch.needs_exchange(field)) {
                     tally.copy(vertex.tile, &launch.group, field);
                 }
             }
@@ -97,8 +96,6 @@ struct Tally {
     tiles: BTreeMap<u32, Entry>,
     /// By variable, region and tile.
     demands: foldhash::HashMap<(usize, usize, u32), Demand>,
-    /// The ranges of inputs that a tile has a copy of, which its vertices share.
-    fetched: foldhash::HashSet<(u32, usize, Range<usize>)>,
 }
 
 impl Tally {
@@ -119,11 +116,6 @@ impl Tally {
     /// A field that the vertex on `tile` gets a copy of.
     fn copy(&mut self, tile: u32, group: &Group, field: usize) {
         let (role, layout) = (group.kind(field).role, group.layout(field));
-        if let (Role::Input, Some((variable, elements))) = (role, group.range(field))
-            && !self.fetched.insert((tile, variable.id, elements))
-        {
-            return;
-        }
         if role != Role::Output {
             self.fetch(tile, &layout);
         }

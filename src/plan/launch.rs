@@ -23,6 +23,8 @@ pub enum Site {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Location {
     is_copy: bool,
+    /// Whether an earlier field on the tile has a copy of the same input, which serves for both.
+    is_shared: bool,
     /// Bytes from the start of the share, or of the tile's copies.
     offset: u32,
 }
@@ -77,12 +79,17 @@ pub struct Launch {
 impl Launch {
     /// The variable of a field that is used in place, and the field's offset in the tile's share.
     pub fn in_place(&self, field: usize) -> Option<(&Arc<Variable>, usize)> {
-        let Location { is_copy: false, offset } = self.locations[field] else { return None };
+        let Location { is_copy: false, offset, .. } = self.locations[field] else { return None };
         Some((self.group.first_variable(field)?, offset as usize))
     }
 
     pub fn is_copy(&self, field: usize) -> bool {
         self.locations[field].is_copy
+    }
+
+    /// Whether a field is a copy that no earlier field has brought to the tile.
+    pub fn needs_exchange(&self, field: usize) -> bool {
+        self.is_copy(field) && !self.locations[field].is_shared
     }
 
     /// A vertex's fields in slot order.
@@ -130,9 +137,9 @@ struct Copies {
 /// Places the fields of one compute set.
 pub(super) struct Lowering {
     tiles: foldhash::HashMap<u32, Copies>,
-    /// The offsets of the copies of inputs, which a tile's vertices share: by tile, variable,
-    /// elements and alignment.
-    fetched: foldhash::HashMap<(u32, usize, Range<usize>, usize), usize>,
+    /// The offsets of the copies of inputs, which a tile's vertices share: by tile, variable and
+    /// elements.
+    fetched: foldhash::HashMap<(u32, usize, Range<usize>), usize>,
     copies_align: usize,
 }
 
@@ -152,10 +159,13 @@ impl Lowering {
         let mut locations = Vec::with_capacity(group.fields.len());
         for vertex in group.vertices.iter() {
             for field in vertex.fields() {
-                let in_place = offset_in_place(group, field, vertex.tile);
-                let offset = in_place.unwrap_or_else(|| self.copy(group, field, vertex.tile));
                 // Past 32 bits the tile is far too full, and the graph will be refused.
-                locations.push(Location { is_copy: in_place.is_none(), offset: offset as u32 });
+                locations.push(match offset_in_place(group, field, vertex.tile) {
+                    Some(offset) => {
+                        Location { is_copy: false, is_shared: false, offset: offset as u32 }
+                    }
+                    None => self.copy(group, field, vertex.tile),
+                });
             }
         }
         let uses = group.uses();
@@ -174,21 +184,24 @@ impl Lowering {
         launch
     }
 
-    /// Makes room for a copy of a field, and gives its offset among the tile's copies.
-    fn copy(&mut self, group: &Group, field: usize, tile: u32) -> usize {
+    /// Makes room for a copy of a field.
+    fn copy(&mut self, group: &Group, field: usize, tile: u32) -> Location {
         let (kind, bytes) = (group.kind(field), group.bytes(field));
-        let align = kind.align.max(WIDEST_ACCESS);
+        // A shared copy must suit every field of the set.
+        let shared = group.range(field).filter(|_| !kind.is_written());
+        let align =
+            if shared.is_some() { self.copies_align } else { kind.align.max(WIDEST_ACCESS) };
         let copies = self.tiles.entry(tile).or_default();
         let offset = copies.end.next_multiple_of(align);
-        if let Some((variable, elements)) = group.range(field).filter(|_| !kind.is_written()) {
-            let first = *self.fetched.entry((tile, variable.id, elements, align)).or_insert(offset);
+        if let Some((variable, elements)) = shared {
+            let first = *self.fetched.entry((tile, variable.id, elements)).or_insert(offset);
             if first != offset {
-                return first;
+                return Location { is_copy: true, is_shared: true, offset: first as u32 };
             }
         }
         copies.bytes += bytes as u64;
         copies.end = offset + bytes;
-        offset
+        Location { is_copy: true, is_shared: false, offset: offset as u32 }
     }
 
     pub fn copies(self) -> Vec<(u32, u64)> {

@@ -46,10 +46,9 @@ pub fn check_written_once(to: &Layout) -> Result<()> {
         return Ok(());
     }
     let (mut written, mut repeated) = (ElementSet::default(), None);
-    to.slabs(|variable, slab| {
-        if repeated.is_none() {
-            repeated = written.insert(variable.id, slab).map(|index| variable.element(index));
-        }
+    to.all_slabs(|variable, slab| {
+        repeated = written.insert(variable.id, slab).map(|index| variable.element(index));
+        repeated.is_none()
     });
     let Some(element) = repeated else { return Ok(()) };
     let message = format!("a copy writes `{element}` twice");
@@ -74,14 +73,11 @@ fn foreign_reads<'a>(
     written: &ElementSet,
 ) -> Vec<(User<'a>, Element<'a>)> {
     let outputs = fields_of(group, vertex).filter(User::writes);
+    let first_output = outputs.clone().next();
     let (mut own, mut reads) = (None, Vec::new());
     for reader in fields_of(group, vertex).filter(|user| !user.writes()) {
         // An op that works in place reads just what it writes.
-        if outputs
-            .clone()
-            .next()
-            .is_some_and(|output| group.is_same_slab(output.field, reader.field))
-        {
+        if first_output.is_some_and(|output| group.is_same_slab(output.field, reader.field)) {
             continue;
         }
         let mut found = None;

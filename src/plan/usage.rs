@@ -17,12 +17,14 @@ use crate::target::Target;
 pub struct Resident {
     first_tile: u32,
     bytes: Vec<u64>,
+    /// The greatest of them.
+    fullest: u64,
 }
 
 impl Resident {
     pub fn new(graph: &Description) -> Self {
         let mut resident =
-            Self { first_tile: graph.tiles.start, bytes: vec![0; graph.tiles.len()] };
+            Self { first_tile: graph.tiles.start, bytes: vec![0; graph.tiles.len()], fullest: 0 };
         graph.variables.iter().for_each(|variable| resident.add(variable));
         resident
     }
@@ -40,6 +42,7 @@ impl Resident {
         if variable.kind != Kind::Scratch {
             for (tile, bytes) in variable.bytes_by_tile() {
                 self.bytes[(tile - self.first_tile) as usize] += bytes;
+                self.fullest = self.fullest.max(self.on(tile));
             }
         }
     }
@@ -52,7 +55,7 @@ impl Resident {
     pub fn free(&self, target: Target, step: Option<&Step>) -> u64 {
         let scratch = step.into_iter().flat_map(scratch_memory);
         let with_scratch = scratch.map(|(tile, bytes)| self.on(tile) + bytes);
-        let fullest = self.bytes.iter().copied().chain(with_scratch).max().unwrap_or(0);
+        let fullest = with_scratch.fold(self.fullest, u64::max);
         target.tile_bytes().saturating_sub(fullest)
     }
 

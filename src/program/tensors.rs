@@ -169,12 +169,8 @@ fn check_room(view: &Tensor, bytes: u64, graph: &Graph) -> Result<()> {
     if bytes <= target.tile_bytes() || view.layout.whole_variable().is_some() {
         return Ok(());
     }
-    let (mut variables, mut tiles) = (HashSet::new(), HashSet::new());
-    view.layout.slabs(|variable, _| {
-        if variables.insert(variable.id) {
-            tiles.extend(variable.bytes_by_tile().map(|(tile, _)| tile));
-        }
-    });
+    let shares = view.layout.sources().into_iter().flat_map(|variable| variable.bytes_by_tile());
+    let tiles: HashSet<_> = shares.map(|(tile, _)| tile).collect();
     if bytes > tiles.len() as u64 * target.tile_bytes() {
         let message = format!(
             "a tensor of {bytes} bytes is mapped like a view that lies on at most {} tiles, of {} bytes each",

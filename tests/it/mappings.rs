@@ -176,3 +176,34 @@ proptest! {
         prop_assert_eq!(values(&mut engine, &out), expected);
     }
 }
+
+#[test]
+fn fields_of_any_alignment_share_the_copy_of_an_input() -> Result<()> {
+    let mut graph = graph(2);
+    let x = graph.mapped_tensor("x", DType::U32, &[100], &Mapping::Tile(1))?;
+    let out = graph.mapped_tensor("out", DType::U32, &[2], &Mapping::Tile(0))?;
+    let mut set = ComputeSet::new();
+    for (index, align) in [4, 64].into_iter().enumerate() {
+        let out = out.slice(index..index + 1)?;
+        set.add(0, |vertex| {
+            let x = vertex.input("x", &x);
+            vertex.align(x, align);
+            Total { x, out: vertex.output("out", &out) }
+        });
+    }
+    graph.execute(set)?;
+    assert_eq!(graph.peak_memory(), [408, 400]);
+    Ok(())
+}
+
+#[test]
+fn a_view_with_billions_of_pieces_is_refused_without_a_walk() -> Result<()> {
+    let mut graph = graph(2);
+    let pair = Tensor::concat(&["a", "b"].map(|name| counting(&mut graph, name, &[1])), 0)?;
+    let (within, past) = (pair.broadcast(&[1 << 31, 2])?, pair.broadcast(&[1 << 38, 2])?);
+    assert_eq!(graph.copy(&within, &within).unwrap_err().code(), Some(Code::Overlap));
+    assert_eq!(graph.execute(totals(&within, &pair)).unwrap_err().code(), Some(Code::TileMemory));
+    let refusal = graph.execute(totals(&pair, &past)).unwrap_err().to_string();
+    assert!(refusal.starts_with("on: ") && refusal.contains("past the limit"), "{refusal}");
+    Ok(())
+}

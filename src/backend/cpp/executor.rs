@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tilesim_codelets::num::FloatMode;
-use tilesim_codelets::rng::Generator;
-use tilesim_codelets::vertex::WORKERS;
 
 use super::arena::{Arena, PAGE, SharedArena};
 use super::checking::Checking;
@@ -15,7 +13,7 @@ use super::pool::{Pool, Settings};
 use super::prepared::{Layout, Located, Prepared, PreparedSet, Schedule};
 use super::printing::print;
 use super::process::Replies;
-use super::variables::VariableAddresses;
+use super::variables::{TILE_GENERATORS, VariableAddresses};
 use super::warnings::warn;
 use super::wording::Decoder;
 use crate::backend::executor::{Context, Executor, stretches};
@@ -28,7 +26,6 @@ use crate::plan::{Launch, LaunchId, Plan};
 use crate::state::State;
 use crate::tensor::Storage;
 
-const TILE_GENERATORS: usize = size_of::<[Generator; WORKERS]>();
 /// Exchanges are kept until they take this much, or half as much as the variables if that is more.
 const MIN_EXCHANGE_BYTES: usize = 16 << 20;
 /// In a checked run, sets have their copies at different addresses until they take this much, so
@@ -146,12 +143,7 @@ impl Cpp {
 
         // The variables come before the staging area, so that one slice has them all.
         let shared = SharedArena::new()?;
-        let variables = VariableAddresses::new(
-            graph,
-            launches(),
-            graph.tiles.len() * TILE_GENERATORS,
-            &shared,
-        )?;
+        let variables = VariableAddresses::new(graph, launches(), &shared)?;
         let mut arena = shared.lock();
         let staging = schedules.iter().map(|schedule| schedule.staging).max().unwrap_or(0);
         let layout =

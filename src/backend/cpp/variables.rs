@@ -9,13 +9,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use tilesim_codelets::rng::Generator;
+use tilesim_codelets::vertex::WORKERS;
+
 use super::arena::{Arena, PAGE, SharedArena};
 use crate::diag::Result;
-use crate::graph::{Description, Slab, TileMap, Use};
+use crate::graph::{Description, Selection, Slab, TileMap, Use};
 use crate::plan::{Launch, WIDEST_ACCESS};
 use crate::state::{Item, Replica, State, Version, ZEROS};
 use crate::tensor::Storage;
 
+pub const TILE_GENERATORS: usize = size_of::<[Generator; WORKERS]>();
 /// Unused addresses around a variable, where a stray index does no harm. All the gaps together are
 /// bounded, since addresses must fit 32 bits for as long as the tensors can.
 const MAX_GAP: usize = 16 * PAGE;
@@ -37,9 +41,11 @@ struct Image {
     arena: SharedArena,
     placement: Placement,
     element_size: usize,
+    /// The only bytes that it keeps, if runners can reach no others.
+    only: Option<Vec<Range<usize>>>,
 }
 
-struct Resident {
+struct Entry {
     item: Item,
     image: Arc<Image>,
     /// That of the image's bytes. None if they are the host's buffer itself.
@@ -47,8 +53,8 @@ struct Resident {
 }
 
 pub struct VariableAddresses {
-    variables: BTreeMap<usize, Resident>,
-    generators: Resident,
+    variables: BTreeMap<usize, Entry>,
+    generators: Entry,
 }
 
 /// What the fields that are used in place ask of a variable.
@@ -74,23 +80,36 @@ fn needs<'a>(launches: impl Iterator<Item = &'a Launch>) -> BTreeMap<usize, Need
     all
 }
 
+/// The bytes of the generators of the tiles that these launches use.
+fn generator_bytes<'a>(
+    graph: &Description,
+    launches: impl Iterator<Item = &'a Launch>,
+) -> Vec<Range<usize>> {
+    let mut is_used = vec![false; graph.tiles.len()];
+    for vertex in launches.flat_map(|launch| launch.group.vertices.iter()) {
+        is_used[(vertex.tile - graph.tiles.start) as usize] = true;
+    }
+    let tiles = (0..is_used.len()).filter(|&tile| is_used[tile]);
+    let bytes: Selection =
+        tiles.map(|tile| tile * TILE_GENERATORS..(tile + 1) * TILE_GENERATORS).collect();
+    bytes.ranges().collect()
+}
+
 impl VariableAddresses {
     /// `launches` are all of the program's that have C++ vertices.
     pub fn new<'a>(
         graph: &Description,
-        launches: impl Iterator<Item = &'a Launch>,
-        generator_bytes: usize,
+        launches: impl Iterator<Item = &'a Launch> + Clone,
         shared: &SharedArena,
     ) -> Result<Self> {
-        let (needs, arena) = (needs(launches), &mut *shared.lock());
+        let (needs, arena) = (needs(launches.clone()), &mut *shared.lock());
         let gap = (ALL_GAPS / 2 / needs.len().max(1)).clamp(MIN_GAP, MAX_GAP);
-        let resident = |item, placement, element_size, version| Resident {
-            item,
-            image: Arc::new(Image { arena: shared.clone(), placement, element_size }),
-            version,
+        let image = |placement, element_size, only| {
+            Arc::new(Image { arena: shared.clone(), placement, element_size, only })
         };
-        let generators = Placement::Flat(arena.allocate(generator_bytes, 64, 4096)?);
-        let generators = resident(Item::Generators, generators, 1, Some(ZEROS));
+        let address = arena.allocate(graph.tiles.len() * TILE_GENERATORS, 64, 4096)?;
+        let generators = image(Placement::Flat(address), 1, Some(generator_bytes(graph, launches)));
+        let generators = Entry { item: Item::Generators, image: generators, version: Some(ZEROS) };
 
         let mut variables = BTreeMap::new();
         for (id, Needs { align, by_tile }) in needs {
@@ -109,10 +128,8 @@ impl VariableAddresses {
                 Placement::Flat(arena.allocate(variable.bytes(), align, gap)?)
             };
             let version = (!moves_buffer).then_some(ZEROS);
-            variables.insert(
-                id,
-                resident(Item::Variable(id), placement, variable.dtype.size(), version),
-            );
+            let image = image(placement, variable.dtype.size(), None);
+            variables.insert(id, Entry { item: Item::Variable(id), image, version });
         }
         Ok(Self { variables, generators })
     }
@@ -135,13 +152,13 @@ impl VariableAddresses {
 
     /// Where a variable's image is, if it has one apart from the host's buffer.
     pub fn image(&self, variable: usize) -> Option<&Placement> {
-        let resident = self.variables.get(&variable)?;
-        resident.version.map(|_| &resident.image.placement)
+        let entry = self.variables.get(&variable)?;
+        entry.version.map(|_| &entry.image.placement)
     }
 
     /// Whether a variable's image has bytes that the host lacks.
     pub fn is_newer(&self, variable: usize, state: &State) -> bool {
-        self.variables.get(&variable).is_some_and(|Resident { item, version, .. }| {
+        self.variables.get(&variable).is_some_and(|Entry { item, version, .. }| {
             *version == Some(state.version(*item)) && !state.is_on_host(*item)
         })
     }
@@ -149,19 +166,25 @@ impl VariableAddresses {
     /// Readies a variable's image, if it has one, for a copy.
     pub fn acquire(&mut self, variable: usize, state: &mut State, is_written: bool) -> Result<()> {
         match self.variables.get_mut(&variable) {
-            Some(resident) if resident.version.is_some() => resident.acquire(state, is_written),
+            Some(entry) if entry.version.is_some() => entry.acquire(state, is_written),
             _ => Ok(()),
         }
     }
 
     /// Readies everything for vertices. A codelet may have kept a pointer into any variable.
     pub fn acquire_all(&mut self, state: &mut State) -> Result<()> {
-        let mut all = self.variables.values_mut().chain([&mut self.generators]);
-        all.try_for_each(|resident| resident.acquire(state, true))
+        // Any other is still as the last call left it: up to date here, and nowhere else.
+        for variable in state.take_touched() {
+            if let Some(entry) = self.variables.get_mut(&variable) {
+                entry.acquire(state, true)?;
+            }
+        }
+        state.take_touched();
+        self.generators.acquire(state, true)
     }
 }
 
-impl Resident {
+impl Entry {
     fn acquire(&mut self, state: &mut State, is_written: bool) -> Result<()> {
         let Some(own) = &mut self.version else { return self.move_buffer(state) };
         let version = state.version(self.item);
@@ -205,7 +228,10 @@ impl Image {
     fn pieces(&self, bytes: Range<usize>, mut visit: impl FnMut(Range<usize>, u64)) {
         let size = self.element_size;
         let Placement::ByTile(map, _) = &self.placement else {
-            return visit(bytes.clone(), self.address(0, bytes.start / size));
+            let kept = self.only.as_deref().unwrap_or(std::slice::from_ref(&bytes));
+            return kept
+                .iter()
+                .for_each(|run| visit(run.clone(), self.address(0, run.start / size)));
         };
         let mut start = bytes.start;
         for piece in map.pieces(Slab::from_range(bytes.start / size..bytes.end / size)) {
