@@ -37,3 +37,21 @@ struct Spin : Vertex {
     }
   }
 };
+
+static unsigned *kept;
+
+struct Keep : Vertex {
+  InOut<Vector<unsigned>> x;
+  void compute() { kept = &x[0]; }
+};
+
+// Sums its input, and then changes the first element of the tile's block behind the graph's back.
+struct SumAndClobber : Vertex {
+  Input<Vector<unsigned>> x;
+  Output<Vector<unsigned>> sum;
+  void compute() {
+    sum[0] = 0;
+    for (unsigned value : x) sum[0] += value;
+    *kept = 1000;
+  }
+};

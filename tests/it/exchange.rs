@@ -112,6 +112,36 @@ fn a_called_set_keeps_its_vertices_and_equal_vertices_keep_their_own_state() -> 
 }
 
 #[test]
+fn a_copy_holds_what_its_tensor_did_before_any_vertex_ran() -> Result<()> {
+    let Some(codelets) = codelets() else { return Ok(()) };
+    for options in [
+        Options::default().threads(1),
+        Options::default().threads(2),
+        Options::default().check(true),
+    ] {
+        let mut graph = graph(2);
+        let x =
+            graph.tensor_from("x", &indices(&[2, 4]), &Mapping::Blocks(Blocks::new(&[1, 2])))?;
+        let sums =
+            graph.tensor_from("sums", &indices(&[2]), &Mapping::Blocks(Blocks::new(&[2])))?;
+        let (mut keep, mut sum) = (ComputeSet::new(), ComputeSet::new());
+        codelets.vertex("Keep")?.connect("x", &x)?.add_on(&mut keep, &x)?;
+        codelets
+            .vertex("SumAndClobber")?
+            .connect("x", &x)?
+            .connect("sum", &sums)?
+            .add_on(&mut sum, &sums)?;
+        graph.execute(keep)?;
+        graph.execute(sum)?;
+        let mut engine = Engine::with_options(graph, options)?;
+        engine.run()?;
+        assert_eq!(values(&mut engine, &sums), [28, 28]);
+        assert_eq!(values(&mut engine, &x), [1000, 1, 1000, 3, 4, 5, 6, 7]);
+    }
+    Ok(())
+}
+
+#[test]
 fn addresses_fit_32_bits_however_many_the_tensors() -> Result<()> {
     let Some(codelets) = codelets() else { return Ok(()) };
     for count in [1000, 5000] {

@@ -49,6 +49,25 @@ fn map(file: &File, offset: usize, len: usize) -> Result<MmapMut> {
     unsafe { MmapOptions::new().offset(offset as u64).len(len).map_mut(file) }.map_err(shortage)
 }
 
+/// Room in the arena for what is written afresh for each run. It grows when it must.
+pub struct Scratch {
+    address: u64,
+    size: usize,
+}
+
+impl Scratch {
+    pub const EMPTY: Self = Self { address: ARENA_BASE, size: 0 };
+
+    /// The address of at least `size` bytes.
+    pub fn reserve(&mut self, size: usize, arena: &mut Arena) -> Result<u64> {
+        if size > self.size {
+            let size = size.max(2 * self.size);
+            *self = Self { address: arena.allocate(size, 64, 0)?, size };
+        }
+        Ok(self.address)
+    }
+}
+
 impl Arena {
     fn new() -> Result<Self> {
         let file = memory_file().map_err(shortage)?;

@@ -2,7 +2,7 @@
 
 use tilesim_codelets::vertex::WORKERS;
 
-use super::arena::Arena;
+use super::arena::{Arena, Scratch};
 use super::kept::KeptPointers;
 use super::prepared::Prepared;
 use super::process::Message;
@@ -16,8 +16,8 @@ use crate::state::State;
 
 pub struct Checking {
     pub kept: KeptPointers,
-    /// The address and size of the arena's room for the vertices' spans and contents.
-    scratch: (u64, usize),
+    /// For the vertices' spans and contents.
+    scratch: Scratch,
     tile_bytes: u64,
     first_tile: u32,
     /// For each tile, the most that it holds besides its stacks.
@@ -30,7 +30,7 @@ impl Checking {
     pub fn new(graph: &Description, plan: &Plan) -> Self {
         Self {
             kept: KeptPointers::default(),
-            scratch: (0, 0),
+            scratch: Scratch::EMPTY,
             tile_bytes: graph.target.tile_bytes(),
             first_tile: graph.tiles.start,
             data: plan.peak_memory(graph),
@@ -46,11 +46,7 @@ impl Checking {
         arena: &mut Arena,
     ) -> Result<()> {
         let size: usize = vertices.iter().map(|vertex| vertex.tracking.scratch_size()).sum();
-        if size > self.scratch.1 {
-            let size = size.max(2 * self.scratch.1);
-            self.scratch = (arena.allocate(size, 64, 0)?, size);
-        }
-        let mut free = self.scratch.0;
+        let mut free = self.scratch.reserve(size, arena)?;
         for Prepared { tracking, .. } in vertices {
             tracking.track(free, shadow, arena);
             free += tracking.scratch_size() as u64;

@@ -7,6 +7,7 @@
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use super::relay::Relays;
 use super::variables::{Placement, VariableAddresses};
 use crate::cpp::runner::protocol::ARENA_BASE;
 use crate::diag::Result;
@@ -39,6 +40,8 @@ pub struct Exchange {
     chunks: Vec<Chunk>,
     /// The variables that are on the host.
     pub uses: Vec<Use>,
+    /// What is left for the runners to do.
+    pub relays: Relays,
 }
 
 /// Builds an [`Exchange`] from views, each of which lies after the one before in the buffer.
@@ -46,8 +49,23 @@ pub struct ExchangeBuilder<'a> {
     variables: &'a VariableAddresses,
     exchange: Exchange,
     uses: Uses,
-    /// For each share that the slab at hand touches: its pieces, spread and packed.
-    by_share: IndexMap<usize, SlabList<2>, foldhash::fast::RandomState>,
+    /// For each tile that the slab at hand touches: its pieces, spread and packed.
+    by_tile: IndexMap<u32, SlabList<2>, foldhash::fast::RandomState>,
+}
+
+/// Where a relayed slab goes.
+pub struct Relayed<'a> {
+    pub tile: u32,
+    /// The address of the exchange's buffer.
+    pub buffer: u64,
+    /// The next byte of the buffer for the copy, and for pieces from other tiles.
+    pub offset: &'a mut usize,
+    pub inbox: &'a mut usize,
+}
+
+/// An address as an index in the arena, taken as elements of `size` bytes.
+fn elements_before(address: u64, size: usize) -> usize {
+    (address - ARENA_BASE) as usize / size
 }
 
 impl<'a> ExchangeBuilder<'a> {
@@ -56,49 +74,100 @@ impl<'a> ExchangeBuilder<'a> {
             variables,
             exchange: Exchange::default(),
             uses: Uses::default(),
-            by_share: IndexMap::default(),
+            by_tile: IndexMap::default(),
         }
     }
 
     /// Adds a slab that goes to the buffer's bytes from `offset` on, and moves `offset` past it.
     pub fn add(&mut self, variable: &Variable, slab: Slab, offset: &mut usize, is_written: bool) {
-        let Exchange { moves, written, chunks, .. } = &mut self.exchange;
-        if chunks.last().is_none_or(|chunk| *offset >= chunk.first_byte + CHUNK_BYTES) {
-            chunks.push(Chunk { first_move: moves.len(), first_byte: *offset });
+        self.begin_part(*offset);
+        for (next, _) in self.cut(variable, slab, offset, is_written) {
+            self.push(next, is_written);
         }
-        let (element_size, first_move) = (variable.dtype.size(), moves.len());
-        let in_arena = |address: u64| (address - ARENA_BASE) as usize / element_size;
+    }
+
+    /// As [`add`](Self::add), for a copy that the runner of `tile` puts together. Only the pieces
+    /// from other tiles are gathered, next to each other from `inbox` on, which moves past them.
+    pub fn add_relayed(
+        &mut self,
+        variable: &Variable,
+        slab: Slab,
+        target: Relayed<'_>,
+        is_written: bool,
+    ) {
+        let Relayed { tile, buffer, offset, inbox } = target;
+        let size = variable.dtype.size();
+        let in_arena = |slab: Slab| slab.at(elements_before(buffer, size) + slab.start);
+        *inbox = inbox.next_multiple_of(size);
+        self.begin_part(*inbox);
+        for (piece, home) in self.cut(variable, slab, offset, is_written) {
+            let (mut source, copy) = (piece.spread, in_arena(piece.packed));
+            if home != Some(tile) {
+                let packed = piece.spread.packed(*inbox / size);
+                *inbox += packed.len() * size;
+                source = in_arena(packed);
+                self.push(Move { packed, ..piece }, is_written);
+            }
+            self.exchange.relays.add(tile, source, copy, size, is_written);
+        }
+    }
+
+    /// Lets a new chunk start at this byte of the buffer, which no earlier move reaches.
+    fn begin_part(&mut self, offset: usize) {
+        let Exchange { moves, chunks, .. } = &mut self.exchange;
+        if chunks.last().is_none_or(|chunk| offset >= chunk.first_byte + CHUNK_BYTES) {
+            chunks.push(Chunk { first_move: moves.len(), first_byte: offset });
+        }
+    }
+
+    fn push(&mut self, next: Move, is_written: bool) {
+        let Exchange { moves, written, .. } = &mut self.exchange;
+        written.extend(is_written.then_some(moves.len()));
+        moves.push(next);
+    }
+
+    /// The moves that pack a slab from `offset` on. One that stays in a share comes with its tile.
+    fn cut(
+        &mut self,
+        variable: &Variable,
+        slab: Slab,
+        offset: &mut usize,
+        is_written: bool,
+    ) -> Vec<(Move, Option<u32>)> {
+        let element_size = variable.dtype.size();
         let packed = slab.packed(*offset / element_size);
         *offset += slab.len() * element_size;
-        match self.variables.image(variable.id) {
+        let (map, shares) = match self.variables.image(variable.id) {
             None => {
                 self.uses.add(variable, is_written);
-                moves.push(Move { host: Some(variable.id), element_size, spread: slab, packed });
+                return vec![(
+                    Move { host: Some(variable.id), element_size, spread: slab, packed },
+                    None,
+                )];
             }
             Some(Placement::Flat(address)) => {
-                let spread = slab.at(in_arena(*address) + slab.start);
-                moves.push(Move { host: None, element_size, spread, packed });
+                let spread = slab.at(elements_before(*address, element_size) + slab.start);
+                return vec![(Move { host: None, element_size, spread, packed }, None)];
             }
-            Some(Placement::ByTile(map, shares)) => {
-                let mut next = packed.start;
-                for piece in map.pieces(slab) {
-                    let (home, len) =
-                        (piece.home.expect("the graph is mapped"), piece.elements.len);
-                    let spread =
-                        Slab::new(in_arena(shares[home.share]) + home.offset, &[piece.elements]);
-                    let packed = Slab::new(next, &[Dimension { len, stride: 1 }]);
-                    self.by_share.entry(home.share).or_default().push([spread, packed]);
-                    next += len;
-                }
-                for [spread, packed] in self.by_share.drain(..).flat_map(|(_, list)| list.finish())
-                {
-                    moves.push(Move { host: None, element_size, spread, packed });
-                }
-            }
+            Some(Placement::ByTile(map, shares)) => (map, shares),
+        };
+        let mut next = packed.start;
+        for piece in map.pieces(slab) {
+            let (home, len) = (piece.home.expect("the graph is mapped"), piece.elements.len);
+            let start = elements_before(shares[home.share], element_size) + home.offset;
+            let spread = Slab::new(start, &[piece.elements]);
+            let packed = Slab::new(next, &[Dimension { len, stride: 1 }]);
+            self.by_tile.entry(home.tile).or_default().push([spread, packed]);
+            next += len;
         }
-        if is_written {
-            written.extend(first_move..moves.len());
+        let mut moves = Vec::new();
+        for (tile, list) in self.by_tile.drain(..) {
+            let each = |[spread, packed]: [Slab; 2]| {
+                (Move { host: None, element_size, spread, packed }, Some(tile))
+            };
+            moves.extend(list.finish().into_iter().map(each));
         }
+        moves
     }
 
     pub fn finish(mut self) -> Exchange {
@@ -110,7 +179,7 @@ impl<'a> ExchangeBuilder<'a> {
 impl Exchange {
     /// The memory that keeping it takes.
     pub fn size(&self) -> usize {
-        size_of_val(&self.moves[..]) + size_of_val(&self.written[..])
+        size_of_val(&self.moves[..]) + size_of_val(&self.written[..]) + self.relays.size()
     }
 
     pub fn is_worth_threads(&self) -> bool {

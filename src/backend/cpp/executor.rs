@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use bytemuck::Zeroable;
 use tilesim_codelets::num::FloatMode;
 
-use super::arena::{Arena, PAGE, SharedArena};
+use super::arena::{Arena, PAGE, Scratch, SharedArena};
 use super::checking::Checking;
 use super::exchange::{Exchange, ExchangeBuilder};
 use super::libraries::Libraries;
 use super::pool::{Pool, Settings};
-use super::prepared::{Layout, Located, Prepared, PreparedSet, Schedule};
+use super::prepared::{ArenaLayout, Located, Prepared, PreparedSet, RunnerOf, Schedule};
 use super::printing::print;
 use super::process::Replies;
+use super::relay::RelayTable;
 use super::variables::{TILE_GENERATORS, VariableAddresses};
 use super::warnings::warn;
 use super::wording::Decoder;
@@ -45,7 +47,7 @@ pub struct Cpp {
     libraries: Option<Libraries>,
     codelets: Vec<Codelets>,
     arena: SharedArena,
-    layout: Layout,
+    layout: ArenaLayout,
     /// The bytes of the staging area.
     staging: usize,
     /// By the id of their first launch.
@@ -53,6 +55,8 @@ pub struct Cpp {
     exchanges: HashMap<ExchangeKey, Arc<Exchange>>,
     /// The bytes that further exchanges may take. Past that, one is made again for each run.
     exchange_room: usize,
+    /// For the relays of the set that is running.
+    relays: Scratch,
     checking: Option<Checking>,
     /// Whether a step turns a floating-point trap on.
     sets_traps: bool,
@@ -131,25 +135,28 @@ impl Cpp {
             }
         }
         let check = settings.check;
-        let (mut schedules, mut tables) = (Vec::<Schedule>::new(), Interner::default());
-        let mut max_jobs = 0;
-        for (step, launches) in &stretches {
-            warn(step, instances(launches), &mut state.findings);
-            let taken = schedules.last().map_or(0, |schedule| schedule.staging);
-            let first_copy = if check && taken < SEPARATE_STAGING { taken } else { 0 };
-            schedules.push(Schedule::new(launches, first_copy, check, &mut tables));
-            max_jobs = launches.iter().flat_map(Located::all).count().max(max_jobs);
-        }
-
         // The variables come before the staging area, so that one slice has them all.
         let shared = SharedArena::new()?;
         let variables = VariableAddresses::new(graph, launches(), &shared)?;
         let mut arena = shared.lock();
+        let tiles = launches().flat_map(Located::all).map(|vertex| vertex.placed.tile);
+        let jobs =
+            stretches.iter().map(|(_, launches)| launches.iter().flat_map(Located::all).count());
+        let pool = Pool::new(settings, tiles, jobs.max().unwrap_or(0), &mut arena)?;
+
+        let (mut schedules, mut tables) = (Vec::<Schedule>::new(), Interner::default());
+        for (step, launches) in &stretches {
+            warn(step, instances(launches), &mut state.findings);
+            let taken = schedules.last().map_or(0, |schedule| schedule.staging);
+            let first_copy = if check && taken < SEPARATE_STAGING { taken } else { 0 };
+            // The checker needs each copy at an address of its own.
+            let runner_of: RunnerOf<'_> = &|tile| pool.runner_of(tile);
+            let relayed_by = (!check && variables.copies_by_tile(launches)).then_some(runner_of);
+            schedules.push(Schedule::new(launches, first_copy, relayed_by, check, &mut tables));
+        }
         let staging = schedules.iter().map(|schedule| schedule.staging).max().unwrap_or(0);
         let layout =
-            Layout { variables, staging: arena.allocate(staging, PAGE, 16 * PAGE)?, check };
-        let tiles = launches().flat_map(Located::all).map(|vertex| vertex.placed.tile);
-        let pool = Pool::new(settings, tiles, max_jobs, &mut arena)?;
+            ArenaLayout { variables, staging: arena.allocate(staging, PAGE, 16 * PAGE)?, check };
         let mut sets = HashMap::new();
         for ((_, launches), schedule) in stretches.iter().zip(schedules) {
             sets.insert(id(launches), schedule.prepare(launches, &layout, &mut arena)?);
@@ -167,6 +174,7 @@ impl Cpp {
             sets,
             exchanges: HashMap::new(),
             exchange_room: MIN_EXCHANGE_BYTES.max(variable_bytes / 2),
+            relays: Scratch::EMPTY,
             checking: check.then(|| Checking::new(graph, plan)),
             sets_traps: sets_traps(graph),
         }))
@@ -204,6 +212,7 @@ impl Cpp {
         &mut self,
         launches: &[Launch],
         checked: &[Prepared<'_>],
+        relays: &RelayTable<'_>,
         arena: &mut Arena,
         context: &Context<'_>,
     ) -> Result<Replies> {
@@ -221,7 +230,7 @@ impl Cpp {
         let job = |(id, (vertex, object)): (usize, (Located<'_>, u64))| {
             let (tile, class) = (vertex.placed.tile, vertex.instance().class());
             let tracking = checked.get(id).map(|vertex| &vertex.tracking);
-            Job {
+            relays.fill_in(Job {
                 id: id as u64,
                 tile: tile.into(),
                 library: library_of(vertex.instance(), &self.codelets) as u64,
@@ -233,7 +242,8 @@ impl Cpp {
                 spans: tracking.map_or(0, |tracking| tracking.table),
                 span_count: tracking.map_or(0, |tracking| tracking.spans.len() as u64),
                 chosen_workers: debugger.as_ref().map_or(0, |own| own.chosen_workers(vertex)),
-            }
+                ..Job::zeroed()
+            })
         };
         let jobs = self.sets[&id(launches)].vertices(launches).enumerate().map(job);
         self.pool.run(jobs, mode, libraries, arena, context.cancel)
@@ -244,12 +254,13 @@ impl Cpp {
         let exchange = self.exchange(ExchangeKey::Set(set), |this| {
             this.sets[&set].exchange(launches, &this.layout)
         });
+        let relays = exchange.relays.write(&mut self.relays, &mut self.arena.lock())?;
         self.layout.variables.acquire_all(context.state)?;
         let (memory, shared) = (&*context.state.memory(&exchange.uses)?, self.arena.clone());
         let arena = &mut *shared.lock();
 
-        // Every copy is made before any vertex runs, as on the chip. Outputs are gathered too, so
-        // that an element which is not written stays as it was.
+        // What comes from other tiles is read before any vertex runs, as on the chip. Outputs are
+        // gathered too, so that an element which is not written stays as it was.
         let (images, staging) = arena.split(self.layout.staging, self.staging);
         context.threads.run(exchange.is_worth_threads(), |threads| {
             exchange.gather(memory, images, staging, threads)
@@ -261,7 +272,8 @@ impl Cpp {
             vertices = self.sets[&set].expand(launches, layout, context.addresses, kept);
             checking.begin(&mut vertices, shadow, arena)?;
         }
-        let Replies { messages, stop } = self.run_jobs(launches, &vertices, arena, context)?;
+        let Replies { messages, stop } =
+            self.run_jobs(launches, &vertices, &relays, arena, context)?;
         if vertices.is_empty() && (stop.is_some() || !messages.is_empty()) {
             let kept = &Default::default();
             vertices = self.sets[&set].expand(launches, &self.layout, context.addresses, kept);

@@ -12,6 +12,7 @@ mod prepared;
 mod printing;
 mod process;
 mod records;
+mod relay;
 mod system;
 mod tracking;
 mod variables;

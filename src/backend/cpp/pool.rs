@@ -64,6 +64,11 @@ impl Pool {
         })
     }
 
+    /// The number of the runner that has a tile.
+    pub fn runner_of(&self, tile: u32) -> usize {
+        self.runner_of[&tile]
+    }
+
     /// Has the runners do their jobs. After one has stopped, all start afresh.
     pub fn run(
         &mut self,
@@ -75,7 +80,7 @@ impl Pool {
     ) -> Result<Replies> {
         let mut by_runner = BTreeMap::<_, Vec<_>>::new();
         for job in jobs {
-            by_runner.entry(self.runner_of[&(job.tile as u32)]).or_default().push(job);
+            by_runner.entry(self.runner_of(job.tile as u32)).or_default().push(job);
         }
         for &number in by_runner.keys() {
             if let Entry::Vacant(entry) = self.runners.entry(number) {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::arena::Arena;
-use super::exchange::{Exchange, ExchangeBuilder};
+use super::exchange::{Exchange, ExchangeBuilder, Relayed};
 use super::kept::KeptPointers;
 use super::tracking::{Owner, State, Tracking};
 use super::variables::VariableAddresses;
@@ -22,6 +22,9 @@ const COPY_GAP: usize = 64;
 const STATE_GAP: usize = 32;
 /// What the widest vector type needs.
 const MAX_OBJECT_ALIGN: usize = 64;
+
+/// Gives the number of a tile's runner.
+pub type RunnerOf<'a> = &'a dyn Fn(u32) -> usize;
 
 /// A C++ vertex of a plan.
 #[derive(Clone, Copy)]
@@ -55,7 +58,7 @@ pub struct Slot {
 }
 
 /// What all the sets of a program have in common.
-pub struct Layout {
+pub struct ArenaLayout {
     pub variables: VariableAddresses,
     /// Where a set keeps its copies of fields while it runs.
     pub staging: u64,
@@ -71,11 +74,14 @@ pub struct Schedule {
     objects_align: usize,
     /// The end of its copies in the staging area.
     pub staging: usize,
+    inbox: Option<usize>,
 }
 
 pub struct PreparedSet {
     slots: Arc<Vec<Slot>>,
     objects: u64,
+    /// If the runners make its copies: where the pieces from other tiles start in the staging area.
+    inbox: Option<usize>,
 }
 
 /// All that the checker and its findings need of one vertex.
@@ -119,11 +125,41 @@ fn take_state(free: &mut usize, instance: &Instance, check: bool) -> Vec<State> 
     parts
 }
 
+/// Moves the copies of all of a runner's tiles into one buffer. Gives the end of the last buffer.
+fn share_buffers(
+    slots: &mut [Slot],
+    launches: &[Launch],
+    runner_of: RunnerOf<'_>,
+    align: usize,
+) -> usize {
+    let tile_of = |slot: &Slot| slot.locate(launches).placed.tile;
+    let mut size = 0;
+    for slots in slots.chunk_by_mut(|a, b| tile_of(a) == tile_of(b)) {
+        let mut free = 0;
+        for slot in slots {
+            let Located { launch, placed } = slot.locate(launches);
+            slot.copies = free;
+            for field in placed.fields().filter(|&field| launch.is_copy(field)) {
+                take_copy(&mut free, launch, field);
+            }
+        }
+        size = size.max(free.next_multiple_of(align));
+    }
+    let mut end = 0;
+    for slot in slots {
+        let start = runner_of(tile_of(slot)) * size;
+        slot.copies += start;
+        end = end.max(start + size);
+    }
+    end
+}
+
 impl Schedule {
-    /// Its copies start `first_copy` bytes into the staging area.
+    /// Its copies start `first_copy` bytes into the staging area, unless runners are to make them.
     pub fn new(
         launches: &[Launch],
         first_copy: usize,
+        relayed_by: Option<RunnerOf<'_>>,
         check: bool,
         tables: &mut Interner<Vec<Slot>>,
     ) -> Self {
@@ -147,18 +183,23 @@ impl Schedule {
                 take_copy(&mut staging, launch, field);
             }
         }
-        Self { slots: tables.intern(slots), objects, objects_align, staging }
+        let mut inbox = None;
+        if let Some(runner_of) = relayed_by {
+            let end = share_buffers(&mut slots, launches, runner_of, objects_align);
+            (inbox, staging) = (Some(end), end + staging);
+        }
+        Self { slots: tables.intern(slots), objects, objects_align, staging, inbox }
     }
 
     /// Makes the vertex objects. No constructor runs: their fields are written into zeroed memory.
     pub fn prepare(
         self,
         launches: &[Launch],
-        layout: &Layout,
+        layout: &ArenaLayout,
         arena: &mut Arena,
     ) -> Result<PreparedSet> {
         let objects = arena.allocate(self.objects, self.objects_align, STATE_GAP)?;
-        let set = PreparedSet { slots: self.slots, objects };
+        let set = PreparedSet { slots: self.slots, objects, inbox: self.inbox };
         for slot in set.slots.iter() {
             let vertex = slot.locate(launches);
             let addresses = layout.field_addresses(slot, vertex);
@@ -209,7 +250,7 @@ impl Slot {
     }
 }
 
-impl Layout {
+impl ArenaLayout {
     /// The address of each of a vertex's fields.
     fn field_addresses(&self, slot: &Slot, vertex: Located<'_>) -> Vec<u64> {
         let (Located { launch, placed }, mut free) = (vertex, slot.copies);
@@ -227,7 +268,7 @@ impl PreparedSet {
         self.slots.iter().map(|slot| (slot.locate(launches), self.objects + slot.object as u64))
     }
 
-    fn state(&self, slot: &Slot, vertex: Located<'_>, layout: &Layout) -> Vec<State> {
+    fn state(&self, slot: &Slot, vertex: Located<'_>, layout: &ArenaLayout) -> Vec<State> {
         take_state(&mut (self.objects as usize + slot.object), vertex.instance(), layout.check)
     }
 
@@ -235,7 +276,7 @@ impl PreparedSet {
     pub fn expand<'a>(
         &self,
         launches: &'a [Launch],
-        layout: &Layout,
+        layout: &ArenaLayout,
         tile_addresses: StepAddresses<'_>,
         kept: &KeptPointers,
     ) -> Vec<Prepared<'a>> {
@@ -250,15 +291,20 @@ impl PreparedSet {
     }
 
     /// The copies between the variables and the staging area.
-    pub fn exchange(&self, launches: &[Launch], layout: &Layout) -> Exchange {
-        let mut builder = ExchangeBuilder::new(&layout.variables);
+    pub fn exchange(&self, launches: &[Launch], layout: &ArenaLayout) -> Exchange {
+        let (mut builder, mut inbox) = (ExchangeBuilder::new(&layout.variables), self.inbox);
         for slot in self.slots.iter() {
             let (Located { launch, placed }, mut free) = (slot.locate(launches), slot.copies);
             for field in placed.fields().filter(|&field| launch.is_copy(field)) {
                 let mut offset = take_copy(&mut free, launch, field);
                 let is_written = launch.group.kind(field).is_written();
                 launch.group.slabs(field, |variable, slab| {
-                    builder.add(variable, slab, &mut offset, is_written)
+                    let Some(inbox) = &mut inbox else {
+                        return builder.add(variable, slab, &mut offset, is_written);
+                    };
+                    let (tile, buffer) = (placed.tile, layout.staging);
+                    let target = Relayed { tile, buffer, offset: &mut offset, inbox };
+                    builder.add_relayed(variable, slab, target, is_written);
                 });
             }
         }

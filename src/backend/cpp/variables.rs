@@ -156,6 +156,15 @@ impl VariableAddresses {
         entry.version.map(|_| &entry.image.placement)
     }
 
+    /// Whether some field of these launches is a copy of an image that is kept by tile.
+    pub fn copies_by_tile(&self, launches: &[Launch]) -> bool {
+        launches.iter().any(|launch| {
+            let copies = (0..launch.group.fields.len()).filter(|&field| launch.is_copy(field));
+            let mut variables = copies.filter_map(|field| launch.group.first_variable(field));
+            variables.any(|variable| matches!(self.image(variable.id), Some(Placement::ByTile(..))))
+        })
+    }
+
     /// Whether a variable's image has bytes that the host lacks.
     pub fn is_newer(&self, variable: usize, state: &State) -> bool {
         self.variables.get(&variable).is_some_and(|Entry { item, version, .. }| {

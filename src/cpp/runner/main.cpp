@@ -13,6 +13,7 @@
 #include "calls.h"
 #include "faults.h"
 #include "hooks.h"
+#include "relays.h"
 
 // However tilesim ends, its end of the socket closes, and a busy runner must not outlive it.
 static void exit_with_parent() {
@@ -54,7 +55,12 @@ int main(int count, char **arguments) {
     map_arena();
     set_float_mode();
     const Job *next = table<Job>(request.jobs), *end = next + request.job_count;
-    while (next < end) next = run_together(next, end);
+    while (next < end) {
+      const Job &first = *next;
+      relay(first, false);
+      while (next < end && next->tile == first.tile) next = run_together(next, end);
+      relay(first, true);
+    }
     send_record(record_of(Event::Done));
     flush_outbox();
   }

@@ -28,5 +28,6 @@ pub const SOURCES: &[(&str, &str)] = sources!(
     "hooks.h",
     "atomics.h",
     "faults.h",
+    "relays.h",
     "main.cpp",
 );

@@ -34,7 +34,7 @@ macro_rules! protocol {
         )*
         $(
             $(#[$struct_doc])*
-            #[derive(Clone, Copy, Pod, Zeroable)]
+            #[derive(Clone, Copy, PartialEq, Eq, Hash, Pod, Zeroable)]
             #[repr(C)]
             pub struct $struct { $($(#[$field_doc])* pub $field: words!($($len)?),)* }
         )*
@@ -172,6 +172,26 @@ protocol! {
             span_count,
             /// A bit for each worker in which a debugger is to stop.
             chosen_workers,
+            /// The relays of its tile, and the table that they take their shapes from.
+            relays,
+            relay_count,
+            shapes,
+        }
+        /// Elements that the runner brings to a field's copy before the tile's vertices run.
+        Relay {
+            source,
+            copy,
+            /// A position among the shapes.
+            shape,
+        }
+        /// Planes, rows and columns, with their strides in bytes.
+        RelayShape {
+            element_size,
+            /// Whether the elements go back after the tile's vertices have run.
+            is_written,
+            lens[3],
+            source_strides[3],
+            copy_strides[3],
         }
         /// How far a runner has come. tilesim reads it while the runner works.
         Progress {
