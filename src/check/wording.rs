@@ -118,7 +118,7 @@ impl Words<'_> {
                     "make the local arrays or the recursion smaller, or move data to other tiles",
                 )
                 .note(format!(
-                    "it holds {data} bytes of data, and its workers' stacks took {stacks} here; a chip's frames are somewhat smaller"
+                    "it holds {data} bytes of data and vertex state, and its workers' stacks took {stacks} here; a chip's frames are somewhat smaller"
                 )),
         }
     }

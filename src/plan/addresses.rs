@@ -1,11 +1,13 @@
-//! Where things lie in each tile's memory. From the lowest address on, a tile holds its shares of
-//! the lasting variables, the running step's temporaries, and the running compute set's copies.
+//! Where things lie in each tile's memory. From the lowest address on, a tile holds its globals and
+//! vertex state, its shares of the lasting variables, the running step's temporaries, and the
+//! running compute set's copies. Its workers' stacks have what is left above the highest of those.
 //!
 //! The order is ours, since Poplar's is not public. What follows from it is only what a chip
 //! promises: distinct memory has distinct addresses, aligned as the fields ask.
 
 use std::sync::Arc;
 
+use super::statics::static_bytes;
 use crate::graph::{Description, Kind, Variable};
 
 /// The widest alignment that an ordinary load or store needs.
@@ -32,7 +34,9 @@ impl Addresses {
     /// `aligns` has, for each variable, the most that a field asks of it in place.
     pub fn new(graph: &Description, aligns: Vec<usize>) -> Self {
         let first_tile = graph.tiles.start;
-        let mut ends = vec![graph.target.chip().facts().first_address; graph.tiles.len()];
+        let first_address = graph.target.chip().facts().first_address;
+        let mut ends: Vec<_> =
+            static_bytes(graph).iter().map(|bytes| first_address + bytes).collect();
         let mut shares = vec![Vec::new(); graph.variables.len()];
         for variable in graph.variables.iter().filter(|variable| variable.kind != Kind::Scratch) {
             let place = |(tile, bytes): (u32, u64)| {
@@ -65,9 +69,14 @@ impl StepAddresses<'_> {
         }
     }
 
+    /// The end of a tile's shares and temporaries.
+    pub fn end(self, tile: u32) -> usize {
+        self.end_of(self.scratch.len(), tile)
+    }
+
     /// Where a tile's copies of fields start.
     pub fn copies(self, tile: u32, align: usize) -> usize {
-        self.end_of(self.scratch.len(), tile).next_multiple_of(align)
+        self.end(tile).next_multiple_of(align)
     }
 
     /// The end of the lasting shares and of this many temporaries.

@@ -92,6 +92,15 @@ impl Launch {
         self.is_copy(field) && !self.locations[field].is_shared
     }
 
+    /// The end of a vertex's highest copy, if it has any.
+    pub fn copies_end(&self, vertex: &Placed, addresses: StepAddresses<'_>) -> Option<usize> {
+        let copies = vertex.fields().filter(|&field| self.is_copy(field));
+        let end = copies
+            .map(|field| self.locations[field].offset as usize + self.group.bytes(field))
+            .max()?;
+        Some(addresses.copies(vertex.tile, self.copies_align) + end)
+    }
+
     /// A vertex's fields in slot order.
     pub fn connections(&self, vertex: &Placed, addresses: StepAddresses<'_>) -> Vec<Connection> {
         let connection = |field: usize| {

@@ -6,6 +6,7 @@ mod cost;
 mod launch;
 mod live;
 mod overlap;
+mod statics;
 mod usage;
 mod validate;
 mod wave;
@@ -51,6 +52,29 @@ impl Plan {
             }
         }
         Self { sets, addresses: Addresses::new(graph, aligns) }
+    }
+
+    /// For each tile, the address at which the room for its stacks starts.
+    pub fn stack_addresses(&self, graph: &Description) -> Vec<usize> {
+        let lasting = self.addresses.during(&[]);
+        let mut starts: Vec<_> = graph.tiles.clone().map(|tile| lasting.end(tile)).collect();
+        let mut raise = |tile: u32, end: usize| {
+            let start = &mut starts[(tile - graph.tiles.start) as usize];
+            *start = end.max(*start);
+        };
+        for step in &graph.steps {
+            let addresses = self.addresses.during(&step.scratch);
+            for (tile, _) in step.scratch.iter().flat_map(|variable| variable.bytes_by_tile()) {
+                raise(tile, addresses.end(tile));
+            }
+            let sets = step.actions.iter().filter_map(Action::set);
+            for launch in sets.flat_map(|set| &self.sets[set].launches) {
+                for vertex in launch.group.vertices.iter() {
+                    raise(vertex.tile, launch.copies_end(vertex, addresses).unwrap_or(0));
+                }
+            }
+        }
+        starts
     }
 }
 

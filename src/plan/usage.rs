@@ -3,14 +3,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ptr;
-use std::sync::Arc;
 
 use super::Plan;
-use crate::cpp::compile::class::Global;
+use super::statics::globals;
 use crate::cpp::compile::names;
 use crate::diag::{Code, Diagnostic, Place, Result};
-use crate::graph::{self, Description, Kind, Step, Variable};
+use crate::graph::{Description, Kind, Step, Variable};
 use crate::target::Target;
 
 /// The bytes of lasting variables on each tile.
@@ -117,25 +115,6 @@ impl Plan {
         }
         extra
     }
-}
-
-/// Each tile that has C++ vertices, with each global that they use.
-fn globals(graph: &Description) -> impl Iterator<Item = (u32, &Global)> {
-    let (mut classes, mut all) = (foldhash::HashSet::default(), foldhash::HashMap::default());
-    for group in graph.sets.iter().flatten() {
-        let graph::Code::Cpp(instances) = &group.code else { continue };
-        for vertex in group.vertices.iter() {
-            let instance = &instances[vertex.value as usize];
-            let (class, file) =
-                (instance.class(), (Arc::as_ptr(&instance.codelets.0), instance.class.0));
-            if !class.globals.is_empty() && classes.insert((vertex.tile, ptr::from_ref(class))) {
-                for global in &class.globals {
-                    all.insert((vertex.tile, file, &global.symbol), global);
-                }
-            }
-        }
-    }
-    all.into_iter().map(|((tile, ..), global)| (tile, global))
 }
 
 fn scratch_memory(step: &Step) -> foldhash::HashMap<u32, u64> {

@@ -20,7 +20,7 @@ pub struct Checking {
     scratch: Scratch,
     tile_bytes: u64,
     first_tile: u32,
-    /// For each tile, the most that it holds besides its stacks.
+    /// For each tile, the bytes below its stacks.
     data: Vec<u64>,
     /// For each tile, the deepest that each worker's stack has been, if that is notable.
     stacks: foldhash::HashMap<u32, [u64; WORKERS]>,
@@ -28,12 +28,17 @@ pub struct Checking {
 
 impl Checking {
     pub fn new(graph: &Description, plan: &Plan) -> Self {
+        let first_address = graph.target.chip().facts().first_address;
         Self {
             kept: KeptPointers::default(),
             scratch: Scratch::EMPTY,
             tile_bytes: graph.target.tile_bytes(),
             first_tile: graph.tiles.start,
-            data: plan.peak_memory(graph),
+            data: plan
+                .stack_addresses(graph)
+                .iter()
+                .map(|start| (start - first_address) as u64)
+                .collect(),
             stacks: foldhash::HashMap::default(),
         }
     }
