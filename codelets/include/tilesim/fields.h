@@ -28,6 +28,11 @@ enum class VectorLayout {
 };
 enum class VectorListLayout { DELTAN, DELTANELEMENTS, COMPACT_DELTAN };
 
+#ifndef TILESIM_FEWER_NAMES
+// poplibs uses this unqualified, so the SDK's headers must bring it in.
+using std::is_integral_v;
+#endif
+
 namespace layout {
 using Vector = VectorLayout;
 using VectorList = VectorListLayout;

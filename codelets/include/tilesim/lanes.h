@@ -91,7 +91,7 @@ template <class T, unsigned N> struct alignas(detail::vector_alignment(sizeof(T)
   template <class A, detail::If<detail::is_scalar<A> && !detail::recasts<A, sizeof(T) * N>()> = 0>
   TILESIM_INLINE constexpr Lanes(A value) : Lanes(T(detail::source(value)), Indices()) {}
   template <class A,
-            detail::If<detail::recasts<A, sizeof(T) * N>() && !std::is_same_v<A, Lanes>> = 0>
+            detail::If<detail::recasts<A, sizeof(T) * N>() && !std::is_base_of_v<Lanes, A>> = 0>
   TILESIM_INLINE constexpr explicit Lanes(A other) : Lanes(__builtin_bit_cast(Lanes, other)) {}
   template <class A, detail::If<std::is_integral_v<A> && sizeof(A) == sizeof(T) * N> = 0>
   TILESIM_INLINE constexpr explicit operator A() const {

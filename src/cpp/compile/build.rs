@@ -110,15 +110,17 @@ impl Toolchain {
                     }
                     return Ok((*facts, inputs));
                 }
-                Outcome::Stopped(other) if other.is_past(&log) && other.users_line().is_some() => {
-                    log = other
-                }
+                Outcome::Stopped(other) if other.stops_elsewhere(&log) => log = other,
                 Outcome::Stopped(_) => {}
             }
         }
-        let note = if is_gcc && clang.is_none() { NO_CLANG } else { "" };
-        let message =
-            format!("{} does not compile:\n{}{note}", shown(&build.file.path), log.excerpt());
+        let mut message =
+            format!("{} does not compile:\n{}", shown(&build.file.path), log.excerpt());
+        if let Some(hint) = log.hint() {
+            message += &format!("\n   = help: {hint}");
+        } else if is_gcc && clang.is_none() {
+            message += NO_CLANG;
+        }
         Err(Error::invalid(message).of_kind(ErrorKind::Compile))
     }
 

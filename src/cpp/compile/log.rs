@@ -95,9 +95,19 @@ impl Log {
 
     /// Whether there are fewer errors than in an earlier log at the place of its first.
     pub fn is_past(&self, earlier: &Self) -> bool {
-        let Some(first) = earlier.errors().next() else { return false };
-        let count = |log: &Self| log.errors().filter(|place| *place == first).count();
-        self.version.is_some() && count(self) < count(earlier)
+        self.version.is_some()
+            && self.errors_at_start_of(earlier) < earlier.errors_at_start_of(earlier)
+    }
+
+    /// Whether another compiler takes the line of an earlier log's first error, and stops at a
+    /// different one of the user's.
+    pub fn stops_elsewhere(&self, earlier: &Self) -> bool {
+        self.errors_at_start_of(earlier) == 0 && self.users_line().is_some()
+    }
+
+    fn errors_at_start_of(&self, earlier: &Self) -> usize {
+        let first = earlier.errors().next();
+        self.errors().filter(|place| Some(place) == first.as_ref()).count()
     }
 
     /// The user's line that led to the first error, which itself may be in a library's template.
@@ -149,12 +159,13 @@ impl Log {
         if let Some(here) = std::env::current_dir().ok().filter(|here| here.parent().is_some()) {
             text = text.replace(&format!("{}/", here.display()), "");
         }
-        let error = lines.get(first_error).unwrap_or(&"");
-        if let Some((_, hint)) =
-            HINTS.iter().find(|(phrases, _)| phrases.iter().any(|phrase| error.contains(phrase)))
-        {
-            text += &format!("\n   = help: {hint}");
-        }
         text
+    }
+
+    /// The way out of the first error, if it is a common one.
+    pub fn hint(&self) -> Option<&'static str> {
+        let (_, error) = self.text.lines().filter_map(placed).find(|(_, text)| is_error(text))?;
+        let fits = |phrases: &[&str]| phrases.iter().any(|phrase| error.contains(phrase));
+        HINTS.into_iter().find(|(phrases, _)| fits(phrases)).map(|(_, hint)| hint)
     }
 }
