@@ -316,7 +316,11 @@ impl Graph {
         self.description.warnings.push(warning);
     }
 
-    fn act(&mut self, op: &str, make: impl FnOnce(&mut Self) -> Result<Action>) -> Result<()> {
+    pub(crate) fn act(
+        &mut self,
+        op: &str,
+        make: impl FnOnce(&mut Self) -> Result<Action>,
+    ) -> Result<()> {
         self.step(op, |graph| {
             let action = make(graph)?;
             graph.open_step().actions.push(action);

@@ -62,6 +62,10 @@ impl Shadow {
         self.0.scatter(to, &self.marks(from))
     }
 
+    pub fn mark_unwritten(&mut self, layout: &Layout) -> Result<()> {
+        self.0.scatter(layout, &vec![0; layout.len()])
+    }
+
     pub fn mark_written(&mut self, layout: &Layout) -> Result<()> {
         self.0.scatter(layout, &vec![WRITTEN; layout.len()])
     }

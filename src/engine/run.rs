@@ -101,6 +101,20 @@ impl Run<'_> {
                 let case = cases.iter().find(|(case, _)| Some(i128::from(*case)) == value);
                 self.sequence(case.map_or(otherwise, |(_, steps)| *steps))
             }
+            Action::CountCycles { ref tensor, subtracts } => {
+                let mut start = [0; 8];
+                if subtracts {
+                    self.state.read_into(tensor, &mut start)?;
+                }
+                let steps = self.records.iter().zip(self.plan.cycles(self.graph));
+                let now: u64 = steps.map(|(record, cycles)| record.runs * cycles).sum();
+                self.state
+                    .write_from(tensor, &now.wrapping_sub(u64::from_le_bytes(start)).to_le_bytes())
+            }
+            Action::Forget(ref tensor) => match &mut self.state.shadow {
+                Some(shadow) => shadow.mark_unwritten(&tensor.layout),
+                None => Ok(()),
+            },
             Action::Receive { stream, ref tensor } => {
                 let streams = self.streams.as_mut().expect(HAS_STREAMS);
                 self.state.write_from(tensor, streams.receive(stream, tensor.byte_len())?)

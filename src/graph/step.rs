@@ -62,6 +62,13 @@ pub enum Action {
         cases: Vec<(i64, SequenceId)>,
         otherwise: SequenceId,
     },
+    /// Puts the estimated cycles so far in two 32-bit words, less what those held if `subtracts`.
+    CountCycles {
+        tensor: Tensor,
+        subtracts: bool,
+    },
+    /// Marks a tensor as unwritten.
+    Forget(Tensor),
     /// Fills a tensor with the next item of a stream from the host.
     Receive {
         stream: usize,

@@ -11,7 +11,7 @@ use crate::graph::{Group, Layout, Placed, Role, Transfer};
 const EXCHANGE_BYTES_A_CYCLE: u64 = 4;
 const LOCAL_COPY_BYTES_A_CYCLE: u64 = 8;
 const LAUNCH_CYCLES: u64 = 11;
-const SYNC_CYCLES: u64 = 90;
+pub const SYNC_CYCLES: u64 = 90;
 
 /// One tile's share of an action.
 #[derive(Clone, Copy, Debug, Default)]

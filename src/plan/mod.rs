@@ -11,7 +11,7 @@ mod usage;
 mod validate;
 mod wave;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use addresses::{Addresses, StepAddresses, WIDEST_ACCESS};
 pub use cost::Cost;
@@ -29,6 +29,7 @@ pub struct Plan {
     /// One for each compute set, however many steps run it.
     pub sets: Vec<SetPlan>,
     pub addresses: Addresses,
+    cycles: OnceLock<Vec<u64>>,
 }
 
 /// A compute set that is ready to run.
@@ -51,7 +52,16 @@ impl Plan {
                 }
             }
         }
-        Self { sets, addresses: Addresses::new(graph, aligns) }
+        Self { sets, addresses: Addresses::new(graph, aligns), cycles: OnceLock::new() }
+    }
+
+    /// The estimated cycles of each step's own actions. A reading of the count takes a sync.
+    pub fn cycles(&self, graph: &Description) -> &[u64] {
+        let of_step = |step: &Step| match step.actions[..] {
+            [Action::CountCycles { .. }] => cost::SYNC_CYCLES,
+            _ => costs(graph, step).map(|cost| cost.cycles).sum(),
+        };
+        self.cycles.get_or_init(|| graph.steps.iter().map(of_step).collect())
     }
 
     /// For each tile, the address at which the room for its stacks starts.

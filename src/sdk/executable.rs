@@ -7,6 +7,7 @@ use tilesim_codelets::num::FloatMode;
 
 use super::exception::{Thrown, throw};
 use super::lower::Interface;
+use super::remote::RemoteMemory;
 use super::settings;
 use crate::diag::{Diagnostic, Result};
 use crate::engine::Engine;
@@ -22,6 +23,7 @@ pub struct Executable {
     pub mode: FloatMode,
     /// What `serialize` writes, until it is loaded.
     pub stored: Vec<u8>,
+    pub remote: RemoteMemory,
     is_loaded: bool,
     /// The findings that the user has been shown.
     shown: usize,
@@ -35,6 +37,7 @@ impl Executable {
             interface,
             mode: FloatMode::default(),
             stored: Vec::new(),
+            remote: RemoteMemory::default(),
             is_loaded: false,
             shown: 0,
         }
@@ -93,14 +96,15 @@ impl Executable {
 
     /// Refuses a connection to a stream. `ring` is the size of the host's buffer, if that is known.
     pub fn check_connection(&self, name: &str, ring: Option<usize>) -> Thrown<()> {
-        let Some(stream) = self.interface.streams.get(name) else {
+        let Some(stream) = self.interface.streams.get(name).filter(|stream| stream.rows == 0)
+        else {
             let known: Vec<_> = self.interface.streams.keys().collect();
             throw!(
                 "stream_connection_error",
                 "there is no stream `{name}`; the graph has {known:?}"
             );
         };
-        let item = stream.len.saturating_mul(stream.dtype.size());
+        let item = stream.item_bytes();
         match ring {
             Some(ring) if ring < item || !ring.is_multiple_of(item) => throw!(
                 "stream_connection_error",

@@ -37,7 +37,7 @@ const FILES: [(&str, &str); 17] = embedded!(
 
 /// The vendor's headers, by folder. Each includes all of ours, since programs lean on what the
 /// vendor's include in turn.
-const HEADERS: [(&str, &str); 6] = [
+const HEADERS: [(&str, &str); 7] = [
     (
         "poplar",
         "ArrayRef CSRFunctions CodeletFileType CycleCount DataStream DataStreamType DebugContext \
@@ -53,6 +53,7 @@ const HEADERS: [(&str, &str); 6] = [
          Operation Pad Rearrange Reduce ScaledAdd Sort SortOrder TopK Zero codelets",
     ),
     ("poplin", "ConvParams Convolution MatMul codelets"),
+    ("pvti", "pvti"),
     ("poprand", "RandomGen codelets"),
     ("popnn", "Loss NonLinearity codelets"),
 ];

@@ -13,8 +13,8 @@ use super::print::Format;
 use super::program::{Kind, Program, Stream};
 use crate::builder::{Graph, Sequence};
 use crate::cpp::Direction;
-use crate::diag::{Error, Result};
-use crate::graph::{self, ComputeSet, Mapping, ModeChange, Rebinding, Role, Tensor};
+use crate::diag::{Code, Diagnostic, Error, Result};
+use crate::graph::{self, Action, ComputeSet, Mapping, ModeChange, Rebinding, Role, Tensor};
 use crate::limits;
 use crate::program::registry::{Context, Keys};
 
@@ -22,6 +22,10 @@ use crate::program::registry::{Context, Keys};
 pub enum Port {
     Stream(Rc<Stream>),
     Print(Box<Format>, Tensor),
+    /// Row numbers of this type, for the copy that follows.
+    Rows(DType),
+    Remote(Rc<Stream>),
+    Abort(String),
 }
 
 /// What the host knows a fixed graph by.
@@ -137,6 +141,17 @@ impl Lowering<'_> {
         ports.len() - 1
     }
 
+    fn transfer(
+        &self,
+        graph: &mut Graph,
+        tensor: &Tensor,
+        port: Port,
+        to_host: bool,
+    ) -> Result<()> {
+        let (tensor, port) = (self.tensor(graph, tensor)?, self.port(port));
+        if to_host { graph.send(&tensor, port, "output") } else { graph.receive(port, &tensor) }
+    }
+
     fn compute_set(&self, graph: &mut Graph, set: &Set) -> Thrown<ComputeSet> {
         let mut vertices = ComputeSet::new();
         for (position, &vertex) in set.vertices.iter().enumerate() {
@@ -232,13 +247,53 @@ impl Lowering<'_> {
             }
             Kind::Transfer { stream, tensor, to_host } => {
                 check_transfer(stream, tensor, *to_host)?;
-                let (tensor, port) =
-                    (self.tensor(graph, tensor)?, self.port(Port::Stream(stream.clone())));
-                if *to_host {
-                    graph.send(&tensor, port, "output")
-                } else {
-                    graph.receive(port, &tensor)
+                self.transfer(graph, tensor, Port::Stream(stream.clone()), *to_host)
+            }
+            Kind::Remote { buffer, tensor, rows, to_host } => {
+                if tensor.dtype() != buffer.dtype || rows.dtype().is_float() {
+                    throw!(
+                        "type_error",
+                        "remote buffer `{}` needs a tensor of {}, and integers for its rows",
+                        buffer.name,
+                        buffer.dtype
+                    );
+                } else if tensor.len() != rows.len().saturating_mul(buffer.len) {
+                    throw!(
+                        "control_program_error",
+                        "{} rows of remote buffer `{}` have {} elements each, but the tensor has {}",
+                        rows.len(),
+                        buffer.name,
+                        buffer.len,
+                        tensor.len()
+                    );
                 }
+                let rows = self.tensor(graph, rows)?;
+                graph.send(&rows, self.port(Port::Rows(rows.dtype())), "tested")?;
+                self.transfer(graph, tensor, Port::Remote(buffer.clone()), *to_host)
+            }
+            Kind::Abort(message) => {
+                let nothing = Tensor::of_slabs(DType::Bool, Vec::new());
+                graph.send(
+                    &nothing,
+                    self.port(Port::Abort(format!("{}: {message}", program.label))),
+                    "output",
+                )
+            }
+            Kind::CountCycles { tensor, subtracts } => {
+                if tensor.byte_len() != size_of::<u64>() {
+                    throw!("control_program_error", "a count of cycles takes two words");
+                }
+                // With no step in its place, it is given only once.
+                let message = "cycle counts are tilesim's estimates, not measurements";
+                let warning =
+                    Diagnostic::new(Code::Suspicious, message, "time the program on a chip");
+                graph.description.warnings.push(warning);
+                let tensor = self.tensor(graph, tensor)?;
+                graph.act("count", |_| Ok(Action::CountCycles { tensor, subtracts: *subtracts }))
+            }
+            Kind::WriteUndef(tensor) => {
+                let tensor = self.tensor(graph, tensor)?;
+                graph.act("forget", |_| Ok(Action::Forget(tensor)))
             }
             Kind::Print { format, tensor } => {
                 let tensor = self.tensor(graph, tensor)?;

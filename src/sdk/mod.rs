@@ -16,6 +16,7 @@ mod lower;
 mod popc;
 mod print;
 mod program;
+mod remote;
 mod requests;
 mod sealed;
 mod session;

@@ -39,6 +39,19 @@ pub enum Kind {
         tensor: Tensor,
     },
     SetMode([Option<bool>; 5]),
+    /// A copy to or from the rows of a remote buffer that `rows` names.
+    Remote {
+        buffer: Rc<Stream>,
+        tensor: Tensor,
+        rows: Tensor,
+        to_host: bool,
+    },
+    CountCycles {
+        tensor: Tensor,
+        subtracts: bool,
+    },
+    WriteUndef(Tensor),
+    Abort(String),
     /// An op of the registry.
     Op {
         name: String,
@@ -59,12 +72,14 @@ pub enum Kind {
     },
 }
 
-/// A named queue between the host and the tiles.
+/// A named queue between the host and the tiles, or a remote buffer.
 pub struct Stream {
     pub name: String,
     pub dtype: DType,
     pub len: usize,
     pub to_host: bool,
+    /// Those of a remote buffer, each of which is an item; 0 for a queue.
+    pub rows: usize,
 }
 
 impl Program {
@@ -137,6 +152,10 @@ impl Kind {
             Self::Transfer { .. } => "Transfer",
             Self::Print { .. } => "PrintTensor",
             Self::SetMode(_) => "SetMode",
+            Self::Remote { .. } => "Remote",
+            Self::CountCycles { .. } => "CountCycles",
+            Self::WriteUndef(_) => "WriteUndef",
+            Self::Abort(_) => "Abort",
             Self::Op { .. } => "Op",
             Self::Repeat(_) => "Repeat",
             Self::While { .. } => "While",
@@ -167,6 +186,17 @@ impl Kind {
                 }
                 Self::SetMode(switches)
             }
+            "Remote" => Self::Remote {
+                tensor: operands.tensor(from)?,
+                rows: operands.tensor(from)?,
+                buffer: operands.stream(from)?,
+                to_host: from.flag()?,
+            },
+            "CountCycles" => {
+                Self::CountCycles { tensor: operands.tensor(from)?, subtracts: from.flag()? }
+            }
+            "WriteUndef" => Self::WriteUndef(operands.tensor(from)?),
+            "Abort" => Self::Abort(from.string()?),
             "Op" => Self::Op {
                 name: from.string()?,
                 keys: serde_json::from_str(from.text()?).map_err(Error::custom)?,
@@ -203,16 +233,24 @@ impl Kind {
             Self::SetMode(switches) => {
                 switches.iter().for_each(|switch| _ = to.number(switch.map_or(2, u64::from)))
             }
+            Self::Remote { buffer, tensor, rows, to_host } => {
+                put(to, tensor);
+                put(to, rows);
+                buffer.write(to);
+                to.flag(*to_host);
+            }
+            Self::Abort(message) => _ = to.bytes(message),
             Self::Op { name, keys, tensors } => {
                 to.bytes(name).bytes(Value::from(keys.clone()).to_string());
                 to.list(tensors, |to, (key, tensor)| put(to.bytes(key), tensor));
             }
             Self::Repeat(count) => _ = to.number(*count),
-            Self::While { condition, wanted } => {
-                put(to, condition);
-                to.flag(*wanted);
+            Self::While { condition: tensor, wanted: flag }
+            | Self::CountCycles { tensor, subtracts: flag } => {
+                put(to, tensor);
+                to.flag(*flag);
             }
-            Self::If(condition) => put(to, condition),
+            Self::If(tensor) | Self::WriteUndef(tensor) => put(to, tensor),
             Self::Switch { value, cases } => {
                 put(to, value);
                 to.list(cases, |to, case| _ = to.number(case.cast_unsigned()));
@@ -222,16 +260,25 @@ impl Kind {
 }
 
 impl Stream {
+    pub fn item_bytes(&self) -> usize {
+        self.len.saturating_mul(self.dtype.size())
+    }
+
     pub fn read(from: &mut Reader<'_>) -> Result<Self> {
         Ok(Self {
             name: from.string()?,
             dtype: from.dtype()?,
             len: from.size()?,
             to_host: from.flag()?,
+            rows: from.size()?,
         })
     }
 
     pub fn write(&self, to: &mut Writer) {
-        to.bytes(&self.name).bytes(self.dtype.to_string()).size(self.len).flag(self.to_host);
+        to.bytes(&self.name)
+            .bytes(self.dtype.to_string())
+            .size(self.len)
+            .flag(self.to_host)
+            .size(self.rows);
     }
 }

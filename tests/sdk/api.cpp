@@ -201,7 +201,8 @@ void programs(Bench &b) {
   THROWS(graph_connection_error, "error[overlap]", b.loaded({Execute(sum)}));
   THROWS(graph_object_load_error, "the vendor's", std::ofstream("v.gp") << "GP",
          b.graph.addCodelets("v.gp"));
-  THROWS(poplar_error, "tilesim lacks `cycleCount`", cycleCount(b.graph, two, 0));
+  THROWS(poplar_error, "tilesim lacks `Tensor::reinterpret`", n.reinterpret(FLOAT));
+  THROWS(application_runtime_error, "stop", b.after(AbortOnCondition(n[0], "stop"), n));
 }
 
 struct Noted : StreamCallback {
@@ -295,6 +296,42 @@ void libraries(Bench &b) {
   CHECK(b.after(s, drawn) == Ints{0x3f0bb5ae, 0x3f13213a});
 }
 
+void windows(Bench &b) {
+  using Mapping = Graph::TileToTensorMapping;
+  Graph second = b.graph.createVirtualGraph(2, 4),
+        last = second.createVirtualGraph(std::vector<unsigned>{1});
+  Tensor x = second.addVariable(INT, {64}, VariableMappingMethod::LINEAR);
+  CHECK(b.graph.getTileMapping(x) == Mapping{{}, {}, {{0, 32}}, {{32, 64}}});
+  THROWS(invalid_tile_mapping, "tile 2", last.getTileMapping(x));
+  last.setTileMapping(x, 0);
+  CHECK(second.getTileMapping(x) == Mapping{{}, {{0, 64}}} &&
+        last.getTopLevelGraph().getTarget().getNumTiles() == 4);
+  THROWS(invalid_tile_mapping, "tile 1", last.setTileMapping(x, 1));
+}
+
+void remote(Bench &b) {
+  RemoteBuffer far = b.graph.addRemoteBuffer("far", INT, 2, 1000000000);
+  Tensor x = b.ints({1, 2, 3, 4}), rows = b.ints({999999999, 0, 5, -1});
+  b.graph.createHostRead("x", x);
+  Engine engine =
+      b.loaded({Sequence{Copy(x, far, rows.slice(0, 2)), Copy(far, x, rows.slice(1, 3))},
+                Copy(far, x.slice(0, 2), rows[3])});
+  Ints values = {8, 9, 0, 0};
+  engine.copyToRemoteBuffer(values.data(), "far", 5);
+  engine.run(), engine.readTensor("x", values.data());
+  CHECK(values == Ints{3, 4, 8, 9});
+  engine.copyFromRemoteBuffer("far", values.data(), 999999999);
+  CHECK(values == Ints{1, 2, 8, 9});
+  THROWS(application_runtime_error, "no row -1", engine.run(1));
+}
+
+void cycles(Bench &b) {
+  Sequence once{Copy(b.ints({1}), b.ints({2}))}, often{Repeat(10, once)};
+  Tensor few = cycleCount(b.graph, once, 0), many = cycleCount(b.graph, often, 0);
+  Ints counts = b.after(Sequence{often, once}, concat(few, many));
+  CHECK(counts[0] > 90 && counts[1] == 0 && counts[2] - 90 == 10 * (counts[0] - 90));
+}
+
 void store(Bench &b) {
   b.addCodelets();
   Tensor x = b.ints({1, 2, 3, 4}), out = b.unwritten(1, "out");
@@ -326,6 +363,8 @@ void faults(Bench &b) {
   b.addCodelets();
   Tensor fresh = b.unwritten(2, "fresh"), copy = b.unwritten(2, "copy");
   CHECK(b.after(Copy(fresh, copy), copy) == Ints{0, 0});
+  Tensor known = b.ints({1}, "known");
+  b.loaded({Sequence{WriteUndef(known), If(known, Program(), Program())}}).run();
   b.loaded({Sequence{Copy(fresh, copy), b.poke(copy, 0, 1)}}).run();
   THROWS(application_runtime_error, "error[out-of-bounds]",
          b.loaded({b.poke(b.ints({1, 2}), 2, 0)}).run());
@@ -335,6 +374,7 @@ int main(int, char **arguments) {
   std::map<std::string, void (*)(Bench &)> parts = {
       {"views", views},         {"mappings", mappings}, {"programs", programs},
       {"streams", streams},     {"printing", printing}, {"faults", faults},
+      {"windows", windows},     {"remote", remote},     {"cycles", cycles},
       {"libraries", libraries}, {"store", store},       {"restore", restore}};
   Bench bench;
   parts.at(arguments[1])(bench);

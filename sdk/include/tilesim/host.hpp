@@ -27,6 +27,10 @@
 #include <utility>
 #include <vector>
 
+#if __cplusplus >= 201703L
+#include <optional>
+#endif
+
 #include <unistd.h>
 
 // Each needs those before it.

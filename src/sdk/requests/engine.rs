@@ -15,6 +15,7 @@ use crate::sdk::session::Session;
 use crate::sdk::settings;
 use crate::sdk::stored::{self, Stored};
 use crate::sdk::wire::{Reader, Writer};
+use crate::tensor::words;
 
 pub fn answer(
     session: &mut Session,
@@ -32,11 +33,14 @@ pub fn answer(
         }
         "deserialize" => deserialize(session, id, request.bytes()?),
         // They would all use the one window.
-        "run" | "read" | "write" if session.running.lock().is_ok_and(|run| run.is_some()) => {
+        "run" | "read" | "write" | "copy"
+            if session.running.lock().is_ok_and(|run| run.is_some()) =>
+        {
             throw!("poplar_error", "a stream's callback cannot {name} while an engine is running")
         }
         "run" => run(session, id, request.size()?),
         "read" | "write" => use_handle(session, id, name == "write", request),
+        "copy" => copy_row(session, id, request),
         "options" => {
             let options = request.list(|request| Ok((request.string()?, request.string()?)))?;
             let warning =
@@ -120,6 +124,26 @@ fn use_handle(
     Ok(())
 }
 
+/// `copyToRemoteBuffer`, or its reverse.
+fn copy_row(session: &mut Session, id: u64, request: &mut Reader<'_>) -> Thrown<()> {
+    let (name, row, is_written) =
+        (request.text()?, request.number()?.cast_signed().into(), request.flag()?);
+    let executable = session.executables.get(id)?;
+    let Some(buffer) =
+        executable.interface.streams.get(name).filter(|buffer| buffer.rows > 0).cloned()
+    else {
+        throw!("stream_connection_error", "there is no remote buffer `{name}`");
+    };
+    let bytes = buffer.item_bytes();
+    if is_written {
+        session.transfer("fill", name, bytes)?;
+        session.executables.get(id)?.remote.write(&buffer, &[row], session.channel.window(bytes)?)
+    } else {
+        executable.remote.read(&buffer, &[row], session.channel.window(bytes)?)?;
+        Ok(session.transfer("take", name, bytes).map(drop)?)
+    }
+}
+
 fn run(session: &mut Session, id: u64, position: usize) -> Thrown<()> {
     let executable = session.executables.get(id)?;
     let (cancel, interface) = (executable.loaded()?.cancel_handle(), executable.interface.clone());
@@ -138,7 +162,10 @@ fn run(session: &mut Session, id: u64, position: usize) -> Thrown<()> {
         }
     };
     set_running(session, Some(cancel));
-    let ran = engine.run_with_streams(program, &mut Host { session, ports: &interface.ports });
+    let ran = engine.run_with_streams(
+        program,
+        &mut Host { session, id, ports: &interface.ports, rows: Vec::new() },
+    );
     set_running(session, None);
     session.executables.get(id)?.engine = Some(engine);
     Ok(ran?)
@@ -146,13 +173,24 @@ fn run(session: &mut Session, id: u64, position: usize) -> Thrown<()> {
 
 struct Host<'a> {
     session: &'a mut Session,
+    /// The engine's.
+    id: u64,
     ports: &'a [Port],
+    /// Those that the next copy of a remote buffer is about.
+    rows: Vec<i128>,
 }
 
 impl Streams for Host<'_> {
     fn receive(&mut self, stream: usize, bytes: usize) -> Result<&[u8]> {
-        let Port::Stream(stream) = &self.ports[stream] else { unreachable!("printing only sends") };
-        Ok(self.session.transfer("fill", &stream.name, bytes)?)
+        match &self.ports[stream] {
+            Port::Stream(stream) => Ok(self.session.transfer("fill", &stream.name, bytes)?),
+            Port::Remote(buffer) => {
+                let window = self.session.channel.window(bytes)?;
+                self.session.executables.get(self.id)?.remote.read(buffer, &self.rows, window)?;
+                Ok(window)
+            }
+            _ => unreachable!("the other ports are only sent to"),
+        }
     }
 
     fn buffer(&mut self, bytes: usize) -> Result<&mut [u8]> {
@@ -162,6 +200,16 @@ impl Streams for Host<'_> {
     fn send(&mut self, stream: usize, bytes: usize) -> Result<()> {
         match &self.ports[stream] {
             Port::Stream(stream) => self.session.transfer("take", &stream.name, bytes).map(drop),
+            Port::Rows(dtype) => {
+                let rows = words(*dtype, self.session.channel.window(bytes)?);
+                self.rows = rows.filter_map(|bits| dtype.decode(bits).to_integer()).collect();
+                Ok(())
+            }
+            Port::Remote(buffer) => {
+                let remote = &mut self.session.executables.get(self.id)?.remote;
+                Ok(remote.write(buffer, &self.rows, self.session.channel.window(bytes)?)?)
+            }
+            Port::Abort(message) => throw!("application_runtime_error", "{message}"),
             Port::Print(format, tensor) => {
                 let text = format.text(tensor.dtype(), tensor.shape(), self.buffer(bytes)?);
                 self.session.print("stderr", &text)

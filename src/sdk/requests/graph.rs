@@ -63,7 +63,7 @@ pub fn answer(
         }
         "mapLinearly" => draft.map(tensors.read(request)?, &read_linear(request)?)?,
         "linearMapping" => {
-            let (tensor, tiles) = (tensors.read(request)?, draft.graph.target().tiles());
+            let (tensor, tiles) = (tensors.read(request)?, request.tile()?);
             reply.regions(&read_linear(request)?.regions(tensor.dtype(), tensor.len(), tiles)?);
         }
         "getTileMapping" => {

@@ -93,6 +93,7 @@ class Device {
   }
 
   bool attach() const { return true; }
+  bool supportsRemoteBuffers() const { return true; }
   void detach() const {}
   unsigned getId() const { return id; }
   const Target &getTarget() const { return target; }

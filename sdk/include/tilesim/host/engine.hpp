@@ -134,6 +134,12 @@ class Engine {
     ring.begin = ring.next = static_cast<char *>(begin);
     ring.end = static_cast<char *>(end);
   }
+  void copyRow(void *host, StringRef name, int row, unsigned replica, bool isWritten) {
+    if (replica != 0) tilesim::host::lacks("replicas, so a remote buffer has only replica 0");
+    Request("engine.copy", executable, name, row, isWritten).call([&](const Item &item) {
+      copy(item, host);
+    });
+  }
   void useHandle(const char *request, StringRef name, const void *host, Sizes bytes) {
     Request(request, executable, name, bytes).call([&](const Item &item) {
       copy(item, const_cast<void *>(host));
@@ -232,11 +238,11 @@ class Engine {
   ProfileValue getGraphProfile() const { return {}; }
   ProfileValue getExecutionProfile() const { return {}; }
 
-  void copyToRemoteBuffer(const void *, StringRef, int, unsigned = 0) {
-    tilesim::host::lacks("`Engine::copyToRemoteBuffer`");
+  void copyToRemoteBuffer(const void *from, StringRef name, int row, unsigned replica = 0) {
+    copyRow(const_cast<void *>(from), name, row, replica, true);
   }
-  void copyFromRemoteBuffer(StringRef, void *, int, unsigned = 0) {
-    tilesim::host::lacks("`Engine::copyFromRemoteBuffer`");
+  void copyFromRemoteBuffer(StringRef name, void *to, int row, unsigned replica = 0) {
+    copyRow(to, name, row, replica, false);
   }
 };
 

@@ -87,7 +87,7 @@ class Graph : public tilesim::host::Handle {
 
   const Target &getTarget() const { return target; }
   unsigned getReplicationFactor() const { return 1; }
-  Graph &getTopLevelGraph() { return *this; }
+  Graph &getTopLevelGraph() { return top ? *top : *this; }
 
   bool addCodelets(StringRef path, CodeletFileType = CodeletFileType::Auto, StringRef flags = "",
                    StringRef = "") {
@@ -117,8 +117,7 @@ class Graph : public tilesim::host::Handle {
   Tensor addVariable(const Type &type, Sizes shape, VariableMappingMethod method,
                      const DebugContext &dc = {}) {
     Tensor tensor = addVariable(type, shape, dc);
-    if (method == VariableMappingMethod::LINEAR)
-      Request("graph.mapLinearly", *this, tensor, Sizes(), 0, false).post();
+    if (method == VariableMappingMethod::LINEAR) mapLinearly(tensor, {}, 0, true);
     return tensor;
   }
   Tensor clone(const Type &type, const Tensor &like, const DebugContext &dc = {},
@@ -185,7 +184,7 @@ class Graph : public tilesim::host::Handle {
   }
 
   void setTileMapping(const Tensor &tensor, unsigned tile) {
-    Request("graph.setTileMapping", *this, tensor, tile)
+    Request("graph.setTileMapping", *this, tensor, real(tile))
         .send(tensor.valid() && tile < target.getNumTiles());
   }
   void setTileMapping(const Tensor &tensor, const TileToTensorMapping &mapping) {
@@ -193,47 +192,39 @@ class Graph : public tilesim::host::Handle {
     for (const auto &parts : mapping) count += parts.size();
     Request request("graph.setTileMappings", *this, tensor, count);
     for (std::size_t tile = 0; tile < mapping.size(); ++tile) {
-      for (const Interval &part : mapping[tile]) request.add(tile, part.begin(), part.end());
+      for (const Interval &part : mapping[tile]) request.add(real(tile), part.begin(), part.end());
     }
     request.call();
   }
   void setTileMapping(const VertexRef &vertex, unsigned tile) {
-    Request("graph.setVertexTile", *this, own(vertex), tile)
+    Request("graph.setVertexTile", *this, own(vertex), real(tile))
         .send(owns(vertex) && tile < target.getNumTiles());
   }
   TileToTensorMapping getTileMapping(const Tensor &tensor, bool requireComplete = true) const {
     auto reply = Request("graph.getTileMapping", *this, tensor, requireComplete).call();
     reply.number();
-    return readMapping(reply);
+    return readMapping(reply, true);
   }
   TileToTensorMapping getTileMapping(const Tensor &tensor, bool *isComplete) const {
     auto reply = Request("graph.getTileMapping", *this, tensor, false).call();
     *isComplete = reply.number() != 0;
-    return readMapping(reply);
-  }
-  TileToTensorMapping readMapping(tilesim::host::Reply &reply) const {
-    TileToTensorMapping mapping(target.getNumTiles());
-    for (auto left = reply.number(); left > 0; --left) {
-      std::size_t tile = reply.number(), begin = reply.number();
-      mapping[tile].emplace_back(begin, reply.number());
-    }
-    return mapping;
+    return readMapping(reply, true);
   }
 
   ComputeSet addComputeSet(const DebugContext &dc = {}) {
     Request("graph.addComputeSet", *this, dc.label("compute set")).post();
     ComputeSet set;
     set.graphId = tilesimId();
-    set.position = sets++;
+    set.position = shared->sets++;
     return set;
   }
   VertexRef addVertex(const ComputeSet &set, StringRef name,
                       ArrayRef<ConnectionDesc> connections = {}) {
-    Request("graph.addVertex", *this, own(set), name).send(owns(set) && kinds.count(name));
+    Request("graph.addVertex", *this, own(set), name).send(owns(set) && shared->kinds.count(name));
     VertexRef vertex;
     vertex.graphId = tilesimId();
-    vertex.position = vertices++;
-    vertex.kind = kinds.emplace(name, unsigned(kinds.size())).first->second;
+    vertex.position = shared->vertices++;
+    vertex.kind = shared->kinds.emplace(name, unsigned(shared->kinds.size())).first->second;
     for (const auto &connection : connections) attach(vertex[connection.field], connection);
     return vertex;
   }
@@ -267,14 +258,51 @@ class Graph : public tilesim::host::Handle {
   }
   Function addFunction(const program::Program &body) { return {body}; }
 
-  RemoteBuffer addRemoteBuffer(StringRef, const Type &, std::size_t, std::size_t = 1, bool = false,
-                               bool = false) {
-    tilesim::host::lacks("`Graph::addRemoteBuffer`");
+  RemoteBuffer addRemoteBuffer(StringRef name, const Type &type, std::size_t count,
+                               std::size_t repeats = 1, bool = false, bool = false) {
+    RemoteBuffer buffer;
+    buffer.row = addStream({name, type, count, DataStreamType::HostToDeviceFIFO}, repeats);
+    buffer.repeats = repeats;
+    setTileMapping(buffer.firstRow = addConstant(UNSIGNED_INT, {}, 0u, name), 0);
+    return buffer;
   }
-  Graph createVirtualGraph(unsigned, unsigned = 0) {
-    tilesim::host::lacks("`Graph::createVirtualGraph`");
+
+  Graph createVirtualGraph(const std::vector<unsigned> &chosen) { return {*this, chosen}; }
+  Graph createVirtualGraph(unsigned begin, unsigned end) {
+    std::vector<unsigned> chosen;
+    // One tile too many is enough for it to be refused.
+    for (unsigned tile = begin; tile < end && chosen.size() <= target.getNumTiles(); ++tile)
+      chosen.push_back(tile);
+    return {*this, chosen};
   }
-  Graph createVirtualGraph(const std::vector<unsigned> &) { return createVirtualGraph(0u); }
+  Graph createVirtualGraph(unsigned tilesPerIPU) {
+    std::vector<unsigned> chosen;
+    if (tilesPerIPU > target.getTilesPerIPU())
+      throw invalid_tile_mapping("the graph has fewer tiles on an IPU");
+    for (unsigned tile = 0; tile < target.getNumTiles(); ++tile) {
+      if (tile % target.getTilesPerIPU() < tilesPerIPU) chosen.push_back(tile);
+    }
+    Graph fewer(*this, chosen);
+    fewer.target.machine.ipus = target.getNumIPUs();
+    fewer.target.machine.tilesPerIPU = tilesPerIPU;
+    return fewer;
+  }
+
+  // `sizes` is the least on a tile and the grain, or neither.
+  TileToTensorMapping linearMapping(const Tensor &tensor, Sizes sizes, unsigned offset,
+                                    bool ascending) const {
+    auto reply = Request("graph.linearMapping", *this, tensor, target.getNumTiles(), sizes, offset,
+                         !ascending)
+                     .call();
+    return readMapping(reply, false);
+  }
+  void mapLinearly(const Tensor &tensor, Sizes sizes, unsigned offset, bool ascending) {
+    if (top) setTileMapping(tensor, linearMapping(tensor, sizes, offset, ascending));
+    else
+      Request("graph.mapLinearly", *this, tensor, sizes, offset, !ascending)
+          .send(tensor.valid() && sizes.empty());
+  }
+
   void serialize(std::ostream &out, SerializationFormat) const { tilesim::host::forViewers(out); }
   void serialize(std::ostream &out, ArrayRef<program::Program>, SerializationFormat) const {
     tilesim::host::forViewers(out);
@@ -288,10 +316,50 @@ class Graph : public tilesim::host::Handle {
 
  private:
   Target target;
-  unsigned sets = 0, vertices = 0;
-  // The vertex classes, and the ways of setting their fields, that tilesim has accepted before.
-  std::unordered_map<std::string, unsigned> kinds;
-  std::unordered_set<std::string> accepted;
+  // A virtual graph is a window on some `tiles` of the `top` graph.
+  std::shared_ptr<Graph> top;
+  std::vector<unsigned> tiles;
+  struct Shared {
+    unsigned sets = 0, vertices = 0;
+    // The vertex classes, and the ways of setting their fields, that tilesim has accepted before.
+    std::unordered_map<std::string, unsigned> kinds;
+    std::unordered_set<std::string> accepted;
+  };
+  std::shared_ptr<Shared> shared = std::make_shared<Shared>();
+
+  Graph(const Graph &) = default;
+  Graph(const Graph &parent, const std::vector<unsigned> &chosen) : Graph(parent) {
+    if (!top) top.reset(new Graph(parent));
+    tiles.clear();
+    for (unsigned tile : chosen) {
+      if (tile >= parent.target.getNumTiles()) noSuchTile(tile);
+      tiles.push_back(unsigned(parent.real(tile)));
+    }
+    unsigned count = unsigned(tiles.size()), each = target.getTilesPerIPU();
+    bool areWholeIPUs = count % each == 0;
+    target.machine.ipus = areWholeIPUs ? count / each : 1;
+    target.machine.tilesPerIPU = areWholeIPUs ? each : count;
+  }
+
+  [[noreturn]] static void noSuchTile(std::size_t tile) {
+    throw invalid_tile_mapping("tile " + std::to_string(tile) + " is not one of this graph's");
+  }
+  std::size_t real(std::size_t tile) const {
+    if (top && tile >= tiles.size()) noSuchTile(tile);
+    return top ? tiles[tile] : tile;
+  }
+  TileToTensorMapping readMapping(tilesim::host::Reply &reply, bool hasRealTiles) const {
+    std::unordered_map<std::size_t, std::size_t> inWindow;
+    for (std::size_t tile = 0; hasRealTiles && tile < tiles.size(); ++tile)
+      inWindow[tiles[tile]] = tile;
+    TileToTensorMapping mapping(target.getNumTiles());
+    for (auto left = reply.number(); left > 0; --left) {
+      std::size_t tile = reply.number(), begin = reply.number();
+      if (!inWindow.empty() && !inWindow.count(tile)) noSuchTile(tile);
+      mapping.at(inWindow.empty() ? tile : inWindow[tile]).emplace_back(begin, reply.number());
+    }
+    return mapping;
+  }
 
   template <class Ref> bool owns(const Ref &ref) const { return ref.graphId == tilesimId(); }
   template <class Ref> std::uint64_t own(const Ref &ref) const {
@@ -337,12 +405,12 @@ class Graph : public tilesim::host::Handle {
     std::string way = std::to_string(field.vertex.kind) + ' ' + field.name + ' ' + kind + types;
     way.append(field.indices.size(), '[');
     Request("graph.setField", *this, own(field.vertex), field.name, field.indices, kind, value)
-        .send(owns(field.vertex) && accepted.count(way));
-    accepted.insert(std::move(way));
+        .send(owns(field.vertex) && shared->accepted.count(way));
+    shared->accepted.insert(std::move(way));
   }
-  DataStream addStream(const DataStream &stream) {
+  DataStream addStream(const DataStream &stream, std::size_t rows = 0) {
     Request("graph.addStream", *this, stream, stream.handle(), stream.elementType(),
-            stream.numElements(), stream.type() == DataStreamType::DeviceToHostFIFO)
+            stream.numElements(), stream.type() == DataStreamType::DeviceToHostFIFO, rows)
         .call();
     return stream;
   }

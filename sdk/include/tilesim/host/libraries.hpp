@@ -66,14 +66,23 @@ inline void copyDeviceHalfToDouble(const Target &, const void *from, double *to,
   tilesim::host::convert({static_cast<const std::uint16_t *>(from), count, "f16"}, "f64", to);
 }
 
-inline Tensor cycleCount(Graph &, program::Sequence &, unsigned, SyncType = SyncType::INTERNAL,
-                         const DebugContext & = {}) {
-  tilesim::host::lacks("`cycleCount`");
+inline Tensor cycleStamp(Graph &graph, program::Sequence &steps, unsigned tile,
+                         SyncType = SyncType::INTERNAL, const DebugContext &dc = {}) {
+  Tensor count = graph.addVariable(UNSIGNED_INT, {2}, dc);
+  graph.setTileMapping(count, tile);
+  program::Program stamp;
+  stamp.become("CountCycles", dc.label("cycleStamp"), {}, count, false);
+  steps.add(stamp);
+  return count;
 }
 
-inline Tensor cycleStamp(Graph &, program::Sequence &, unsigned, SyncType = SyncType::INTERNAL,
-                         const DebugContext & = {}) {
-  tilesim::host::lacks("`cycleStamp`");
+inline Tensor cycleCount(Graph &graph, program::Sequence &steps, unsigned tile,
+                         SyncType sync = SyncType::INTERNAL, const DebugContext &dc = {}) {
+  program::Sequence start, end;
+  Tensor count = cycleStamp(graph, start, tile, sync, dc);
+  end.become("CountCycles", dc.label("cycleCount"), {}, count, true);
+  steps = program::Sequence{start, steps, end};
+  return count;
 }
 
 }  // namespace poplar
@@ -83,16 +92,12 @@ namespace poputil {
 inline void mapTensorLinearlyWithOffset(poplar::Graph &graph, const poplar::Tensor &tensor,
                                         unsigned minPerTile, unsigned grain, unsigned offset,
                                         bool ascending = true) {
-  tilesim::host::Request("graph.mapLinearly", graph, tensor,
-                         tilesim::host::Sizes{minPerTile, grain}, offset, !ascending)
-      .call();
+  graph.mapLinearly(tensor, {minPerTile, grain}, offset, ascending);
 }
 
 inline void mapTensorLinearlyWithOffset(poplar::Graph &graph, const poplar::Tensor &tensor,
                                         unsigned offset, bool ascending = true) {
-  tilesim::host::Request("graph.mapLinearly", graph, tensor, tilesim::host::Sizes(), offset,
-                         !ascending)
-      .call();
+  graph.mapLinearly(tensor, {}, offset, ascending);
 }
 
 inline void mapTensorLinearly(poplar::Graph &graph, const poplar::Tensor &tensor,
@@ -108,10 +113,7 @@ inline poplar::Graph::TileToTensorMapping calcLinearTileMapping(const poplar::Gr
                                                                 const poplar::Tensor &tensor,
                                                                 unsigned offset = 0,
                                                                 bool ascending = true) {
-  auto reply = tilesim::host::Request("graph.linearMapping", graph, tensor, tilesim::host::Sizes(),
-                                      offset, !ascending)
-                   .call();
-  return graph.readMapping(reply);
+  return graph.linearMapping(tensor, {}, offset, ascending);
 }
 
 inline poplar::Tensor duplicate(poplar::Graph &graph, const poplar::Tensor &tensor,
@@ -144,3 +146,18 @@ inline void addCodelets(poplar::Graph &) {}
 namespace popnn {
 inline void addCodelets(poplar::Graph &) {}
 }  // namespace popnn
+
+// Nothing is traced, so these have nothing to do.
+namespace pvti {
+
+struct TraceChannel {
+  TraceChannel(const char *) {}
+};
+
+struct Tracepoint {
+  Tracepoint(TraceChannel *, const std::string &) {}
+  static void begin(TraceChannel *, const std::string &) {}
+  static void end(TraceChannel *, const std::string &) {}
+};
+
+}  // namespace pvti

@@ -27,8 +27,18 @@ class DataStream : public tilesim::host::Handle {
   DataStreamType type() const { return direction; }
 };
 
-// tilesim lacks these, so there is no way to get one that is not empty.
-class RemoteBuffer {};
+class RemoteBuffer {
+ public:
+  DataStream row;
+  std::size_t repeats = 0;
+  // A constant 0, for the copies that name no row.
+  Tensor firstRow;
+
+  std::string handle() const { return row.handle(); }
+  Type elementType() const { return row.elementType(); }
+  std::size_t numElements() const { return row.numElements(); }
+  std::size_t getRepeats() const { return repeats; }
+};
 
 struct ComputeSet {
   std::uint64_t graphId = 0;
@@ -104,12 +114,18 @@ struct Copy : Program {
   Copy(const Tensor &from, const DataStream &to, bool = false, const DebugContext &dc = {}) {
     become("Transfer", dc.label("Copy"), {}, from, to, true);
   }
-  Copy(const RemoteBuffer &, const Tensor &, const Tensor & = {}, const DebugContext & = {}) {
-    tilesim::host::lacks("`Copy` from a `RemoteBuffer`");
+  Copy(const RemoteBuffer &from, const Tensor &to, const Tensor &rows,
+       const DebugContext &dc = {}) {
+    become("Remote", dc.label("Copy"), {}, to, rows, from.row, false);
   }
-  Copy(const Tensor &, const RemoteBuffer &, const Tensor & = {}, const DebugContext & = {}) {
-    tilesim::host::lacks("`Copy` to a `RemoteBuffer`");
+  Copy(const Tensor &from, const RemoteBuffer &to, const Tensor &rows,
+       const DebugContext &dc = {}) {
+    become("Remote", dc.label("Copy"), {}, from, rows, to.row, true);
   }
+  Copy(const RemoteBuffer &from, const Tensor &to, const DebugContext &dc = {})
+      : Copy(from, to, from.firstRow, dc) {}
+  Copy(const Tensor &from, const RemoteBuffer &to, const DebugContext &dc = {})
+      : Copy(from, to, to.firstRow, dc) {}
 };
 
 struct Repeat : Program {
@@ -197,6 +213,25 @@ struct PrintTensor : Program {
       : PrintTensor("", tensor, format, dc) {}
   explicit PrintTensor(const Tensor &tensor, const DebugContext &dc = {})
       : PrintTensor("", tensor, PrintTensorFmt(), dc) {}
+};
+
+struct WriteUndef : Program {
+  explicit WriteUndef(const Tensor &tensor, const DebugContext &dc = {}) {
+    become("WriteUndef", dc.label("WriteUndef"), {}, tensor);
+  }
+};
+
+struct Abort : Program {
+  explicit Abort(const std::string &message = "the program aborted", const DebugContext &dc = {}) {
+    become("Abort", dc.label("Abort"), {}, message);
+  }
+};
+
+struct AbortOnCondition : If {
+  explicit AbortOnCondition(const Tensor &condition,
+                            const std::string &message = "the program aborted",
+                            const DebugContext &dc = {})
+      : If(condition, Abort(message, dc), Program(), dc) {}
 };
 
 struct Block : Program {
