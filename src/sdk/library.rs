@@ -12,6 +12,9 @@ use crate::graph::{self, Mapping, Role, Tensor};
 use crate::ops::Destination;
 use crate::program::registry::{Context, Keys};
 
+/// The most floats that a reduction adds one after another.
+const LONGEST_SUM: usize = 16;
+
 /// One call of a library function.
 pub struct Call<'a> {
     /// The draft's, which gains the results.
@@ -152,40 +155,49 @@ impl Call<'_> {
     }
 
     fn reduce(&mut self, operation: &str, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-        let op = match operation {
-            "ADD" | "MUL" => {
-                // As in `binary`; the caller casts the result back.
-                let x = self.cast(
-                    x,
-                    if x.dtype() == DType::U32 { DType::I32 } else { x.dtype() },
-                    None,
-                )?;
-                let op = if operation == "ADD" { "sum" } else { "prod" };
-                return self.op(op, json!({"axes": axes}), &[("x", &x)], None);
-            }
-            "SQUARE_ADD" => {
-                let squares = self.binary("mul", x, x, None)?;
-                return self.reduce("ADD", &squares, axes);
-            }
-            other => other.to_lowercase(),
-        };
-        // The rest may meet an element twice, so halves that overlap are folded onto each other.
         let kept: Vec<_> = (0..x.shape().len()).filter(|axis| !axes.contains(axis)).collect();
-        let shape: Vec<_> = kept.iter().map(|&axis| x.shape()[axis]).collect();
         let moved = x.transpose(&[axes, &kept].concat())?;
-        let mut count: usize = moved.shape()[..axes.len()].iter().product();
-        if count == 0 {
-            refuse!("there are no elements to take the {operation} of");
-        }
-        let mut rows = moved.reshape(&[count, shape.iter().product()])?;
-        loop {
-            let half = count.div_ceil(2);
-            rows =
-                self.binary(&op, &rows.slice(0..half)?, &rows.slice(count - half..count)?, None)?;
-            if half == 1 {
-                return rows.reshape(&shape);
+        let (reduced, shape) = moved.shape().split_at(axes.len());
+        let rows = moved.reshape(&[reduced.iter().product(), shape.iter().product()])?;
+        let result = match operation {
+            "ADD" => self.total("sum", rows)?,
+            "MUL" => self.total("prod", rows)?,
+            "SQUARE_ADD" => {
+                let squares = self.binary("mul", &rows, &rows, None)?;
+                self.total("sum", squares)?
             }
-            count = half;
+            other => self.fold(&other.to_lowercase(), rows)?,
+        };
+        result.reshape(shape)
+    }
+
+    /// The `sum` or `prod` of some rows. The caller casts it to the type that it wants.
+    fn total(&mut self, op: &str, mut rows: Tensor) -> Result<Tensor> {
+        if rows.dtype() == DType::U32 {
+            rows = self.cast(&rows, DType::I32, None)?;
+        }
+        // poplibs adds in a tree, and programs count on the small error that this gives.
+        while op == "sum" && rows.dtype().is_float() && rows.shape()[0] > LONGEST_SUM {
+            let (count, half) = (rows.shape()[0], rows.shape()[0] / 2);
+            let sums =
+                self.binary("add", &rows.slice(0..half)?, &rows.slice(half..2 * half)?, None)?;
+            rows = Tensor::concat(&[sums, rows.slice(2 * half..count)?], 0)?;
+        }
+        self.op(op, json!({"axes": [0]}), &[("x", &rows)], None)
+    }
+
+    /// For an op that may meet a row twice: halves that overlap are folded onto each other.
+    fn fold(&mut self, op: &str, mut rows: Tensor) -> Result<Tensor> {
+        loop {
+            let (count, half) = (rows.shape()[0], rows.shape()[0].div_ceil(2));
+            if count == 0 {
+                refuse!("there are no elements to take the `{op}` of");
+            }
+            rows =
+                self.binary(op, &rows.slice(0..half)?, &rows.slice(count - half..count)?, None)?;
+            if half == 1 {
+                return Ok(rows);
+            }
         }
     }
 

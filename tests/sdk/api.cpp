@@ -288,6 +288,13 @@ void libraries(Bench &b) {
           std::strstr(error.what(), "broadcast"));
   }
 
+  // Added one after another, the ones would all be lost beside 2^24.
+  Ints terms(101, 1);
+  terms[0] = 1 << 24;
+  Tensor floats = popops::cast(g, b.ints(terms), FLOAT, s);
+  Tensor close = popops::cast(g, popops::reduce(g, floats, {0}, popops::Operation::ADD, s), INT, s);
+  CHECK(std::abs(b.after(s, close)[0] - (1 << 24) - 100) <= 8);
+
   // The first bits of `tilesim dump uniform --seed 1,2`.
   Tensor seed = popops::cast(g, b.ints({1, 2}), UNSIGNED_INT, s);
   Tensor like = g.addVariable(FLOAT, {2}, VariableMappingMethod::LINEAR);
