@@ -103,7 +103,8 @@ fn the_host_api_does_what_the_manual_says() {
     let Some(project) = Project::needing(&["g++", "clang++-16"]) else { return };
     project.ends_with(0, "clang++-16 -std=c++11 -Wall -Wextra -Werror -fsyntax-only api.cpp");
     project.ends_with(0, "g++ -std=c++20 -Wall -Wextra -Werror api.cpp -lpoplar -o api");
-    for part in ["views", "programs", "streams", "libraries", "windows", "remote", "store"] {
+    for part in ["views", "programs", "streams", "libraries", "modes", "windows", "remote", "store"]
+    {
         assert_eq!(
             project.ends_with(0, &format!("./api {part}")),
             ("done\n".into(), String::new())
@@ -111,6 +112,9 @@ fn the_host_api_does_what_the_manual_says() {
     }
     assert_has(&project.ends_with(0, "./api mappings").1, &["warning[tile-memory]"]);
     assert_eq!(project.ends_with(0, "./api cycles").1.matches("not measurements").count(), 1);
+    assert_has(&project.ends_with(0, "./api assembly").1, &["stream.cpp:8", "without `__IPU__`"]);
+    let overridden = r#"! POPLAR_ENGINE_OPTIONS='{"debug.nanOverflowMode": false}' ./api modes"#;
+    assert_has(&project.ends_with(0, overridden).1, &["nanOverflowMode"]);
     let printed = "m: [\n  [ 2.000000  6.500000]\n  [-1.000000 19.750000]\n]\n\
         list: [   0    1    2 ...  998  999 1000]\n7\n{-1.00e+00,\n  1.98e+01}\n";
     assert_eq!(project.ends_with(0, "./api printing").1, printed);

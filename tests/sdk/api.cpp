@@ -303,6 +303,41 @@ void libraries(Bench &b) {
   CHECK(b.after(s, drawn) == Ints{0x3f0bb5ae, 0x3f13213a});
 }
 
+// A half that overflows is NaN under `nanoo`, and otherwise the largest.
+void modes(Bench &b) {
+  Sequence cast, set;
+  Tensor half = popops::cast(b.graph, b.ints({100000}), HALF, cast);
+  b.graph.createHostRead("half", half);
+  setFloatingPointBehaviour(b.graph, set, {false, false, false, false, true});
+  auto isNan = [&](const Program &program, const OptionFlags &options) {
+    Engine engine(b.graph, program, options);
+    std::uint16_t bits = 0;
+    engine.loadAndRun(b.device), engine.readTensor("half", &bits);
+    return bits != 0x7bff;
+  };
+  CHECK(!isNan(cast, {}) && isNan(Sequence{set, cast}, {}));
+  CHECK(isNan(cast, {{"debug.nanOverflowMode", "true"}}));
+}
+
+void assembly(Bench &b) {
+  std::stringstream source(R"(
+    #include <poplar/Vertex.hpp>
+    struct Either : poplar::Vertex {
+      poplar::Output<int> out;
+      void compute() {
+        *out = 3;
+    #ifdef __IPU__
+        asm volatile("no such instruction");
+    #endif
+      }
+    };)");
+  b.graph.addCodelets(source);
+  Tensor out = b.unwritten(1, "out");
+  ComputeSet set = b.graph.addComputeSet();
+  b.graph.setTileMapping(b.graph.addVertex(set, "Either", {{"out", out}}), 0);
+  CHECK(b.after(Execute(set), out) == Ints{3});
+}
+
 void windows(Bench &b) {
   using Mapping = Graph::TileToTensorMapping;
   Graph second = b.graph.createVirtualGraph(2, 4),
@@ -379,10 +414,11 @@ void faults(Bench &b) {
 
 int main(int, char **arguments) {
   std::map<std::string, void (*)(Bench &)> parts = {
-      {"views", views},         {"mappings", mappings}, {"programs", programs},
-      {"streams", streams},     {"printing", printing}, {"faults", faults},
-      {"windows", windows},     {"remote", remote},     {"cycles", cycles},
-      {"libraries", libraries}, {"store", store},       {"restore", restore}};
+      {"views", views},     {"mappings", mappings}, {"programs", programs},
+      {"streams", streams}, {"printing", printing}, {"faults", faults},
+      {"modes", modes},     {"assembly", assembly}, {"windows", windows},
+      {"remote", remote},   {"cycles", cycles},     {"libraries", libraries},
+      {"store", store},     {"restore", restore}};
   Bench bench;
   parts.at(arguments[1])(bench);
   std::cout << "done\n";
