@@ -16,7 +16,8 @@ pub use steps::Sequence;
 
 use crate::diag::{Diagnostic, Result, refuse};
 use crate::graph::{
-    Description, FieldEntry, Interner, Layout, Placed, Role, SequenceId, Step, TileMap, Variable,
+    Description, FieldEntry, Interner, Layout, Placed, Role, SequenceId, SetId, Step, TileMap,
+    Variable,
 };
 use crate::plan::{self, Cost, Plan, Resident};
 use crate::target::Target;
@@ -42,6 +43,8 @@ pub struct Graph {
     maps: Interner<TileMap>,
     vertices: Interner<Vec<Placed>>,
     fields: Interner<Vec<FieldEntry>>,
+    /// The last set of built-in vertices with each fingerprint. It may have been undone since.
+    built_in: foldhash::HashMap<u64, SetId>,
 }
 
 impl Graph {
@@ -64,6 +67,7 @@ impl Graph {
             maps: Interner::default(),
             vertices: Interner::default(),
             fields: Interner::default(),
+            built_in: Default::default(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Adding steps to a graph's program.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use tilesim_codelets::num::FloatMode;
@@ -7,7 +8,7 @@ use tilesim_codelets::num::FloatMode;
 use super::Graph;
 use crate::diag::{Diagnostic, Result, refuse};
 use crate::graph::{
-    Action, ComputeSet, HostAction, ModeChange, Role, SequenceId, SetId, Step, Tensor,
+    Action, ComputeSet, Group, HostAction, ModeChange, Role, SequenceId, SetId, Step, Tensor,
 };
 use crate::limits;
 use crate::plan::{check_written_once, validate_copy, validate_set};
@@ -224,20 +225,47 @@ impl Graph {
     ) -> Result<()> {
         self.act("execute", |graph| {
             let typical = graph.add_set(typical)?;
+            for group in graph.description.sets[typical].iter_mut().filter_map(Arc::get_mut) {
+                group.code = group.code.estimates(&group.vertices);
+            }
             Ok(Action::Host { action: Box::new(action), first_worker: graph.first_worker, typical })
         })
     }
 
     fn add_set(&mut self, set: ComputeSet) -> Result<SetId> {
-        let mut groups = Vec::new();
+        let (mut groups, equality) = (Vec::new(), set.equality());
         for mut group in set.finish(self.first_worker)? {
             group.vertices = self.vertices.intern(group.vertices);
             group.fields = self.fields.intern(group.fields);
             groups.push(Arc::new(group));
         }
+        // Built-in vertices have no state, so an unrolled loop can run one set many times.
+        let fingerprint = equality.map(|_| self.fingerprint(&groups));
+        if let (Some(equal), Some(&id)) =
+            (equality, fingerprint.and_then(|key| self.built_in.get(&key)))
+            && let Some(known) = self.description.sets.get(id)
+            && known.len() == groups.len()
+            && known.iter().zip(&groups).all(|(a, b)| a.has_fields_of(b) && equal(&a.code, &b.code))
+        {
+            return Ok(id);
+        }
         validate_set(&self.description, &groups)?;
+        let id = self.description.sets.len();
         self.description.sets.push(groups);
-        Ok(self.description.sets.len() - 1)
+        self.built_in.extend(fingerprint.map(|key| (key, id)));
+        Ok(id)
+    }
+
+    /// A number that equal sets share, and that few others do.
+    fn fingerprint(&self, groups: &[Arc<Group>]) -> u64 {
+        let identity = |group: &Arc<Group>| {
+            self.built_in.hasher().hash_one((
+                Arc::as_ptr(&group.vertices),
+                Arc::as_ptr(&group.fields),
+                &group.kinds,
+            ))
+        };
+        groups.iter().map(identity).fold(0, u64::wrapping_add)
     }
 
     /// Makes all that `build` adds one step, named `op`. Inside another step it joins that one.
@@ -279,6 +307,7 @@ impl Graph {
 
     fn close_step(&mut self, id: usize) {
         self.cursor.nested.as_mut().unwrap_or(&mut self.description.main).push(id);
+        self.description.steps[id].actions.shrink_to_fit();
         self.spare.extend_from_slice(&self.description.steps[id].scratch);
         self.spare.drain(..self.spare.len().saturating_sub(MAX_SPARE));
     }

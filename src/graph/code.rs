@@ -38,6 +38,8 @@ impl Placed {
 pub enum Code {
     Rust(Box<dyn RustVertices>),
     Cpp(Vec<Instance>),
+    /// Only the instructions of each value, for a group that stands in for others and never runs.
+    Estimates(Vec<Option<u64>>),
 }
 
 impl Code {
@@ -49,7 +51,17 @@ impl Code {
         match self {
             Self::Rust(vertices) => vertices.name(vertex),
             Self::Cpp(instances) => instances[vertex.value as usize].class().name.clone(),
+            Self::Estimates(_) => String::new(),
         }
+    }
+
+    /// The same vertices, as far as memory and cost can tell.
+    pub fn estimates(&self, vertices: &[Placed]) -> Self {
+        let mut instructions = vec![None; vertices.len()];
+        vertices
+            .iter()
+            .for_each(|vertex| instructions[vertex.value as usize] = self.instructions(vertex));
+        Self::Estimates(instructions)
     }
 
     /// The vertex's own estimate of the instructions that its busiest worker issues.
@@ -57,6 +69,7 @@ impl Code {
         match self {
             Self::Rust(vertices) => vertices.instructions(vertex),
             Self::Cpp(_) => None,
+            Self::Estimates(instructions) => instructions[vertex.value as usize],
         }
     }
 }

@@ -25,7 +25,11 @@ pub struct ComputeSet {
     draft_of: foldhash::HashMap<(usize, TypeId), usize>,
     counts: foldhash::HashMap<u32, TileCounts>,
     mistake: Option<Error>,
+    equality: Option<Equality>,
 }
+
+/// Whether two groups have equal values of one built-in type.
+type Equality = fn(&Code, &Code) -> bool;
 
 #[derive(Default)]
 struct TileCounts {
@@ -154,6 +158,21 @@ impl ComputeSet {
         let fields = first as u32..table.fields.len() as u32;
         vertices.push(Placed { tile, worker, value: values.len() as u32, fields });
         values.push(value);
+    }
+
+    /// Says that all the vertices are of a built-in type, whose equal values do the same.
+    pub(crate) fn of_built_in<V: Vertex + PartialEq>(mut self) -> Self {
+        fn values<V: Vertex>(code: &Code) -> Option<&Vec<V>> {
+            let Code::Rust(vertices) = code else { return None };
+            (&**vertices as &dyn Any).downcast_ref()
+        }
+        self.merge_equal::<V>();
+        self.equality = Some(|a, b| values::<V>(a).is_some() && values::<V>(a) == values(b));
+        self
+    }
+
+    pub(crate) fn equality(&self) -> Option<Equality> {
+        self.equality
     }
 
     /// Lets equal vertices of type `V` share one value. Tiles mostly do the same work in a few

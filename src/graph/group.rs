@@ -94,6 +94,14 @@ impl Group {
         Some((variable, start..start + self.len(field)))
     }
 
+    /// Whether two groups whose tables are interned plainly have the same tiles and fields.
+    pub fn has_fields_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.vertices, &other.vertices)
+            && Arc::ptr_eq(&self.fields, &other.fields)
+            && self.kinds == other.kinds
+            && self.views.is_empty()
+    }
+
     /// Whether two fields are plainly the same elements.
     pub fn is_same_slab(&self, a: usize, b: usize) -> bool {
         let elements =

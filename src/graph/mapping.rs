@@ -127,7 +127,7 @@ fn checked(regions: &[Region], len: usize, tiles: u32) -> Result<Vec<Region>> {
         }
     }
     let mut sorted: Vec<_> = regions.iter().filter(|r| !r.elements.is_empty()).cloned().collect();
-    sorted.sort_by_key(|region| region.elements.start);
+    sorted.sort_unstable_by_key(|region| (region.elements.start, region.tile));
     let mut covered = 0;
     let mut previous_tile = 0;
     for Region { tile, elements } in sorted.iter().chain([&Region::new(0, len..len)]) {

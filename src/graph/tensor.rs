@@ -260,7 +260,7 @@ impl Tensor {
     pub fn mapping(&self) -> Mapping {
         Mapping::Like(match self.layout.whole_variable() {
             Some(variable) => variable.tile_map(),
-            None => Arc::new(TileMap::new(self.len(), self.regions())),
+            None => Arc::new(TileMap::of_visited(self.len(), |visit| self.visit_regions(visit))),
         })
     }
 

@@ -73,6 +73,11 @@ impl TileMap {
     /// `regions` come in ascending order and do not overlap. Elements that they leave out are on
     /// no tile.
     pub(crate) fn new(len: usize, regions: impl IntoIterator<Item = Region>) -> Self {
+        Self::of_visited(len, |visit| regions.into_iter().for_each(visit))
+    }
+
+    /// The same, for regions that `walk` hands over one by one.
+    pub(crate) fn of_visited(len: usize, walk: impl FnOnce(&mut dyn FnMut(Region))) -> Self {
         // Until the tiles are all known, `share` holds the tile.
         let mut entries: Vec<Entry> = Vec::new();
         let mut filled = foldhash::HashMap::<u32, usize>::default();
@@ -88,10 +93,10 @@ impl TileMap {
             }
             *size += end - start;
         };
-        for Region { tile, elements } in regions {
+        walk(&mut |Region { tile, elements }| {
             add(NOWHERE, elements.start);
             add(tile, elements.end);
-        }
+        });
         add(NOWHERE, len);
 
         filled.remove(&NOWHERE);

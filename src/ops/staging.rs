@@ -44,11 +44,7 @@ impl Stages {
 
     /// Adds the sets, whose vertices are of type `V`.
     pub fn execute<V: Vertex + PartialEq>(self, graph: &mut Graph) -> Result<()> {
-        for mut set in self.sets {
-            set.merge_equal::<V>();
-            graph.execute(set)?;
-        }
-        Ok(())
+        self.sets.into_iter().try_for_each(|set| graph.execute(set.of_built_in::<V>()))
     }
 }
 

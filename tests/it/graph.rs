@@ -74,7 +74,7 @@ fn change(
             // A flat range that starts and ends inside rows.
             let start = a % model.values.len();
             let values = model.values[start..].to_vec();
-            let shape = if values.len() % 2 == 0 {
+            let shape = if values.len().is_multiple_of(2) {
                 vec![2, values.len() / 2, 1]
             } else {
                 vec![1, 1, values.len()]

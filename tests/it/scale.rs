@@ -18,7 +18,9 @@ fn a_step_over_a_whole_chip_takes_little_memory() {
     let x = json!({"dtype": "f32", "shape": [368, 128], "blocks": [92, 16], "values": 1});
     let add = json!({"op": "add", "a": "y", "b": "x", "out": "y"});
     let seeded = json!({"op": "poprand.bernoulli", "prob": 1, "seed": 1, "out": "x"});
-    let steps = [vec![add; 200], vec![seeded; 50]].concat();
+    let hashed = json!({"op": "hash.seeded", "seed": 1, "low": 1, "high": 1, "out": "x"});
+    let total = json!({"op": "sum", "x": "x", "out": "x[0, 0]"});
+    let steps = [vec![add; 200], vec![seeded; 50], vec![hashed; 20], vec![total; 20]].concat();
     let program = json!({"tensors": {"x": x, "y": x}, "steps": steps});
     assert_eq!(run_within(48, &program, "y[-1, -1]").ok().stdout.trim(), "43490000");
 }

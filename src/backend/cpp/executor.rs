@@ -65,7 +65,7 @@ pub struct Cpp {
 fn instances(launches: &[Launch]) -> impl Iterator<Item = &Instance> {
     launches.iter().flat_map(|launch| match &launch.group.code {
         Code::Cpp(instances) => instances.as_slice(),
-        Code::Rust(_) => &[],
+        _ => &[],
     })
 }
 

@@ -1,22 +1,25 @@
 //! Each tile's share of a call: its elements, and the window of a table that they read.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tilesim_codelets::portable::Stretch;
 use tilesim_codelets::vertex::{Field, Vertex};
 
 use crate::builder::Graph;
 use crate::diag::{Result, refuse};
-use crate::graph::{ComputeSet, Connector, Part, Role, Tensor};
+use crate::graph::{ComputeSet, Connector, Role, Share, Tensor};
 
-/// A call's output, cut by tile.
+/// A call's output, cut by tile and into stretches.
 pub struct Shares {
     pub len: usize,
-    shares: Vec<(Part, Tensor)>,
+    out: Tensor,
+    shares: Arc<[Share]>,
+    max_stretch: usize,
 }
 
 /// What one vertex is built from.
-pub struct Share {
+pub struct Portion {
     pub out: Field,
     pub stretches: Vec<Stretch>,
     /// The positions in the stream that each stretch reads.
@@ -29,26 +32,26 @@ impl Shares {
         if out.is_empty() {
             refuse!(at "shape", "{:?} has no elements; this generator needs at least one", out.shape());
         }
-        let share = |part: Part| {
-            let elements = part.of(out);
-            (part, elements)
-        };
-        Ok(Self { len: out.len(), shares: out.parts().into_iter().map(share).collect() })
+        let shares = out.shares().map_err(|error| error.at("out"))?;
+        Ok(Self { len: out.len(), out: out.clone(), shares, max_stretch: out.len() })
     }
 
     /// Cuts the stretches so that none has more than `most` elements.
     pub fn cut(&mut self, most: usize) {
-        let pieces = |range: Range<usize>| {
+        self.max_stretch = most;
+    }
+
+    /// The flat indices of each of a share's stretches.
+    fn ranges<'a>(&self, share: &'a Share) -> impl Iterator<Item = Range<usize>> + use<'a> {
+        let most = self.max_stretch;
+        share.elements.ranges().flat_map(move |range| {
             range.clone().step_by(most).map(move |start| start..range.end.min(start + most))
-        };
-        for (part, _) in &mut self.shares {
-            part.ranges = part.ranges.drain(..).flat_map(pieces).collect();
-        }
+        })
     }
 
     /// The flat indices at which stretches start, and the one at which the last ends, in order.
     pub fn edges(&self) -> Vec<usize> {
-        let ranges = self.shares.iter().flat_map(|(part, _)| &part.ranges);
+        let ranges = self.shares.iter().flat_map(|share| self.ranges(share));
         let mut edges: Vec<_> = ranges.map(|range| range.start).chain([self.len]).collect();
         edges.sort_unstable();
         edges
@@ -58,27 +61,29 @@ impl Shares {
     pub fn vertices<V: Vertex>(
         &self,
         position: impl Fn(usize) -> u64,
-        build: impl Fn(&mut Connector<'_>, Share) -> V,
+        build: impl Fn(&mut Connector<'_>, Portion) -> V,
     ) -> ComputeSet {
         let mut set = ComputeSet::new();
-        for (Part { tile, ranges }, out) in &self.shares {
+        for share in self.shares.iter() {
             let mut start = 0;
-            let stretch = |range: &Range<usize>| {
+            let stretch = |range: Range<usize>| {
                 let (len, read) = (range.len(), position(range.start)..position(range.end));
                 start += len;
                 (Stretch { start: start - len, len, position: read.start, entry: 0 }, read)
             };
-            let (stretches, reads) = ranges.iter().map(stretch).unzip();
-            set.add(*tile, |vertex| {
-                let out = vertex.built_in_whole(Role::Output, "out", out);
-                build(vertex, Share { out, stretches, reads })
+            let (mut stretches, reads): (Vec<_>, _) = self.ranges(share).map(stretch).unzip();
+            stretches.shrink_to_fit();
+            set.add(share.tile, |vertex| {
+                let out =
+                    vertex.built_in_whole(Role::Output, "out", &self.out.select(&share.elements));
+                build(vertex, Portion { out, stretches, reads })
             });
         }
         set
     }
 }
 
-impl Share {
+impl Portion {
     /// Connects the entries of `table` that the stretches read, and tells each where its own are.
     /// The stream goes round the table, and a tile that reads a whole lap gets the table once.
     pub fn window(
@@ -97,7 +102,7 @@ impl Share {
                 ranges.extend(entries(read, size).into_iter().filter(|range| !range.is_empty()));
             }
         }
-        let window = if is_whole { table } else { &Part { tile: vertex.tile(), ranges }.of(table) };
+        let window = if is_whole { table } else { &table.select(&ranges.into_iter().collect()) };
         vertex.built_in_whole(Role::Input, name, window)
     }
 }
