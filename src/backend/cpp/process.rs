@@ -20,6 +20,8 @@ use crate::cpp::runner::protocol::{Event, NONE, Progress, Record, Request};
 
 /// How often the runners' progress is looked at.
 const TICK: Duration = Duration::from_millis(20);
+/// How long a runner is waited for without sleeping. Waking takes as long as a small step does.
+const SPIN: Duration = Duration::from_micros(500);
 /// How long a runner that ran out of time has to say where it was.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -211,6 +213,8 @@ pub fn run(
     };
     let mut assignments: Vec<_> = work.into_iter().map(begin).collect();
     let mut messages = Vec::new();
+    // Beside several runners, spinning would take a core from one of them.
+    let spins_until = Instant::now() + if assignments.len() == 1 { SPIN } else { Duration::ZERO };
     // No job, as while loading, sorts first.
     let order =
         |message: &Message| if message.record.job == NONE { 0 } else { message.record.job + 1 };
@@ -229,7 +233,13 @@ pub fn run(
             break;
         }
         let sockets = waiting.iter().map(|assignment| &assignment.runner.socket);
-        let news = system::wait_for_any(sockets, TICK);
+        let limit = if Instant::now() < spins_until {
+            std::thread::yield_now();
+            Duration::ZERO
+        } else {
+            TICK
+        };
+        let news = system::wait_for_any(sockets, limit);
         for (assignment, has_news) in waiting.iter_mut().zip(news) {
             if has_news {
                 assignment.listen(arena, &mut messages);

@@ -7,6 +7,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "atomics.h"
@@ -43,6 +44,13 @@ static void capture_streams() {
   setvbuf(stdout, nullptr, _IONBF, 0);
 }
 
+// In a loop of short steps the next request is on its way, and waking for it would take as long.
+static bool receive_request() {
+  pollfd socket{channel_descriptor, POLLIN, 0};
+  for (unsigned tries = 0; tries < 100 && poll(&socket, 1, 0) == 0; ++tries) sched_yield();
+  return recv(channel_descriptor, &request, sizeof request, MSG_WAITALL) == sizeof request;
+}
+
 int main(int count, char **arguments) {
   capture_streams();
   exit_with_parent();
@@ -51,7 +59,7 @@ int main(int count, char **arguments) {
   start_workers();
   load_tiles(count - 1, arguments + 1);
 
-  while (recv(channel_descriptor, &request, sizeof request, MSG_WAITALL) == sizeof request) {
+  while (receive_request()) {
     map_arena();
     set_float_mode();
     const Job *next = table<Job>(request.jobs), *end = next + request.job_count;
