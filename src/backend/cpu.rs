@@ -6,11 +6,11 @@ use tilesim_codelets::rng::Generator;
 use tilesim_codelets::simd::SimdLevel;
 use tilesim_codelets::vertex::{Buffer, Copies, Tile, WORKERS};
 
-use super::executor::{Context, Executor};
+use super::executor::{Executor, StepContext};
 use super::paths::{Backend, Paths};
 use crate::check::{Checked, Shadow, Tracked, Tracker, fault_error};
 use crate::diag::{Error, Result};
-use crate::graph::{Code, Placed, RustVertices};
+use crate::graph::{Placed, RustVertices, VertexCode};
 use crate::memory::{Loan, Memory};
 use crate::plan::{Connection, Launch, Source, StepAddresses, Wave};
 use crate::state::HostState;
@@ -34,9 +34,9 @@ impl Cpu {
 }
 
 impl Executor for Cpu {
-    fn compute(&mut self, launches: &[Launch], context: &mut Context<'_>) -> Result<bool> {
+    fn compute(&mut self, launches: &[Launch], context: &mut StepContext<'_>) -> Result<bool> {
         let launch = &launches[0];
-        let Code::Rust(code) = &launch.group.code else { return Ok(false) };
+        let VertexCode::Rust(code) = &launch.group.code else { return Ok(false) };
         let (mode, first_tile) = (context.state.mode, context.state.first_tile);
         for wave in &launch.waves {
             context.cancel.check()?;
@@ -91,7 +91,7 @@ impl Ran {
         self
     }
 
-    fn report(self, launch: &Launch, context: &mut Context<'_>) -> Result<()> {
+    fn report(self, launch: &Launch, context: &mut StepContext<'_>) -> Result<()> {
         context.record.paths += self.paths;
         let state = &mut *context.state;
         if let Some(shadow) = &mut state.shadow {

@@ -12,7 +12,7 @@ use crate::state::State;
 /// declines has changed nothing.
 pub trait Executor: Send + Sync {
     /// Runs one of a compute set's [`stretches`], or declines it.
-    fn compute(&mut self, launches: &[Launch], context: &mut Context<'_>) -> Result<bool>;
+    fn compute(&mut self, launches: &[Launch], context: &mut StepContext<'_>) -> Result<bool>;
 
     /// Makes a copy, or leaves it to the host. It is worth taking while the data is here.
     fn copy(&mut self, _transfer: &Transfer, _state: &mut State) -> Result<bool> {
@@ -41,7 +41,7 @@ pub struct StepRecord {
 }
 
 /// The step that is running, and what it runs on.
-pub struct Context<'a> {
+pub struct StepContext<'a> {
     pub state: &'a mut State,
     pub step: &'a Step,
     pub record: &'a mut StepRecord,
@@ -52,7 +52,7 @@ pub struct Context<'a> {
     pub cancel: &'a CancelHandle,
 }
 
-impl Context<'_> {
+impl StepContext<'_> {
     /// Tells the user, once a step, if `backend` is the one that they named.
     pub fn declined(&mut self, backend: Backend, launch: &Launch, reason: &str) {
         if backend != self.backend || self.record.declined || self.state.shadow.is_some() {

@@ -9,6 +9,6 @@ mod paths;
 mod threads;
 
 pub use cancel::CancelHandle;
-pub use executor::{Context, Executor, StepRecord, stretches};
+pub use executor::{Executor, StepContext, StepRecord, stretches};
 pub use paths::{Backend, Paths};
 pub use threads::Threads;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::options::Options;
 use super::streams::Streams;
-use crate::backend::{CancelHandle, Context, Executor, StepRecord, Threads, stretches};
+use crate::backend::{CancelHandle, Executor, StepContext, StepRecord, Threads, stretches};
 use crate::diag::{Code, Diagnostic, Result};
 use crate::graph::{Action, Description, Host, SequenceId, Step, Tensor, Transfer};
 use crate::plan::{Plan, SetPlan, validate_set};
@@ -138,7 +138,7 @@ impl Run<'_> {
     }
 
     fn compute(&mut self, step: &Step, set: &SetPlan) -> Result<()> {
-        let mut context = Context {
+        let mut context = StepContext {
             state: self.state,
             step,
             record: &mut self.records[step.id],

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tilesim_codelets::poprand::Profile;
 use tilesim_codelets::rng::Seed;
 
-use super::parameters::{Given, Parameter, Step};
+use super::parameters::{Given, OpCall, Parameter};
 use crate::diag::{Error, Result};
 use crate::ops::poprand::unbiased_scale;
 use crate::program::calls::seed::{SeedWords, constant_seed};
@@ -67,7 +67,7 @@ fn take_seed(given: &mut Given) -> Result<Option<Seed>> {
     constant_seed(words, given.take("modifier")?, given.take("warmup")?)
 }
 
-pub fn prepare(op: &'static str, mut given: Given) -> Result<(Step, Seeding)> {
+pub fn prepare(op: &'static str, mut given: Given) -> Result<(OpCall, Seeding)> {
     let (mut keys, mut words) = (Keys::new(), Vec::new());
     let mut keep = None;
     for key in distribution_keys(op) {
@@ -85,12 +85,12 @@ pub fn prepare(op: &'static str, mut given: Given) -> Result<(Step, Seeding)> {
         None => "no seed".into(),
     });
     words.push(format!("{profile} profile"));
-    Ok((Step { op, keys, description: words.join(", ") }, Seeding { profile, seed }))
+    Ok((OpCall { op, keys, description: words.join(", ") }, Seeding { profile, seed }))
 }
 
 /// Whether the chip's limit on the elements of one tile applies to a step. A dropout that keeps
 /// everything is a copy.
-pub fn limits_tile_elements(step: &Step, seeding: &Seeding) -> bool {
+pub fn limits_tile_elements(step: &OpCall, seeding: &Seeding) -> bool {
     let keep = Given::new(&step.keys).0.get("keep").and_then(Value::as_f64);
     seeding.profile == Profile::Hardware && keep != Some(1.0)
 }

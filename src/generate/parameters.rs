@@ -63,7 +63,7 @@ impl Given {
 }
 
 /// The step that fills the tensor.
-pub struct Step {
+pub struct OpCall {
     pub op: &'static str,
     /// All its keys but the tensors.
     pub keys: Keys,

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tilesim_codelets::num::{DType, Number};
 use tilesim_codelets::rng::Mt19937;
 
-use super::parameters::{Given, Parameter, Step};
+use super::parameters::{Given, OpCall, Parameter};
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
 use crate::ops::portable::buffer::Method;
@@ -75,7 +75,7 @@ pub fn rename_range(given: &mut Given, dtype: DType) -> Result<()> {
     Ok(())
 }
 
-pub fn prepare(generator: &str, given: Given, dtype: DType) -> Result<Step> {
+pub fn prepare(generator: &str, given: Given, dtype: DType) -> Result<OpCall> {
     if let Some(Value::String(text)) = given.0.get("seed")
         && text.contains(',')
     {
@@ -101,7 +101,7 @@ fn take_range(given: &mut Given, names: [&str; 2], dtype: DType) -> Result<(Keys
     Ok((keys, ends))
 }
 
-fn table(mut given: Given, dtype: DType) -> Result<Step> {
+fn table(mut given: Given, dtype: DType) -> Result<OpCall> {
     if !given.0.contains_key("seed") && !given.0.contains_key("graph_seed") {
         refuse!(at "seed", "table needs --seed, --graph-seed or both; the original is not repeatable without");
     }
@@ -113,10 +113,10 @@ fn table(mut given: Given, dtype: DType) -> Result<Step> {
             description += &format!(", {} {seed}", name.replace('_', " "));
         }
     }
-    Ok(Step { op: "table.uniform", keys, description })
+    Ok(OpCall { op: "table.uniform", keys, description })
 }
 
-fn buffer(mut given: Given, dtype: DType) -> Result<Step> {
+fn buffer(mut given: Given, dtype: DType) -> Result<OpCall> {
     let Integer(size) = given.take("buffer_size")?.unwrap_or(Integer(BUFFER_WORDS));
     if !(1..=limits::BUFFER_WORDS).contains(&size) {
         refuse!(at "buffer_size", "use 1 to {} words, not {size}", limits::BUFFER_WORDS);
@@ -144,10 +144,10 @@ fn buffer(mut given: Given, dtype: DType) -> Result<Step> {
     let Integer::<i64>(seed) = given.take("seed")?.unwrap_or_default();
     description += &format!("{range}, seed {seed}, {size} words");
     let keys = keys.with("call", method.name()).with("seed", seed).with("size", size);
-    Ok(Step { op: "buffer.run", keys, description })
+    Ok(OpCall { op: "buffer.run", keys, description })
 }
 
-fn hash(mut given: Given, dtype: DType) -> Result<Step> {
+fn hash(mut given: Given, dtype: DType) -> Result<OpCall> {
     let seed32 = given.take("seed32")?.map(|Integer(seed)| seed);
     let seed64 = given.take("seed64")?.map(|Integer(seed)| seed);
     let is_direct = seed32.is_some() || seed64.is_some();
@@ -157,7 +157,7 @@ fn hash(mut given: Given, dtype: DType) -> Result<Step> {
         seed => Seeds::draw(&mut Mt19937::new(seed.unwrap_or_default().0)),
     };
     let (keys, [low, high]) = take_range(&mut given, ["low", "high"], dtype)?;
-    Ok(Step {
+    Ok(OpCall {
         op: "hash.uniform",
         keys: keys.with("seed32", seed32).with("seed64", seed64),
         description: format!("low {low}, high {high}, seed32 {seed32}, seed64 {seed64:#x}"),

@@ -9,7 +9,7 @@ use tilesim_codelets::poprand::Profile;
 
 use super::chip::{self, Seeding};
 use super::generators::GeneratorInfo;
-use super::parameters::{Given, Step};
+use super::parameters::{Given, OpCall};
 use super::portable;
 use crate::builder::Graph;
 use crate::diag::{Code, Result, refuse};
@@ -67,7 +67,7 @@ pub struct RandomTensor {
     split: LinearSplit,
     /// The elements of the fullest tile.
     pub(super) largest_share: usize,
-    step: Step,
+    step: OpCall,
     /// Only the chip's generators have it.
     seeding: Option<Seeding>,
 }

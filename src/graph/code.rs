@@ -19,7 +19,7 @@ pub struct Placed {
     pub tile: u32,
     /// The worker of a single-worker vertex.
     pub worker: Option<u32>,
-    /// The position of its value in the group's [`Code`]. Equal vertices may share one.
+    /// The position of its value in the group's [`VertexCode`]. Equal vertices may share one.
     pub value: u32,
     /// Its fields among those of the group, in slot order.
     pub fields: Range<u32>,
@@ -35,14 +35,14 @@ impl Placed {
     }
 }
 
-pub enum Code {
+pub enum VertexCode {
     Rust(Box<dyn RustVertices>),
     Cpp(Vec<Instance>),
     /// Only the instructions of each value, for a group that stands in for others and never runs.
     Estimates(Vec<Option<u64>>),
 }
 
-impl Code {
+impl VertexCode {
     pub fn is_cpp(&self) -> bool {
         matches!(self, Self::Cpp(_))
     }

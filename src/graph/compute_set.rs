@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tilesim_codelets::vertex::{Vertex, WORKERS, Workers};
 
-use super::code::{Code, Instance, Placed};
+use super::code::{Instance, Placed, VertexCode};
 use super::connector::{Connector, Domain, FieldTable};
 use super::group::Group;
 use super::tensor::Tensor;
@@ -29,7 +29,7 @@ pub struct ComputeSet {
 }
 
 /// Whether two groups have equal values of one built-in type.
-type Equality = fn(&Code, &Code) -> bool;
+type Equality = fn(&VertexCode, &VertexCode) -> bool;
 
 #[derive(Default)]
 struct TileCounts {
@@ -40,25 +40,25 @@ struct TileCounts {
 /// A group that is still gaining vertices.
 struct Draft {
     round: usize,
-    code: Code,
+    code: VertexCode,
     vertices: Vec<Placed>,
     table: FieldTable,
 }
 
 /// What a group keeps for each vertex.
 pub(crate) trait Value: Sized + 'static {
-    fn empty() -> Code;
-    fn list(code: &mut Code) -> Option<&mut Vec<Self>>;
+    fn empty() -> VertexCode;
+    fn list(code: &mut VertexCode) -> Option<&mut Vec<Self>>;
     fn takes_one_worker(&self) -> bool;
 }
 
 impl<V: Vertex> Value for V {
-    fn empty() -> Code {
-        Code::Rust(Box::new(Vec::<V>::new()))
+    fn empty() -> VertexCode {
+        VertexCode::Rust(Box::new(Vec::<V>::new()))
     }
 
-    fn list(code: &mut Code) -> Option<&mut Vec<Self>> {
-        let Code::Rust(vertices) = code else { return None };
+    fn list(code: &mut VertexCode) -> Option<&mut Vec<Self>> {
+        let VertexCode::Rust(vertices) = code else { return None };
         (&mut **vertices as &mut dyn Any).downcast_mut()
     }
 
@@ -68,12 +68,12 @@ impl<V: Vertex> Value for V {
 }
 
 impl Value for Instance {
-    fn empty() -> Code {
-        Code::Cpp(Vec::new())
+    fn empty() -> VertexCode {
+        VertexCode::Cpp(Vec::new())
     }
 
-    fn list(code: &mut Code) -> Option<&mut Vec<Self>> {
-        let Code::Cpp(instances) = code else { return None };
+    fn list(code: &mut VertexCode) -> Option<&mut Vec<Self>> {
+        let VertexCode::Cpp(instances) = code else { return None };
         Some(instances)
     }
 
@@ -162,8 +162,8 @@ impl ComputeSet {
 
     /// Says that all the vertices are of a built-in type, whose equal values do the same.
     pub(crate) fn of_built_in<V: Vertex + PartialEq>(mut self) -> Self {
-        fn values<V: Vertex>(code: &Code) -> Option<&Vec<V>> {
-            let Code::Rust(vertices) = code else { return None };
+        fn values<V: Vertex>(code: &VertexCode) -> Option<&Vec<V>> {
+            let VertexCode::Rust(vertices) = code else { return None };
             (&**vertices as &dyn Any).downcast_ref()
         }
         self.merge_equal::<V>();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tilesim_codelets::num::DType;
 
-use super::code::{Code, Placed};
+use super::code::{Placed, VertexCode};
 use super::layout::Layout;
 use super::slab::{Dimension, Slab};
 use super::variable::{Use, Uses, Variable};
@@ -64,7 +64,7 @@ pub struct FieldEntry {
 
 /// Vertices of one Rust type, or of C++, each on a tile of its own.
 pub struct Group {
-    pub code: Code,
+    pub code: VertexCode,
     /// In ascending order of tile.
     pub vertices: Arc<Vec<Placed>>,
     /// In the order of the vertices.

@@ -20,7 +20,7 @@ mod tile_map;
 mod variable;
 
 pub use blocks::Blocks;
-pub(crate) use code::{Code, Instance, Placed, RustVertices};
+pub(crate) use code::{Instance, Placed, RustVertices, VertexCode};
 pub use compute_set::ComputeSet;
 pub use connector::Connector;
 pub use cpp_vertex::CppVertex;

@@ -4,14 +4,14 @@ use std::ptr;
 use std::sync::Arc;
 
 use crate::cpp::compile::class::Global;
-use crate::graph::{Code, Description, Instance, Placed};
+use crate::graph::{Description, Instance, Placed, VertexCode};
 
 /// A 32-bit pointer and a 32-bit count, which is the most that a field takes on a chip.
 const FIELD_BYTES: usize = 8;
 
 fn visit_cpp_vertices<'a>(graph: &'a Description, mut visit: impl FnMut(&Placed, &'a Instance)) {
     for group in graph.sets.iter().flatten() {
-        if let Code::Cpp(instances) = &group.code {
+        if let VertexCode::Cpp(instances) = &group.code {
             group
                 .vertices
                 .iter()

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::graph::{Code, Group, Interner, Pattern, Use};
+use crate::graph::{Group, Interner, Pattern, Use, VertexCode};
 
 /// A wave ends once this much is staged, which bounds memory and keeps the copies in cache.
 const STAGING_BYTES: usize = 8 << 20;
@@ -62,7 +62,7 @@ impl Wave {
     /// Cuts a group of Rust vertices, which must not overlap, into waves.
     pub fn cut(group: &Group, sources: &[Source], tables: &mut Interner<Vec<u32>>) -> Vec<Self> {
         let mut waves = Vec::new();
-        if !matches!(group.code, Code::Rust(_)) {
+        if !matches!(group.code, VertexCode::Rust(_)) {
             return waves;
         }
         let source = |field: usize| sources[group.fields[field].kind as usize];

@@ -20,10 +20,10 @@ pub struct Declarations<'a> {
 
 struct Entry<'a> {
     name: &'a str,
-    keys: Keys<'a>,
+    keys: Declared<'a>,
 }
 
-enum Keys<'a> {
+enum Declared<'a> {
     Tensor(Declaration<'a>),
     View(View),
 }
@@ -38,7 +38,7 @@ enum Progress {
 
 impl Entry<'_> {
     fn locate(&self, error: Error) -> Error {
-        error.at(self.name).at(if let Keys::View(_) = self.keys { "views" } else { "tensors" })
+        error.at(self.name).at(if let Declared::View(_) = self.keys { "views" } else { "tensors" })
     }
 }
 
@@ -47,11 +47,11 @@ impl<'a> Declarations<'a> {
         let mut entries = Vec::new();
         for (name, keys) in tensors.iter() {
             let keys = keys.decode().map_err(|error| error.at(name).at("tensors"))?;
-            entries.push(Entry { name, keys: Keys::Tensor(keys) });
+            entries.push(Entry { name, keys: Declared::Tensor(keys) });
         }
         for (name, keys) in views.iter() {
             let keys = keys.decode().map_err(|error| error.at(name).at("views"))?;
-            entries.push(Entry { name, keys: Keys::View(keys) });
+            entries.push(Entry { name, keys: Declared::View(keys) });
         }
         let mut positions = HashMap::new();
         for (position, entry) in entries.iter().enumerate() {
@@ -63,8 +63,10 @@ impl<'a> Declarations<'a> {
     /// Each tensor that starts with the values of a file, and that file.
     pub fn files(&self, folder: &Path) -> Vec<(String, PathBuf)> {
         let file = |entry: &Entry| match &entry.keys {
-            Keys::Tensor(keys) => Some((entry.name.to_owned(), folder.join(keys.file.as_ref()?))),
-            Keys::View(_) => None,
+            Declared::Tensor(keys) => {
+                Some((entry.name.to_owned(), folder.join(keys.file.as_ref()?)))
+            }
+            Declared::View(_) => None,
         };
         self.entries.iter().filter_map(file).collect()
     }
@@ -74,12 +76,12 @@ impl<'a> Declarations<'a> {
         for position in self.order()? {
             let entry = &self.entries[position];
             let tensor = match &entry.keys {
-                Keys::Tensor(keys) => keys.declare(entry.name, &names, graph),
-                Keys::View(keys) => keys.resolve(&names),
+                Declared::Tensor(keys) => keys.declare(entry.name, &names, graph),
+                Declared::View(keys) => keys.resolve(&names),
             };
             let tensor = tensor.map_err(|error| entry.locate(error))?;
             names.insert(entry.name, tensor.clone()).map_err(|error| entry.locate(error))?;
-            if let Keys::Tensor(keys) = &entry.keys {
+            if let Declared::Tensor(keys) = &entry.keys {
                 declared.push((entry, keys, tensor));
             }
         }
@@ -109,8 +111,8 @@ impl<'a> Declarations<'a> {
                     stack.push(position);
                     let entry = &self.entries[position];
                     let references = match &entry.keys {
-                        Keys::Tensor(keys) => keys.references(),
-                        Keys::View(keys) => keys.references(),
+                        Declared::Tensor(keys) => keys.references(),
+                        Declared::View(keys) => keys.references(),
                     };
                     for (key, reference) in references {
                         let source = self.source(reference, position, &progress);
@@ -125,7 +127,7 @@ impl<'a> Declarations<'a> {
     /// The entry that the one at `user` refers to.
     fn source(&self, reference: &TensorRef, user: usize, progress: &[Progress]) -> Result<usize> {
         // A view may be named `x[0]` and be that slice of `x`, so to a view earlier names come first.
-        let is_view = matches!(self.entries[user].keys, Keys::View(_));
+        let is_view = matches!(self.entries[user].keys, Declared::View(_));
         let any = |name: &str| self.positions.get(name).copied();
         let earlier = |name: &str| any(name).filter(|&position| is_view && position < user);
         let found = reference.split(earlier).or_else(|_| reference.split(any));

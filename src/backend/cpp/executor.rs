@@ -18,12 +18,12 @@ use super::relay::RelayTable;
 use super::variables::{TILE_GENERATORS, VariableAddresses};
 use super::warnings::warn;
 use super::wording::Decoder;
-use crate::backend::executor::{Context, Executor, stretches};
+use crate::backend::executor::{Executor, StepContext, stretches};
 use crate::backend::paths::Backend;
 use crate::cpp::runner::protocol::Job;
 use crate::cpp::{Codelets, Variant};
 use crate::diag::Result;
-use crate::graph::{Action, Code, Description, Instance, Interner, Step, Tensor, Transfer};
+use crate::graph::{Action, Description, Instance, Interner, Step, Tensor, Transfer, VertexCode};
 use crate::plan::{Launch, LaunchId, Plan};
 use crate::state::State;
 use crate::tensor::Storage;
@@ -64,7 +64,7 @@ pub struct Cpp {
 
 fn instances(launches: &[Launch]) -> impl Iterator<Item = &Instance> {
     launches.iter().flat_map(|launch| match &launch.group.code {
-        Code::Cpp(instances) => instances.as_slice(),
+        VertexCode::Cpp(instances) => instances.as_slice(),
         _ => &[],
     })
 }
@@ -214,7 +214,7 @@ impl Cpp {
         checked: &[Prepared<'_>],
         relays: &RelayTable<'_>,
         arena: &mut Arena,
-        context: &Context<'_>,
+        context: &StepContext<'_>,
     ) -> Result<Replies> {
         let (mode, first_tile) = (context.state.mode, context.state.first_tile);
         let debugger = self.pool.settings.debugger.clone();
@@ -249,7 +249,7 @@ impl Cpp {
         self.pool.run(jobs, mode, libraries, arena, context.cancel)
     }
 
-    fn run(&mut self, launches: &[Launch], context: &mut Context<'_>) -> Result<()> {
+    fn run(&mut self, launches: &[Launch], context: &mut StepContext<'_>) -> Result<()> {
         let set = id(launches);
         let exchange = self.exchange(ExchangeKey::Set(set), |this| {
             this.sets[&set].exchange(launches, &this.layout)
@@ -300,7 +300,7 @@ impl Cpp {
 
 impl Executor for Cpp {
     /// C++ vertices have one form, which counts as the reference path.
-    fn compute(&mut self, launches: &[Launch], context: &mut Context<'_>) -> Result<bool> {
+    fn compute(&mut self, launches: &[Launch], context: &mut StepContext<'_>) -> Result<bool> {
         if !launches[0].group.code.is_cpp() {
             return Ok(false);
         }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use super::arena::Arena;
 use super::exchange::{Exchange, ExchangeBuilder, Relayed};
 use super::kept::KeptPointers;
-use super::tracking::{Owner, State, Tracking};
+use super::tracking::{Owner, StatePart, Tracking};
 use super::variables::VariableAddresses;
 use crate::cpp::runner::protocol::Pointer;
 use crate::cpp::{Direction, Member};
 use crate::diag::Result;
-use crate::graph::{Code, Instance, Interner, Placed};
+use crate::graph::{Instance, Interner, Placed, VertexCode};
 use crate::plan::{Launch, StepAddresses};
 
 /// Unused bytes between the copies of fields.
@@ -39,7 +39,7 @@ impl<'a> Located<'a> {
     }
 
     pub fn instance(self) -> &'a Instance {
-        let Code::Cpp(instances) = &self.launch.group.code else {
+        let VertexCode::Cpp(instances) = &self.launch.group.code else {
             unreachable!("the executor takes only C++ launches")
         };
         &instances[self.placed.value as usize]
@@ -48,7 +48,7 @@ impl<'a> Located<'a> {
 
 /// One vertex, and where its memory starts.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Slot {
+pub struct Scheduled {
     launch: u32,
     position: u32,
     /// From the set's first object.
@@ -68,7 +68,7 @@ pub struct ArenaLayout {
 /// The order of a set's vertices, and their places relative to each other.
 pub struct Schedule {
     /// By tile, and then in the order added. A job's id is its position here.
-    slots: Arc<Vec<Slot>>,
+    order: Arc<Vec<Scheduled>>,
     /// The bytes of the objects, and their alignment.
     objects: usize,
     objects_align: usize,
@@ -78,7 +78,7 @@ pub struct Schedule {
 }
 
 pub struct PreparedSet {
-    slots: Arc<Vec<Slot>>,
+    order: Arc<Vec<Scheduled>>,
     objects: u64,
     /// If the runners make its copies: where the pieces from other tiles start in the staging area.
     inbox: Option<usize>,
@@ -103,13 +103,13 @@ fn take_copy(free: &mut usize, launch: &Launch, field: usize) -> usize {
 }
 
 /// Takes the room for a vertex's object, which comes first, and for the lists that it points to.
-fn take_state(free: &mut usize, instance: &Instance, check: bool) -> Vec<State> {
+fn take_state(free: &mut usize, instance: &Instance, check: bool) -> Vec<StatePart> {
     let (class, gap) = (instance.class(), if check { STATE_GAP } else { 0 });
     // A size is a multiple of its type's alignment.
     let align = MAX_OBJECT_ALIGN.min(1 << class.size.max(1).trailing_zeros()).max(8);
     let address = take(free, class.size + gap, align) as u64;
     let mut parts =
-        vec![State { owner: Owner::Object, address, size: class.size, is_writable: true }];
+        vec![StatePart { owner: Owner::Object, address, size: class.size, is_writable: true }];
     for (member, Member { shape, .. }) in class.members.iter().enumerate() {
         let shape = shape.as_ref().expect("such a class is refused");
         let is_state = shape.direction == Direction::State;
@@ -120,25 +120,30 @@ fn take_state(free: &mut usize, instance: &Instance, check: bool) -> Vec<State> 
             _ => continue,
         };
         let address = take(free, size + gap, shape.align.max(16)) as u64;
-        parts.push(State { owner: Owner::Member(member), address, size, is_writable: is_state });
+        parts.push(StatePart {
+            owner: Owner::Member(member),
+            address,
+            size,
+            is_writable: is_state,
+        });
     }
     parts
 }
 
 /// Moves the copies of all of a runner's tiles into one buffer. Gives the end of the last buffer.
 fn share_buffers(
-    slots: &mut [Slot],
+    order: &mut [Scheduled],
     launches: &[Launch],
     runner_of: RunnerOf<'_>,
     align: usize,
 ) -> usize {
-    let tile_of = |slot: &Slot| slot.locate(launches).placed.tile;
+    let tile_of = |entry: &Scheduled| entry.locate(launches).placed.tile;
     let mut size = 0;
-    for slots in slots.chunk_by_mut(|a, b| tile_of(a) == tile_of(b)) {
+    for order in order.chunk_by_mut(|a, b| tile_of(a) == tile_of(b)) {
         let mut free = 0;
-        for slot in slots {
-            let Located { launch, placed } = slot.locate(launches);
-            slot.copies = free;
+        for entry in order {
+            let Located { launch, placed } = entry.locate(launches);
+            entry.copies = free;
             for field in placed.fields().filter(|&field| launch.is_copy(field)) {
                 take_copy(&mut free, launch, field);
             }
@@ -146,9 +151,9 @@ fn share_buffers(
         size = size.max(free.next_multiple_of(align));
     }
     let mut end = 0;
-    for slot in slots {
-        let start = runner_of(tile_of(slot)) * size;
-        slot.copies += start;
+    for entry in order {
+        let start = runner_of(tile_of(entry)) * size;
+        entry.copies += start;
         end = end.max(start + size);
     }
     end
@@ -161,34 +166,39 @@ impl Schedule {
         first_copy: usize,
         relayed_by: Option<RunnerOf<'_>>,
         check: bool,
-        tables: &mut Interner<Vec<Slot>>,
+        tables: &mut Interner<Vec<Scheduled>>,
     ) -> Self {
-        let mut slots = Vec::new();
+        let mut order = Vec::new();
         for (launch, Launch { group, .. }) in (0..).zip(launches) {
             let positions = 0..group.vertices.len() as u32;
-            slots.extend(positions.map(|position| Slot { launch, position, object: 0, copies: 0 }));
+            order.extend(positions.map(|position| Scheduled {
+                launch,
+                position,
+                object: 0,
+                copies: 0,
+            }));
         }
-        slots.sort_by_key(|slot| slot.locate(launches).placed.tile);
-        slots.shrink_to_fit();
+        order.sort_by_key(|entry| entry.locate(launches).placed.tile);
+        order.shrink_to_fit();
 
         let (mut objects, mut objects_align, mut staging) = (0, MAX_OBJECT_ALIGN, first_copy);
-        for slot in &mut slots {
-            let vertex @ Located { launch, placed } = slot.locate(launches);
+        for entry in &mut order {
+            let vertex @ Located { launch, placed } = entry.locate(launches);
             let class = vertex.instance().class();
             let shapes = class.members.iter().flat_map(|member| &member.shape);
             objects_align = shapes.map(|shape| shape.align).fold(objects_align, usize::max);
-            slot.object = take_state(&mut objects, vertex.instance(), check)[0].address as usize;
-            slot.copies = staging;
+            entry.object = take_state(&mut objects, vertex.instance(), check)[0].address as usize;
+            entry.copies = staging;
             for field in placed.fields().filter(|&field| launch.is_copy(field)) {
                 take_copy(&mut staging, launch, field);
             }
         }
         let mut inbox = None;
         if let Some(runner_of) = relayed_by {
-            let end = share_buffers(&mut slots, launches, runner_of, objects_align);
+            let end = share_buffers(&mut order, launches, runner_of, objects_align);
             (inbox, staging) = (Some(end), end + staging);
         }
-        Self { slots: tables.intern(slots), objects, objects_align, staging, inbox }
+        Self { order: tables.intern(order), objects, objects_align, staging, inbox }
     }
 
     /// Makes the vertex objects. No constructor runs: their fields are written into zeroed memory.
@@ -199,17 +209,17 @@ impl Schedule {
         arena: &mut Arena,
     ) -> Result<PreparedSet> {
         let objects = arena.allocate(self.objects, self.objects_align, STATE_GAP)?;
-        let set = PreparedSet { slots: self.slots, objects, inbox: self.inbox };
-        for slot in set.slots.iter() {
-            let vertex = slot.locate(launches);
-            let addresses = layout.field_addresses(slot, vertex);
-            write_object(vertex, &addresses, &set.state(slot, vertex, layout), arena);
+        let set = PreparedSet { order: self.order, objects, inbox: self.inbox };
+        for entry in set.order.iter() {
+            let vertex = entry.locate(launches);
+            let addresses = layout.field_addresses(entry, vertex);
+            write_object(vertex, &addresses, &set.state(entry, vertex, layout), arena);
         }
         Ok(set)
     }
 }
 
-fn write_object(vertex: Located<'_>, addresses: &[u64], state: &[State], arena: &mut Arena) {
+fn write_object(vertex: Located<'_>, addresses: &[u64], state: &[StatePart], arena: &mut Arena) {
     let instance = vertex.instance();
     let pointer = |slot: usize| {
         let (group, field) = (&vertex.launch.group, vertex.placed.fields().start + slot);
@@ -243,7 +253,7 @@ fn write_object(vertex: Located<'_>, addresses: &[u64], state: &[State], arena: 
     }
 }
 
-impl Slot {
+impl Scheduled {
     fn locate<'a>(&self, launches: &'a [Launch]) -> Located<'a> {
         let launch = &launches[self.launch as usize];
         Located { launch, placed: &launch.group.vertices[self.position as usize] }
@@ -252,8 +262,8 @@ impl Slot {
 
 impl ArenaLayout {
     /// The address of each of a vertex's fields.
-    fn field_addresses(&self, slot: &Slot, vertex: Located<'_>) -> Vec<u64> {
-        let (Located { launch, placed }, mut free) = (vertex, slot.copies);
+    fn field_addresses(&self, entry: &Scheduled, vertex: Located<'_>) -> Vec<u64> {
+        let (Located { launch, placed }, mut free) = (vertex, entry.copies);
         let address = |field| {
             let in_place = self.variables.address(launch, field, placed.tile);
             in_place.unwrap_or_else(|| self.staging + take_copy(&mut free, launch, field) as u64)
@@ -265,11 +275,16 @@ impl ArenaLayout {
 impl PreparedSet {
     /// Each vertex in the order of the jobs, with the address of its object.
     pub fn vertices<'a>(&self, launches: &'a [Launch]) -> impl Iterator<Item = (Located<'a>, u64)> {
-        self.slots.iter().map(|slot| (slot.locate(launches), self.objects + slot.object as u64))
+        self.order.iter().map(|entry| (entry.locate(launches), self.objects + entry.object as u64))
     }
 
-    fn state(&self, slot: &Slot, vertex: Located<'_>, layout: &ArenaLayout) -> Vec<State> {
-        take_state(&mut (self.objects as usize + slot.object), vertex.instance(), layout.check)
+    fn state(
+        &self,
+        entry: &Scheduled,
+        vertex: Located<'_>,
+        layout: &ArenaLayout,
+    ) -> Vec<StatePart> {
+        take_state(&mut (self.objects as usize + entry.object), vertex.instance(), layout.check)
     }
 
     /// The vertices in full, in the order of the jobs.
@@ -280,21 +295,21 @@ impl PreparedSet {
         tile_addresses: StepAddresses<'_>,
         kept: &KeptPointers,
     ) -> Vec<Prepared<'a>> {
-        let expand = |slot: &Slot| {
-            let vertex = slot.locate(launches);
+        let expand = |entry: &Scheduled| {
+            let vertex = entry.locate(launches);
             let fields = vertex.launch.connections(vertex.placed, tile_addresses);
-            let fields = fields.into_iter().zip(layout.field_addresses(slot, vertex)).collect();
-            let state = self.state(slot, vertex, layout);
+            let fields = fields.into_iter().zip(layout.field_addresses(entry, vertex)).collect();
+            let state = self.state(entry, vertex, layout);
             Prepared { vertex, tracking: Tracking::new(fields, state, kept.on(vertex.placed.tile)) }
         };
-        self.slots.iter().map(expand).collect()
+        self.order.iter().map(expand).collect()
     }
 
     /// The copies between the variables and the staging area.
     pub fn exchange(&self, launches: &[Launch], layout: &ArenaLayout) -> Exchange {
         let (mut builder, mut inbox) = (ExchangeBuilder::new(&layout.variables), self.inbox);
-        for slot in self.slots.iter() {
-            let (Located { launch, placed }, mut free) = (slot.locate(launches), slot.copies);
+        for entry in self.order.iter() {
+            let (Located { launch, placed }, mut free) = (entry.locate(launches), entry.copies);
             for field in placed.fields().filter(|&field| launch.is_copy(field)) {
                 let mut offset = take_copy(&mut free, launch, field);
                 let is_written = launch.group.kind(field).is_written();

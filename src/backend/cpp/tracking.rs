@@ -27,7 +27,7 @@ pub enum Owner {
 }
 
 /// A vertex's memory that is no tensor's: its object, or the values or row pointers of a member.
-pub struct State {
+pub struct StatePart {
     pub owner: Owner,
     pub address: u64,
     pub size: usize,
@@ -53,7 +53,7 @@ impl Tracking {
     /// Each field comes with its address.
     pub fn new<'a>(
         mut fields: Vec<(Connection, u64)>,
-        mut state: Vec<State>,
+        mut state: Vec<StatePart>,
         kept: impl Iterator<Item = &'a Kept>,
     ) -> Self {
         let (own_fields, mut dead_copies) = (fields.len(), Vec::new());
@@ -68,7 +68,7 @@ impl Tracking {
                 Target::Tensor(field) => fields.push((field.clone(), address)),
                 Target::State { .. } if state.iter().any(|own| own.address == address) => {}
                 &Target::State { is_writable } => {
-                    state.push(State { owner: Owner::OtherVertex, address, size, is_writable });
+                    state.push(StatePart { owner: Owner::OtherVertex, address, size, is_writable });
                 }
             }
         }
@@ -144,7 +144,7 @@ impl Tracking {
 fn spans(
     fields: &[(Connection, u64)],
     own_fields: usize,
-    state: &[State],
+    state: &[StatePart],
 ) -> (Vec<(Span, Owner)>, usize) {
     let extent = |&(ref field, address): &(Connection, u64)| Extent {
         address,

@@ -12,11 +12,11 @@ use super::device::Device;
 use super::mirror::Mirror;
 use super::queue::Queue;
 use super::script::{Resources, Script, Scripted};
-use crate::backend::executor::{Context, Executor};
+use crate::backend::executor::{Executor, StepContext};
 use crate::backend::paths::Backend;
 use crate::check::fault_error;
 use crate::diag::Result;
-use crate::graph::{Code, Description, Transfer};
+use crate::graph::{Description, Transfer, VertexCode};
 use crate::plan::{Launch, LaunchId};
 use crate::state::{Item, State};
 
@@ -112,9 +112,9 @@ impl OpenCl {
 }
 
 impl Executor for OpenCl {
-    fn compute(&mut self, launches: &[Launch], context: &mut Context<'_>) -> Result<bool> {
+    fn compute(&mut self, launches: &[Launch], context: &mut StepContext<'_>) -> Result<bool> {
         let (launch, mode) = (&launches[0], context.state.mode);
-        let Code::Rust(code) = &launch.group.code else { return Ok(false) };
+        let VertexCode::Rust(code) = &launch.group.code else { return Ok(false) };
         let key = launch.id.map(|id| ScriptKey::Launch(id, mode));
         let script = self.script(key, |resources| resources.launch(launch, &**code, mode))?;
         let script = match &*script {

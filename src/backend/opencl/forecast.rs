@@ -11,7 +11,7 @@ use tilesim_codelets::num::FloatMode;
 use tilesim_codelets::vertex::WORKERS;
 
 use super::device::{Device, DeviceKind};
-use crate::graph::{Action, Code, Description, SequenceId};
+use crate::graph::{Action, Description, SequenceId, VertexCode};
 use crate::plan::{Launch, Plan};
 
 /// Simulated instructions a second: for a CPU thread, a GPU's compute unit, and one work-item.
@@ -129,8 +129,7 @@ fn totals(graph: &Description, plan: &Plan, each: impl Fn(&Launch) -> Seconds) -
 fn instructions(launch: &Launch) -> impl Iterator<Item = f64> {
     let group = &launch.group;
     // The chip's `sin` and `pow` are thousands of instructions, but ours are not.
-    let is_elementwise =
-        matches!(&group.code, Code::Rust(code) if (&**code as &dyn Any).is::<Vec<Elementwise>>());
+    let is_elementwise = matches!(&group.code, VertexCode::Rust(code) if (&**code as &dyn Any).is::<Vec<Elementwise>>());
     group.vertices.iter().map(move |vertex| {
         let workers = if vertex.worker.is_some() { 1 } else { WORKERS };
         let on_chip = group.code.instructions(vertex).unwrap_or(0) as f64 * workers as f64;
@@ -149,7 +148,7 @@ fn cpu_seconds(launch: &Launch, threads: usize) -> f64 {
 
 /// `None` if the device would decline.
 fn gpu_seconds(launch: &Launch, device: &Device, mode: FloatMode) -> Option<f64> {
-    let Code::Rust(code) = &launch.group.code else { return None };
+    let VertexCode::Rust(code) = &launch.group.code else { return None };
     let (mut all, mut slowest_item) = (0.0, 0.0_f64);
     for (vertex, instructions) in launch.group.vertices.iter().zip(instructions(launch)) {
         let kernel = code.kernel(vertex, mode).ok()?;
