@@ -205,8 +205,8 @@ impl Program {
 
         let declarations = Declarations::read(&file.tensors, &file.views)?;
         let tensor_files = declarations.files(folder);
-        let mut context = Context::default();
-        context.names = declarations.add(folder, &mut graph)?;
+        let names = declarations.add(folder, &mut graph)?;
+        let mut context = Context { names, ..Context::default() };
         let scope = &mut Scope { graph: &mut graph, context: &mut context };
         let variant = Variant { check, traps: mode.traps(), debug: false };
         load_codelets(&file.codelets, folder, variant, scope)
