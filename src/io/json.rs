@@ -1,5 +1,6 @@
 //! Tensors in JSON: nested lists, or an object with a type, a shape, and values or hex words.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Write};
 
@@ -107,21 +108,27 @@ fn read_lists(text: &str, dtype: Option<DType>, shape: Option<&[usize]>) -> Resu
     })
 }
 
-/// Python writes `NaN` and `Infinity` bare, which JSON does not allow.
-fn quote_non_finite(text: &str) -> std::borrow::Cow<'_, str> {
+/// Python writes `NaN` and `Infinity` bare, which JSON does not allow. They become strings.
+pub fn quote_non_finite(text: &str) -> Cow<'_, str> {
+    const WORDS: [(&str, &str); 3] =
+        [("NaN", "\"nan\""), ("Infinity", "\"inf\""), ("-Infinity", "\"-inf\"")];
     if !text.contains("NaN") && !text.contains("Infinity") {
         return text.into();
     }
-    let quote = |bare: &str| {
-        bare.replace("NaN", "\"nan\"")
-            .replace("-Infinity", "\"-inf\"")
-            .replace("Infinity", "\"inf\"")
-    };
-    let parts = text.split_inclusive('"').enumerate();
-    parts
-        .map(|(n, part)| if n % 2 == 0 { quote(part) } else { part.to_owned() })
-        .collect::<String>()
-        .into()
+    let (mut quoted, mut copied) = (String::new(), 0);
+    let (bytes, mut at, mut in_string) = (text.as_bytes(), 0, false);
+    while at < bytes.len() {
+        let starts_here = |(bare, _): &&(&str, &str)| bytes[at..].starts_with(bare.as_bytes());
+        if !in_string && let Some((bare, string)) = WORDS.iter().find(starts_here) {
+            quoted.extend([&text[copied..at], string]);
+            at += bare.len();
+            copied = at;
+            continue;
+        }
+        in_string ^= bytes[at] == b'"';
+        at += if in_string && bytes[at] == b'\\' { 2 } else { 1 };
+    }
+    if copied == 0 { text.into() } else { (quoted + &text[copied..]).into() }
 }
 
 fn malformed(error: impl fmt::Display) -> Error {

@@ -1,109 +1,38 @@
 //! Reads JSON as Rust types, with errors that give the path of the key at fault.
 //!
-//! A tree of `Value`s takes many times the memory of its text, so what may be large stays text,
-//! as a [`Json`] or in an [`Object`], until its type is known.
+//! Usual text is read in one pass. Only if that fails is it read again, [leniently](Lenient) and
+//! with its path tracked, both of which slow long lists.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
-
+use serde::de::DeserializeOwned;
 use serde::de::value::MapDeserializer;
-use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
+use super::lenient::{Entries, Lenient};
 use super::nearest::nearest;
+pub use super::object::{Json, Object, Str};
 pub use super::syntax::parse;
-use super::syntax::repeated;
 use crate::diag::{Error, ErrorKind, Result};
-
-/// JSON writers turn NaN into null, which must not pass for a default.
-const NO_NULL: &str = "null is not allowed; give a value, or leave the key out";
-
-/// A value that is still a piece of its file's text.
-pub type Json<'a> = &'a RawValue;
-
-/// A string, which borrows from the text unless it has escapes.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-/// An object's entries, in their order. No key is repeated.
-pub struct Object<'a, T = Json<'a>>(Vec<(Cow<'a, str>, T)>);
-
-impl<T> Default for Object<'_, T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> Object<'_, T> {
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
-        self.0.iter().map(|(key, value)| (key.as_ref(), value))
-    }
-
-    pub fn remove(&mut self, key: &str) -> Option<T> {
-        let position = self.0.iter().position(|(known, _)| known == key)?;
-        Some(self.0.remove(position).1)
-    }
-}
 
 impl<'a> Object<'a> {
     /// Reads the entries as a `T`.
     pub fn decode<T: Deserialize<'a>>(&self) -> Result<T> {
-        if let Some((key, _)) = self.iter().find(|(_, value)| value.get() == "null") {
-            return Err(Error::malformed(NO_NULL).at(key));
-        }
-        decode_with_path(MapDeserializer::new(self.iter().map(|(key, value)| (key, *value))))
-    }
-}
-
-impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for Object<'a, T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(ObjectVisitor(PhantomData))
-    }
-}
-
-struct ObjectVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for ObjectVisitor<T> {
-    type Value = Object<'de, T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut object = Object::default();
-        while let Some((Str(key), value)) = map.next_entry()? {
-            object.0.push((key, value));
-        }
-        let mut keys: Vec<_> = object.iter().map(|(key, _)| key).collect();
-        keys.sort_unstable();
-        match keys.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(A::Error::custom(repeated(pair[0]))),
-            None => Ok(object),
-        }
+        T::deserialize(MapDeserializer::new(self.iter().map(|(key, value)| (key, *value))))
+            .or_else(|_| decode_with_path(Entries(self)))
     }
 }
 
 /// Reads JSON text as a `T`.
 pub fn decode_text<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
-    // Tracking the path slows long lists, so it is done only to word a mistake.
-    serde_json::from_str(text).or_else(|error| {
-        decode_with_path::<T>(&mut serde_json::Deserializer::from_str(text))?;
-        Err(Error::malformed(reword(&error)))
+    serde_json::from_str(text).or_else(|_| {
+        let json = serde_json::from_str(text).map_err(|error| Error::malformed(reword(&error)))?;
+        decode_with_path(Lenient(json))
     })
 }
 
 /// Reads a JSON value as a `T`.
 pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    let mut entries = value.as_object().into_iter().flatten();
-    if let Some((key, _)) = entries.find(|(_, value)| value.is_null()) {
-        return Err(Error::malformed(NO_NULL).at(key));
-    }
-    decode_with_path(value)
+    T::deserialize(value).or_else(|_| decode_text(&value.to_string()))
 }
 
 fn decode_with_path<'a, T: Deserialize<'a>>(
@@ -154,10 +83,11 @@ fn reword(error: &serde_json::Error) -> String {
         return format!("unknown {kind} `{unknown}`{advice}{all}");
     }
     match message {
-        // The text is valid JSON, so these two are about its types.
-        "trailing characters" => "the list has too many items".to_owned(),
+        // The text is valid JSON, so this is about its types.
         "expected value" => "invalid type, expected a string".to_owned(),
-        _ if message.starts_with("invalid type: null") => NO_NULL.to_owned(),
+        _ if message.starts_with("invalid type: null") => {
+            "null is not allowed here; give a value".to_owned()
+        }
         _ => message
             .replace("missing field", "missing key")
             .replace("usize", "a whole number, 0 or more"),

@@ -5,8 +5,10 @@ pub(crate) mod calls;
 mod declarations;
 pub(crate) mod document;
 mod keys;
+mod lenient;
 mod names;
 mod nearest;
+mod object;
 pub mod registry;
 mod suffix;
 mod syntax;
@@ -185,6 +187,7 @@ impl Program {
     }
 
     fn from_text(text: &str, folder: &Path, check: bool) -> Result<Self> {
+        let text = &*io::json::quote_non_finite(text);
         // Building reads the text in pieces. Only a pass over all of it can give the line of a
         // mistake in the JSON itself, and a valid file is spared that pass.
         Self::build(text, folder, check)

@@ -7,7 +7,10 @@ use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::io::json::quote_non_finite;
+
 pub fn parse(text: &str) -> serde_json::Result<Value> {
+    let text = &*quote_non_finite(text);
     check(text)?;
     serde_json::from_str(text)
 }

@@ -10,7 +10,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use tilesim_codelets::num::{DType, Number};
 
+use super::lenient::exact_integer;
 use crate::ops::portable::Bound;
+
+/// Parts of the schema's patterns for numbers in strings.
+const DIGITS: &str = "[0-9][0-9_]*";
+const HEX: &str = "0[xX][0-9a-fA-F][0-9a-fA-F_]*";
 
 /// A whole number, written as a JSON number or as a string in decimal or `0x…`. Hex is a bit
 /// pattern, so for a signed type it is two's complement.
@@ -60,7 +65,11 @@ fn parse_number<'de, T: FromStr<Err = String>, D: Deserializer<'de>>(
 
 impl<'de, T: TryFrom<i128>> Deserialize<'de> for Integer<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        parse_number(deserializer)
+        let value = Value::deserialize(deserializer)?;
+        match value.as_f64().filter(|_| value.is_f64()).and_then(exact_integer) {
+            Some(integer) => integer.to_string().parse().map_err(D::Error::custom),
+            None => parse_number(value).map_err(D::Error::custom),
+        }
     }
 }
 
@@ -70,7 +79,12 @@ impl<T> JsonSchema for Integer<T> {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": ["integer", "string"], "description": "A whole number, or a string in decimal or 0x…"})
+        json_schema!({
+            "type": ["integer", "string"],
+            "description": "A whole number, or a string in decimal or 0x…",
+            "pattern": format!(r"^\s*({HEX}|[+-]?{DIGITS}(\.0)?)\s*$"),
+            "examples": ["0x10", "1_0"],
+        })
     }
 }
 
@@ -95,7 +109,7 @@ impl Spellings for DType {
     const NAME: &'static str = "DType";
 
     fn schema() -> Schema {
-        let scaled = json_schema!({"type": "string", "pattern": "^f(143|152):-?[0-9]+$"});
+        let scaled = json_schema!({"type": "string", "pattern": "^f(143|152):-?[0-9]+$", "examples": ["f143:-2"]});
         json_schema!({"anyOf": [{"enum": Self::names().collect::<Vec<_>>()}, scaled]})
     }
 }
@@ -105,7 +119,8 @@ impl Spellings for crate::check::Allowance {
 
     fn schema() -> Schema {
         let names: Vec<_> = Self::names().collect();
-        json_schema!({"type": "string", "pattern": format!("^({})(:.+)?$", names.join("|"))})
+        let pattern = format!("^({})(:.+)?$", names.join("|"));
+        json_schema!({"type": "string", "pattern": pattern, "examples": ["race", "over-read:Blur"]})
     }
 }
 
@@ -184,7 +199,13 @@ impl JsonSchema for WrittenBound {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": ["number", "string"], "description": "A number, or a string in decimal or 0x…"})
+        let decimal = format!(r"({DIGITS}\.?[0-9_]*|\.{DIGITS})([eE][+-]?[0-9]+)?");
+        json_schema!({
+            "type": ["number", "string"],
+            "description": "A number, or a string in decimal or 0x…",
+            "pattern": format!(r"^\s*({HEX}|[+-]?({decimal}|inf|nan))\s*$"),
+            "examples": ["0x10", "-1.5e3"],
+        })
     }
 }
 

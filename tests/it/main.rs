@@ -44,6 +44,7 @@ mod record;
 mod registry;
 mod released;
 mod scale;
+mod schema;
 mod sdk;
 mod seeds;
 mod statistics;

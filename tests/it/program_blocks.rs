@@ -154,7 +154,7 @@ fn each_vertex_gets_its_part_the_whole_or_a_halo() {
 #[test]
 fn state_and_single_inputs_take_extents() {
     let Some(_) = Project::new() else { return };
-    let fields = json!({"rows": {"extent": 0}, "columns": {"extent": 1}});
+    let fields = json!({"rows": {"extent": 0, "of": null}, "columns": {"extent": 1.0}});
     assert_eq!(on_blocks("Extents", json!({"on": "y"}), fields).unwrap(), [102, 103, 202, 203]);
 }
 
@@ -169,11 +169,11 @@ fn a_wrong_field_is_refused_with_its_path() {
     for (keys, given, start) in [
         (&on_y, json!({"hole": "x"}), "in.hole: unknown key `hole`; did you mean `whole`?"),
         (&on_y, json!({"whole": "z"}), "in.whole: no tensor is named `z`"),
-        (&on_y, json!({"whole": null}), "in.whole: null is not allowed"),
+        (&on_y, json!({"whole": null}), "in: give `whole`"),
         (&on_y, json!({"halo": 1}), "in: give `whole`, or `halo` with `of`, or `extent`"),
         (&on_y, json!({"halo": -1, "of": "x"}), "in.halo: a halo is one width"),
         (&on_y, json!({"halo": [1, 1, 1], "of": "x"}), "in.halo: give one width"),
-        (&on_y, json!({"halo": 1, "of": "x"}), "in: with a halo of [1, 1] around the [3, 5]"),
+        (&on_y, json!({"halo": 1.0, "of": "x"}), "in: with a halo of [1, 1] around the [3, 5]"),
         (&on_y, json!({"extent": 0}), "in: `extent` is one number"),
         (&on_tile, json!({"halo": 0, "of": "x"}), "in: only a vertex that is added on a tensor"),
         (&json!({"on": "stripes"}), json!({"halo": 0, "of": "x"}), "in: tile 0's elements"),

@@ -44,12 +44,21 @@ fn a_repeated_key_is_refused_with_its_line_wherever_it_stands() {
 #[test]
 fn a_mistake_of_type_has_its_path_and_no_position() {
     for (text, start) in [
-        (r#"{"note": null}"#.to_owned(), "note: null is not allowed"),
-        (r#"{"target": null}"#.to_owned(), "target: null is not allowed"),
+        (r#"{"allow": [null]}"#.to_owned(), "allow[0]: null is not allowed"),
+        (r#"{"targets": null}"#.to_owned(), "targets: unknown key"),
+        (r#"{"target": {"tiles": 1.5}}"#.to_owned(), "target.tiles: invalid type"),
+        (r#"{"target": {"tiles": -1.0}}"#.to_owned(), "target.tiles: invalid value"),
+        (
+            with_step(r#"{"op": "repeat", "count": 9007199254740993.5, "steps": []}"#),
+            "steps[0].steps[0].count: 9007199254740993.5 may have lost digits",
+        ),
+        (
+            with_step(r#"{"op": "poprand.uniform", "out": "x", "max": Infinity}"#),
+            "steps[0].steps[0].max: inf is not allowed",
+        ),
         (r#"{"tensors": {"x": 3}}"#.to_owned(), "tensors.x: invalid type"),
         (r#"{"new": 1, "format": 2}"#.to_owned(), "format: this tilesim reads format 1, not 2"),
         ("[]".to_owned(), "a program is a JSON object"),
-        (with_keys(r#""tile": null"#), "tensors.x.tile: null is not allowed"),
         (with_keys(r#""regions": [[0, 0, 1], [0, 1, -2]]"#), "tensors.x.regions[1][2]: invalid"),
         (with_keys(r#""regions": [[0, 0, 2, 9]]"#), "tensors.x.regions[0]: the list has too many"),
         (with_keys(r#""values": [1, null]"#), "tensors.x.values[1]: null could stand"),
@@ -79,11 +88,18 @@ fn inline_numbers_keep_their_bits() {
     for (keys, bits) in [
         (r#""values": [-0, 0.1]"#, [0x8000_0000u32, 0x3dcc_cccd]),
         (r#""values": [["-inf"], [16777217]]"#, [0xff80_0000, 0x4b80_0000]),
+        (r#""values": [-Infinity, Infinity]"#, [0xff80_0000, 0x7f80_0000]),
         (r#""values": 18446744073709551616"#, [0x5f80_0000; 2]),
         (r#""hex": "00000001\n7f7fffff""#, [1, 0x7f7f_ffff]),
     ] {
         assert_eq!(read(&with_keys(keys), "x").bytes(), bytemuck::bytes_of(&bits), "{keys}");
     }
+}
+
+#[test]
+fn a_bare_nan_is_a_value_only_outside_strings() {
+    let text = r#"{"tensors": {"\"NaN\\": {"dtype": "f32", "shape": [], "values": NaN}}}"#;
+    assert!(read(text, r#""NaN\"#).values::<f32>().unwrap()[0].is_nan());
 }
 
 /// `x` and tensors with awkward names, each of which holds 0, 1, 2, … from its own start.

@@ -109,10 +109,7 @@ fn a_mistake_is_refused_with_its_path() {
             json!({"op": "poprand.uniform", "out": "y", "max": "1"}),
             ["steps[0].steps[0].max", "invalid type"],
         ),
-        (
-            json!({"op": "poprand.uniform", "out": "y", "max": f64::NAN}),
-            ["steps[0].steps[0].max", "null"],
-        ),
+        (json!({"op": "poprand.uniform", "out": null}), ["steps[0].steps[0]", "missing key `out`"]),
         (json!({"op": "\u{1b}[2J"}), ["steps[0].steps[0].op", "`\u{fffd}[2J`"]),
         (json!({"op": "poprand.uniform"}), ["steps[0].steps[0]", "missing key `out`"]),
         (

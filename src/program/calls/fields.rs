@@ -16,6 +16,7 @@ use crate::io::json::flat_values;
 use crate::program::call::Scope;
 use crate::program::document::{Json, Object, decode_text};
 use crate::program::names::TensorRef;
+use crate::program::values::Integer;
 use crate::tensor::Array;
 
 /// A tensor, a list of tensors, values, or an object that says what each vertex under `on` gets.
@@ -47,8 +48,8 @@ pub struct FieldKeys<'a> {
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a halo is one width, or a list with one for each dimension")]
 enum Widths {
-    All(usize),
-    Each(Vec<usize>),
+    All(Integer<usize>),
+    Each(Vec<Integer<usize>>),
 }
 
 /// What a field's value, or one row of it, comes to.
@@ -67,8 +68,10 @@ impl<'a> Given<'a> {
         let FieldKeys { whole, halo, of, extent } = decode_text::<Object>(value.get())?.decode()?;
         Ok(match (whole, halo, of, extent) {
             (Some(whole), None, None, None) => Self::Whole(whole),
-            (None, Some(Widths::All(width)), Some(of), None) => Self::Halo(of, vec![width]),
-            (None, Some(Widths::Each(widths)), Some(of), None) => Self::Halo(of, widths),
+            (None, Some(Widths::All(width)), Some(of), None) => Self::Halo(of, vec![width.0]),
+            (None, Some(Widths::Each(widths)), Some(of), None) => {
+                Self::Halo(of, widths.iter().map(|width| width.0).collect())
+            }
             (None, None, None, Some(axis)) => Self::Extent(axis),
             _ => refuse!("give `whole`, or `halo` with `of`, or `extent`"),
         })

@@ -4,7 +4,7 @@
 mod api;
 mod files;
 mod flags;
-mod schema;
+pub mod schema;
 
 use crate::command::repository;
 

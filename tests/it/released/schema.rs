@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::read;
 use crate::command::Folder;
 
-fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -24,7 +24,7 @@ fn merge(mut base: Value, more: &Value) -> Value {
 }
 
 /// The alternatives that `schema` allows: one for each type, enum value and op.
-fn forms(root: &Value, schema: &Value) -> Vec<Value> {
+pub fn forms(root: &Value, schema: &Value) -> Vec<Value> {
     let mut rest = schema.as_object().cloned().unwrap_or_default();
     let choices: Vec<Value> = if let Some(Value::String(path)) = rest.remove("$ref") {
         vec![root.pointer(&path[1..]).unwrap().clone()]
