@@ -4,6 +4,7 @@ mod builtins;
 mod registers;
 
 pub use builtins::{REFUSAL, UNLISTED};
+pub use registers::{ControlFile, control_registers};
 
 /// The header to include before every codelet file. It declares everything.
 pub const PRELUDE: &str = "tilesim/codelet.h";
@@ -35,18 +36,21 @@ const OURS: &[(&str, &str)] = embedded!(
     "tilesim/quiet.h",
     "tilesim/repairs.h",
     "tilesim/runtime.h",
+    "tilesim/stack_sizes.h",
     "tilesim/widths.h"
 );
 
 /// The SDK's headers that the prelude leaves nothing to do for.
 const EMPTY: &str = "poplar/Vertex.hpp poplar/HalfFloat.hpp poplar/QuarterFloat.hpp \
-    poplar/IeeeHalf.hpp poplar/StackSizeDefs.hpp poplar/InOutTypes.hpp poplar/FieldTypes.hpp \
+    poplar/IeeeHalf.hpp poplar/InOutTypes.hpp poplar/FieldTypes.hpp \
     poplar/VectorListTypes.hpp poplar/VectorTypes.hpp poplar/VectorLayout.hpp poplar/Alignment.hpp \
-    poplar/Loops.hpp Vertex.hpp StackSizeDefs.hpp ipu_vector_math ipu_memory_intrinsics \
+    poplar/Loops.hpp Vertex.hpp ipu_vector_math ipu_memory_intrinsics \
     ipu_intrinsics ipudef.h ipu_builtins.h print.h";
 
-/// The SDK's other headers.
-const FORWARDING: [(&str, &str); 3] = [
+/// The SDK's other headers, which assembly files may include too.
+const FORWARDING: &[(&str, &str)] = &[
+    ("poplar/StackSizeDefs.hpp", "#include <tilesim/stack_sizes.h>\n"),
+    ("StackSizeDefs.hpp", "#include <tilesim/stack_sizes.h>\n"),
     ("poplar/AvailableVTypes.h", "#include <tilesim/layouts.h>\n"),
     ("poplar/TileConstants.hpp", "#include <tilesim/constants.h>\n"),
     // Only here, since many files have a constant of their own by this name.
@@ -55,7 +59,7 @@ const FORWARDING: [(&str, &str); 3] = [
 
 /// Each header's path and text.
 pub fn files() -> Vec<(&'static str, String)> {
-    let written = OURS.iter().chain(&FORWARDING).map(|(path, text)| (*path, (*text).to_owned()));
+    let written = OURS.iter().chain(FORWARDING).map(|(path, text)| (*path, (*text).to_owned()));
     let empty = EMPTY.split_whitespace().map(|path| (path, String::new()));
     let generated = [
         ("tilesim/builtin_names.h", builtins::macros()),

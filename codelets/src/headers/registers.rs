@@ -32,6 +32,29 @@ const FIELDS: [(&str, &str, u32, u32); 8] = [
     ("W_FP_CTL S_FP_ICTL", "NANOO", 20, 1),
 ];
 
+/// A set of control registers with indices of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ControlFile {
+    /// A worker's, for `get` and `put`.
+    Worker,
+    /// A worker's, for `uget` and `uput`.
+    Upper,
+    /// The supervisor's.
+    Supervisor,
+}
+
+/// Each control register's set, its name, and the index that an instruction gives for it.
+pub fn control_registers() -> impl Iterator<Item = (ControlFile, &'static str, u32)> {
+    REGISTERS.into_iter().flat_map(|(owner, first, names)| {
+        let file = match (owner, first) {
+            ("S", _) => ControlFile::Supervisor,
+            (_, UPPER..) => ControlFile::Upper,
+            _ => ControlFile::Worker,
+        };
+        names.split_whitespace().zip(first % UPPER..).map(move |(name, index)| (file, name, index))
+    })
+}
+
 pub fn macros() -> String {
     let mut text = String::new();
     let mut define = |name: String, value: u32| {
