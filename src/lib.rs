@@ -87,6 +87,8 @@
 //! *grade*, it says how a rule is known: from a **chip**'s output, from the vendor's **source**,
 //! **inferred** from its manuals and patents, or a **guess**.
 
+#[allow(dead_code, unused_imports)]
+mod asm;
 mod backend;
 mod builder;
 mod check;

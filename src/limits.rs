@@ -36,3 +36,11 @@ pub const THREADS: usize = 1024;
 pub const PRINTED_BYTES: usize = 16 << 20;
 /// Seconds that one C++ vertex may run for, unless a time limit is given.
 pub const CODELET_SECONDS: u64 = 60;
+/// Bytes of an assembly file's statements once macros and repeats are expanded. Each counts 64 more.
+pub const ASSEMBLY_EXPANDED_BYTES: usize = 64 << 20;
+/// Bytes of code and data in an assembly file.
+pub const ASSEMBLY_BYTES: usize = 2 << 20;
+/// Depth of an assembly file's macros and repeats, and of the brackets in an expression.
+pub const ASSEMBLY_NESTING: usize = 64;
+/// Terms of an assembly expression that wait for later symbols.
+pub const ASSEMBLY_TERMS: usize = 64;
