@@ -65,8 +65,9 @@ pub fn is_if(directive: &str) -> bool {
 }
 
 fn holds(directive: &str, rest: &str, scope: &impl Scope) -> Result<bool, String> {
-    let are_same = || match split_commas(rest)[..] {
-        [a, b] => Ok(a == b),
+    // The second text runs to the end, with any further commas.
+    let are_same = || match &split_commas(rest)[..] {
+        [a, b @ ..] if !b.is_empty() => Ok(b == [*a]),
         _ => Err(format!("`{directive}` compares two texts, with a comma between them")),
     };
     Ok(match directive {

@@ -81,7 +81,8 @@ const WORKER_MAIN: Rows = &[
     ("ld2x64pace", "A2 A2 m2+= m 0..15"),
     ("ldst64pace", "A2 a2 m2+= m 0..15"),
     ("ld2xst64pace", "A4 a2 m2+= m 0..63"),
-    ("st64pace", "a2 m2+= m 0..3"),
+    // Only the low two bits have a meaning, but poplibs sets more.
+    ("st64pace", "a2 m2+= m 0..15"),
 ];
 
 const SUPERVISOR: Rows = &[

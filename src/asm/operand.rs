@@ -9,6 +9,9 @@ use super::statement::{OPERAND_MARK, shortened};
 /// What marks a register that an instruction changes as it goes.
 const SUFFIXES: [&str; 4] = ["+=", "++", "@", ">>"];
 
+/// Registers in a file, with those that only the operands of inline assembly have.
+const OPERAND_REGISTERS: u8 = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Register {
     pub file: File,
@@ -49,7 +52,8 @@ impl Register {
             _ => return None,
         };
         let index: u8 = number.parse().ok().filter(|_| !number.starts_with('+'))?;
-        (index < if unmarked.is_some() { 64 } else { 16 }).then_some(Self::plain(file, index, 1))
+        (index < if unmarked.is_some() { OPERAND_REGISTERS } else { 16 })
+            .then_some(Self::plain(file, index, 1))
     }
 
     /// None if the text does not name a register, as that of a control register does not.
@@ -74,7 +78,7 @@ impl Register {
                 let last: u8 = last.parse().map_err(|_| invalid())?;
                 register.count = last.saturating_sub(first.index).saturating_add(1);
                 let is_aligned = first.index % register.count == 0 || first.index >= 16;
-                if !matches!(register.count, 2 | 4) || !is_aligned {
+                if !matches!(register.count, 2 | 4) || !is_aligned || last >= OPERAND_REGISTERS {
                     return Err(invalid());
                 }
             }
