@@ -50,23 +50,6 @@ template <class T> constexpr auto infinite(T x) {
 template <class T> TILESIM_INLINE constexpr Value<T> source(T x) { return value(x); }
 template <class T> TILESIM_INLINE constexpr Infinite<T> source(Infinite<T> x) { return x; }
 
-TILESIM_INLINE constexpr float widen(uint16_t bits) {
-#ifdef __F16C__
-  if (!__builtin_is_constant_evaluated()) {
-#ifdef __clang__
-    return __builtin_bit_cast(__fp16, bits);
-#else
-    typedef short Shorts __attribute__((vector_size(16)));
-    return __builtin_ia32_vcvtph2ps(Shorts{short(bits)})[0];
-#endif
-  }
-#endif
-  const uint32_t magnitude = bits & 0x7fff;
-  uint32_t wide = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x70000000 : 0x38000000);
-  if (magnitude < 0x400) wide = __builtin_bit_cast(uint32_t, float(magnitude) * 0x1p-24f);
-  return __builtin_bit_cast(float, wide | uint32_t(bits & half_sign) << 16);
-}
-
 constexpr uint16_t infinity_with_sign(double x) { return half_infinity | (x < 0 ? half_sign : 0); }
 
 // Rounds to nearest. A finite constant is rounded as with every floating-point switch off.

@@ -14,6 +14,10 @@
 // The compiler names the user's line in a deprecation warning, and tilesim passes it on.
 #define TILESIM_WARN(text) __attribute__((deprecated("tilesim: " text)))
 
+namespace tilesim::isa {
+struct Unit;
+}
+
 namespace tilesim::detail {
 
 constexpr unsigned workers = 6;
@@ -28,10 +32,16 @@ struct Draw {
   uint64_t r0, r1;
 };
 
-// A worker's accumulators and the scale that `axpy` applies.
-struct Accumulators {
-  float a[16];
-  float tas;
+// Where an operand of an `asm` statement goes: a register or pair of either file, or the text.
+enum class AsmKind : uint8_t { main, main_pair, aux, aux_pair, pointer, constant };
+
+struct AsmOperand {
+  uint64_t value;    // Bits, a host pointer, or a sign-extended constant. Outputs are written here.
+  const char *name;  // Or null.
+  AsmKind kind;
+  bool is_input, is_output;
+  int8_t pinned;  // The index of its register, from `register T x asm("$m2")`, or -1.
+  int8_t tied;    // For a matching constraint such as "0", that output's position; else -1.
 };
 
 constexpr int nearest = -1;
@@ -39,6 +49,25 @@ constexpr uint16_t half_sign = 0x8000, half_largest = 0x7bff, half_nan = 0x7e00;
 
 constexpr double pow2(int exponent) {
   return __builtin_bit_cast(double, uint64_t(exponent + 1023) << 52);
+}
+
+TILESIM_INLINE constexpr float widen(uint16_t bits) {
+#ifdef __F16C__
+  if (!__builtin_is_constant_evaluated()) {
+#ifdef __clang__
+    return __builtin_bit_cast(__fp16, bits);
+#else
+    typedef short Shorts __attribute__((vector_size(16)));
+    return __builtin_ia32_vcvtph2ps(Shorts{short(bits)})[0];
+#endif
+  }
+#endif
+  const uint32_t magnitude = bits & 0x7fff;
+  uint32_t wide = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x70000000 : 0x38000000);
+  if (magnitude < 0x400) wide = __builtin_bit_cast(uint32_t, float(magnitude) * 0x1p-24f);
+  if (magnitude > 0x7c00)
+    wide |= 0x400000;  // A NaN comes out quiet, as from the host's instruction.
+  return __builtin_bit_cast(float, wide | uint32_t(bits & half_sign) << 16);
 }
 
 // The f16 bits of finite |x|, above `half_largest` on overflow. `random` is `nearest`, or bits to
@@ -68,7 +97,14 @@ tilesim::detail::Draw tilesim_draw();
 __attribute__((const)) bool tilesim_stochastic();
 // Rounds to f16 under the worker's mode.
 uint16_t tilesim_round(double exact, int random);
-tilesim::detail::Accumulators *tilesim_accumulators();
+// The running worker's. A call of a function never moves from one worker to another.
+__attribute__((const)) tilesim::isa::Unit *tilesim_unit();
+// Runs an `asm` statement. Its outputs come first, and then its inputs.
+void tilesim_asm(const char *text, tilesim::detail::AsmOperand *operands, unsigned count);
+// Stops at a floating-point exception: 0 is `inv`, 1 `div0` and 2 `oflo`.
+[[noreturn]] void tilesim_trap(unsigned bit);
+// Stops at an instruction whose flags or mode cannot run here.
+[[noreturn]] void tilesim_refuse_instruction(const char *why);
 unsigned tilesim_tile();
 unsigned tilesim_worker();
 bool tilesim_is_worker();

@@ -13,7 +13,8 @@ pub const UNLISTED: &str = "tilesim_unlisted";
 /// Builtins with one name.
 const PLAIN: &str = "urand32 urand64 urand_f32 urand_f16 f32v2grand f16v2grand f32v2axpy \
     f16tof32 f32tof16 get_tile_id get_worker_id is_worker_mode get_scount_l get_scount_u bitrev8 \
-    cms roll8l roll8r roll32 shuf8x8hi shuf8x8lo sort4x32hi sort4x32lo sort8x8hi sort8x8lo";
+    cms roll8l roll8r roll32 shuf8x8hi shuf8x8lo sort4x32hi sort4x32lo sort8x8hi sort8x8lo \
+    sort8 swap8 f32v2aop f32v4acc f16v8acc roll16 sort4x16hi sort4x16lo";
 
 /// Builtins that have a name for each type, such as `f32v2max`, and the types that the vendor has.
 const TYPED: [(&str, &[&str]); 6] = [
@@ -27,7 +28,7 @@ const TYPED: [(&str, &[&str]); 6] = [
 const PREFIXES: [&str; 4] = ["f32", "f32v2", "f16v2", "f16v4"];
 
 /// Functions, and their other names.
-const RENAMED: [(&str, &str); 9] = [
+const RENAMED: [(&str, &str); 11] = [
     ("bit_and", "and and_i32 and_f32 and_v2f32"),
     ("bit_or", "or or_i32 or_f32 or_v2f32"),
     ("bit_not", "not not_f32 not_v2f32"),
@@ -37,27 +38,19 @@ const RENAMED: [(&str, &str); 9] = [
     ("isfinite", "isfinite_f32 isfinite_v2f32 isfinite_v2f16 isfinite_v4f16"),
     ("maxc", "f16v2maxc f16v4maxc"),
     ("cmac", "cmac f16v2cmac f16v4cmac"),
+    ("gina", "gina f16v2gina f32v2gina"),
+    ("class_of", "class f32class f32v2class f16v2class f16v4class"),
 ];
-
-/// Functions that refuse some flags, and their names.
-const FLAGGED: [(&str, &str); 2] = [("f32v2aop", "f32v2aop"), ("gina", "gina f16v2gina f32v2gina")];
 
 /// Builtins that depend on registers that tilesim does not model, or whose results are not public,
 /// by their result's type.
-const REFUSED: [(&str, &str); 7] = [
+const REFUSED: [(&str, &str); 6] = [
     ("void", "put uput uputf ld64putcs ld128putcs"),
-    ("unsigned", "get uget sort8 swap8"),
+    ("unsigned", "get uget"),
     ("float", "ugetf"),
     ("void *", "get_vertex_base"),
     ("::uint2", "tapack"),
-    (
-        "decltype(::tilesim::builtin::class_of(__VA_ARGS__))",
-        "class f32class f32v2class f16v2class f16v4class",
-    ),
-    (
-        "::tilesim::detail::AnyType",
-        "f32v4acc f16v8acc f16v4istacc f16v4stacc roll16 sort4x16hi sort4x16lo",
-    ),
+    ("::tilesim::detail::AnyType", "f16v4istacc f16v4stacc"),
 ];
 
 #[derive(Default)]
@@ -109,11 +102,6 @@ pub fn macros() -> String {
         macros.alias(name, function);
     }
     macros.unlisted("not_i32", "bit_not");
-    for (function, name) in pairs(&FLAGGED) {
-        let refuse = format!("[] {{ {REFUSAL}(__builtin_ipu_{name} with these flags); }}");
-        macros
-            .define(name, &format!("(...) ::tilesim::builtin::{function}(__VA_ARGS__, {refuse})"));
-    }
     for (result, name) in pairs(&REFUSED) {
         let value = format!("::tilesim::detail::unreached<{result}>()");
         macros.define(name, &format!("(...) ({REFUSAL}(__builtin_ipu_{name}), {value})"));

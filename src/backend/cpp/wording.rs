@@ -107,6 +107,9 @@ impl<'a> Decoder<'a> {
                 };
                 return fault_error(&trap.into(), record.worker as u32, &[], place);
             }
+            Event::Refused if !text.is_empty() => {
+                return Error::unsupported(format!("{text} cannot run here ({place})"));
+            }
             Event::Refused => return self.refusal(record, place),
             _ if text.contains("undefined symbol: ") => return self.undefined(&text, place),
             Event::CannotLoad => {

@@ -47,8 +47,8 @@ const LINKING: &str = "-shared -Wl,-Bsymbolic,-z,lazy,-z,relro codelet.o -o code
 
 /// The C library's checked `longjmp` would refuse to change stacks.
 pub const RUNNER: &str = "-std=gnu++17 -O2 -fno-exceptions -fno-strict-aliasing -fno-fast-math \
-    -Wno-error -fvisibility=default -fPIE -pie -rdynamic -pthread -Iinclude -include tilesim/host.h \
-    main.cpp -o runner -ldl";
+    -ffp-contract=off -Wno-error -fvisibility=default -fPIE -pie -rdynamic -pthread -Iinclude \
+    -include tilesim/host.h main.cpp -o runner -ldl";
 
 /// What a build is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

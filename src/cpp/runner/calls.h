@@ -6,15 +6,6 @@
 
 #include "workers.h"
 
-static u64 rotl(u64 x, int by) { return x << by | x >> (64 - by); }
-
-static u64 step(u64 &s0, u64 &s1) {
-  const u64 both = s0 & s1, either = s0 ^ s1;
-  s0 = rotl(s0, 55) ^ either ^ either << 14;
-  s1 = rotl(either, 36);
-  return either ^ (rotl(both, 1) | rotl(both, 2));
-}
-
 // Flushes f32 subnormals, as the chip does, and arms the traps that the mode asks for.
 static void set_float_mode() {
   fesetenv(FE_DFL_ENV);
@@ -30,28 +21,14 @@ static void set_float_mode() {
 
 extern "C" {
 
-tilesim::detail::Draw tilesim_draw() {
-  u64 s0 = generators[worker][0], s1 = generators[worker][1];
-  const tilesim::detail::Draw draw{step(s0, s1), step(s0, s1)};
-  generators[worker][0] = s0;
-  generators[worker][1] = s1;
-  return draw;
-}
+tilesim::isa::Unit *tilesim_unit() { return &units[worker]; }
+tilesim::detail::Draw tilesim_draw() { return tilesim::isa::draw(units[worker]); }
 
 uint16_t tilesim_round(double exact, int random) {
-  using namespace tilesim::detail;
-  if (__builtin_isfinite(exact)) {
-    const u32 magnitude = half_magnitude(exact, random);
-    if (magnitude > half_largest && request.mode & Mode::Oflo) trap(Trap::Overflow);
-    if (magnitude <= half_largest || !(request.mode & Mode::Nanoo))
-      return half_with_sign(magnitude, exact);
-  }
-  if (request.mode & Mode::Inv) trap(Trap::Invalid);
-  return half_nan;
+  return tilesim::isa::F16::round(units[worker], exact, random);
 }
 
-bool tilesim_stochastic() { return request.mode & Mode::Esr; }
-tilesim::detail::Accumulators *tilesim_accumulators() { return &accumulators[worker]; }
+bool tilesim_stochastic() { return units[worker].control & tilesim::isa::stochastic_rounding; }
 unsigned tilesim_tile() { return job ? job->tile : 0; }
 unsigned tilesim_worker() { return worker; }
 bool tilesim_is_worker() { return !job || job->kind != tilesim::detail::supervisor; }
@@ -62,6 +39,17 @@ void tilesim_refuse(const unsigned *site) {
   record.detail = *site;
   record.other_code = code_address(u64(site));
   stop(record);
+}
+
+static_assert(u64(Trap::Invalid) == tilesim::isa::invalid &&
+              u64(Trap::DivisionByZero) == tilesim::isa::division_by_zero &&
+              u64(Trap::Overflow) == tilesim::isa::overflow);
+void tilesim_trap(unsigned bit) { trap(bit); }
+
+void tilesim_refuse_instruction(const char *why) {
+  Record record = record_of(Event::Refused);
+  record.detail = NONE;
+  stop(record, why);
 }
 
 void __assert_fail(const char *condition, const char *, unsigned, const char *) noexcept {

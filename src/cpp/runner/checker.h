@@ -1,6 +1,8 @@
 // Judges each access of an instrumented codelet.
 #pragma once
 
+#include <tilesim/isa/unit.h>
+
 #include "libraries.h"
 #include "races.h"
 #include "stacks.h"
@@ -71,6 +73,8 @@ static bool host_memory_at(u64 address, Region &found) {
   }
   // The first page is left to fault, so that a null pointer reads as one.
   if (is_in({0, 4096}) || is_in({u64(&errno) - 256, 512})) return true;
+  // The builtins draw from it.
+  if (is_in({u64(tilesim_unit()->generator), 2 * sizeof(u64)})) return true;
   extern char end;
   if (is_in({u64(&end), u64(sbrk(0)) - u64(&end)})) return true;
   for (unsigned i = 0; i < library_count; ++i) {

@@ -5,6 +5,7 @@
 
 struct Tile {
   u64 cycles;
+  u64 weights[64];                    // Of AMP and SLIC.
   alignas(4) char random_state[128];  // The size that `rand` starts with.
   unsigned short rand48_state[3];
   // The running tile's are in place instead, so a global has one address on all tiles, as on a

@@ -7,6 +7,8 @@
 #include <setjmp.h>
 #include <ucontext.h>
 
+#include <tilesim/isa/formats.h>
+
 #include "checker.h"
 #include "debugger.h"
 #include "kept.h"
@@ -18,7 +20,7 @@ struct Task {
 };
 
 static Task tasks[workers];
-static tilesim::detail::Accumulators accumulators[workers];
+static tilesim::isa::Unit units[workers];
 static jmp_buf scheduler;
 static u64 load_generators[workers][2] = {{1, 2}};
 static u64 (*generators)[2] = load_generators;
@@ -54,8 +56,25 @@ static void worker_main() {
   }
 }
 
+// The request's mode, as FP_CTL holds it.
+static u32 requested_control() {
+  using namespace tilesim::isa;
+  const u64 mode = request.mode;
+  return (mode & Mode::Inv ? 1 << invalid : 0) | (mode & Mode::Div0 ? 1 << division_by_zero : 0) |
+         (mode & Mode::Oflo ? 1 << overflow : 0) | (mode & Mode::Esr ? stochastic_rounding : 0) |
+         (mode & Mode::Nanoo ? nan_on_overflow : 0);
+}
+
+static void reset_unit(unsigned of) {
+  units[of] = {};
+  units[of].control = requested_control();
+  units[of].generator = generators[of];
+  units[of].weights = resident->weights;
+}
+
 static void start_workers() {
   for (worker = 0; worker < workers; ++worker) {
+    reset_unit(worker);  // For the files' constructors.
     ucontext_t context;
     getcontext(&context);
     context.uc_stack.ss_sp = (void *)reserve(stack_size, stack_of(worker));
@@ -69,7 +88,7 @@ static void start_workers() {
 
 static void assign(unsigned to, const Job *work) {
   tasks[to].job = work;
-  accumulators[to] = {};
+  reset_unit(to);
   printed[to] = 0;
 }
 
@@ -104,6 +123,9 @@ static void run_tasks(unsigned first) {
 // Runs a `MultiVertex`, a supervisor, or as many single-worker vertices as run at once on a tile.
 static const Job *run_together(const Job *first, const Job *end) {
   using namespace tilesim::detail;
+  progress().started = first->id;
+  enter_tile(first->tile);
+  generators = table<u64[2]>(first->generators);
   const Job *next = first + 1;
   if (first->kind == all_workers) {
     for (unsigned i = 0; i < workers; ++i) assign(i, first);
@@ -115,9 +137,6 @@ static const Job *run_together(const Job *first, const Job *end) {
       ++next;
     }
   }
-  progress().started = first->id;
-  enter_tile(first->tile);
-  generators = table<u64[2]>(first->generators);
   begin_checking(*first);
   run_tasks(first->first_worker);
   send_findings();
