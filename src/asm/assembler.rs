@@ -8,6 +8,7 @@ use super::expression::{Expression, Label};
 use super::forms::Mode;
 use super::image::File;
 use super::instruction::{self, Context, Operation};
+use super::macros::without_pasted_blanks;
 use super::statement::{
     Source, Statement, Statements, literal_length, shortened, split_commas, unescaped, unquoted,
 };
@@ -48,7 +49,8 @@ pub fn assemble(
     chip: Chip,
     shown: &dyn Fn(&str) -> String,
 ) -> Result<Unit> {
-    Assembler::new(chip).run(Statements::preprocessed(text, Source::start_of(file), shown), file)
+    let text = without_pasted_blanks(text);
+    Assembler::new(chip).run(Statements::preprocessed(&text, Source::start_of(file), shown), file)
 }
 
 impl Scope for Assembler {

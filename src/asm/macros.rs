@@ -29,6 +29,21 @@ fn is_operator(c: char) -> bool {
     "+-*/%~&|^!=<>".contains(c)
 }
 
+/// Undoes what GNU's preprocessor does where a backslash meets an expanded name: it makes `$\ a6`
+/// and `half_ \T`, and the chip's does not.
+pub fn without_pasted_blanks(mut text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    while let Some(piece) = first_piece(text) {
+        text = &text[piece.len()..];
+        let is_pasted = piece == " "
+            && (result.ends_with('\\') || result.ends_with('_') && text.starts_with('\\'));
+        if !is_pasted {
+            result.push_str(piece);
+        }
+    }
+    result
+}
+
 /// Takes the next argument from a list, and the comma or blanks after it.
 pub fn take_argument(list: &mut &str) -> String {
     let (mut argument, mut depth) = (String::new(), 0_usize);

@@ -130,6 +130,7 @@ fn macros_and_repeats_expand() {
         (".macro L t; .L\\t\\()x\\@: bri .L\\t\\()x\\@; .endm; L a; L a", "bri 4096; bri 4100"),
         (".macro O n; .macro I k; S \\n \\k; .endm; .endm; O 1; I 2", "setzi m0 1; setzi m1 2"),
         (".macro R n; .ifeq \\n; .exitm; .endif; nop; R (\\n-1); .endm; R 2", "nop; nop"),
+        (".macro G n; a_ \\n: setzi $\\ n, a_m1; .endm; G m1", "setzi m1 4096"),
         (".purgem S; .macro S; nop; .endm; S", "nop"),
         (".rept 2; .irp r, m0 a1; setzi $\\r, 0; .endr; .endr; .rept 0; x; .endr", {
             "setzi m0 0; setzi a1 0; setzi m0 0; setzi a1 0"

@@ -21,7 +21,7 @@ Examples:
   tilesim codelets scale.cpp
   tilesim codelets scale.cpp --skeleton Scale > scale.json")]
 pub struct Args {
-    /// Poplar C++ codelet files
+    /// Poplar codelet files, in C++ or assembly
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Print a program file that runs this vertex
@@ -78,7 +78,11 @@ fn list_built_in(out: &mut Stdout) {
 }
 
 fn list(out: &mut Stdout, class: &CppClass) {
-    let external = if class.is_external { ", external" } else { "" };
+    let external = match (class.is_external, class.has_assembly) {
+        (_, true) => ", in assembly",
+        (true, false) => ", external",
+        (false, false) => "",
+    };
     writeln!(out, "{} ({}{external})", class.name, class.base);
     let width =
         class.fields.iter().map(|field| field.name.chars().count()).max().unwrap_or_default();

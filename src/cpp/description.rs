@@ -21,6 +21,8 @@ pub struct CppClass {
     pub base: String,
     /// Whether the chip runs assembly in place of its `compute`.
     pub is_external: bool,
+    /// Whether the files have that assembly, in a form that can run here.
+    pub has_assembly: bool,
     /// Its fields, in the order of their declaration.
     pub fields: Vec<CppField>,
 }
@@ -75,6 +77,7 @@ fn describe(class: &Class) -> CppClass {
         name: class.name.clone(),
         base: format!("{:?}", class.base),
         is_external: class.is_external,
+        has_assembly: class.assembly().is_some(),
         fields: class.members.iter().map(field).collect(),
     }
 }
@@ -96,8 +99,9 @@ impl Codelets {
         Ok(describe(self.class(self.find(name)?)))
     }
 
-    /// Refuses the first thing in the compiled code that cannot run here, such as assembly.
+    /// Refuses the first thing in the compiled code that cannot run here.
     pub fn check_supported(&self) -> Result<()> {
+        self.classes().try_for_each(Class::check_assembly)?;
         self.unsupported().map_or(Ok(()), Err)
     }
 
@@ -106,6 +110,9 @@ impl Codelets {
         let read = self.files().flat_map(|(_, built)| &built.facts.files).map(Path::new);
         // The relative names are those of our own headers.
         let headers = read.filter(|path| path.is_absolute());
-        self.files().map(|(file, _)| file.path.as_path()).chain(headers)
+        self.files()
+            .map(|(file, _)| file.path.as_path())
+            .chain(headers)
+            .chain(self.assembly_sources())
     }
 }

@@ -189,7 +189,7 @@ impl CppVertex {
 
     /// Adds this vertex on each tile that holds part of `on`, as [`ComputeSet::add_on`] does.
     pub fn add_on(&self, set: &mut ComputeSet, on: &Tensor) -> Result<()> {
-        let mut result = self.check_connected();
+        let mut result = self.check_complete();
         set.place_on(on, |connector| {
             self.or_note(connector, &mut result, |connector| self.instance(connector))
         });
@@ -243,7 +243,8 @@ impl CppVertex {
         })
     }
 
-    fn check_connected(&self) -> Result<()> {
+    fn check_complete(&self) -> Result<()> {
+        self.class().check_runnable()?;
         match self.fields().find(|(_, shape, connected)| {
             shape.direction != Direction::State && connected.is_none()
         }) {
@@ -258,7 +259,7 @@ impl CppVertex {
     }
 
     fn instance(&self, connector: &mut Connector<'_>) -> Result<Instance> {
-        self.check_connected()?;
+        self.check_complete()?;
         let mut slots = Vec::new();
         for (name, shape, connected) in self.fields() {
             let start = connector.slots();

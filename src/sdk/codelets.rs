@@ -56,12 +56,9 @@ impl Flags {
         Ok(flags)
     }
 
-    pub fn file(&self, path: &Path) -> Result<CodeletFile> {
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s")) {
-            return Err(Error::unsupported("tilesim lacks tile assembly").in_file(path));
-        }
+    pub fn file(&self, path: &Path) -> CodeletFile {
         let file = self.include.iter().fold(CodeletFile::new(path), CodeletFile::include);
-        Ok(self.define.iter().fold(file, CodeletFile::define))
+        self.define.iter().fold(file, CodeletFile::define)
     }
 }
 
@@ -119,11 +116,11 @@ pub fn named_files(folder: &Path, paths: &[&str], text: &[u8], flags: &str) -> T
         if is_gp(path) {
             files.extend(unpacked(gp::load(path).or_throw("graph_object_load_error")?)?);
         } else {
-            files.push((flags.file(path)?.resolved()?, None));
+            files.push((flags.file(path).resolved()?, None));
         }
     }
     if !text.is_empty() {
-        let named = flags.file(Path::new("stream.cpp"))?;
+        let named = flags.file(Path::new("stream.cpp"));
         let unit = Unit::of_text(&named, text)?;
         let file = named.include.iter().fold(unit.unpack()?.include(folder), CodeletFile::include);
         files.push((file.resolved()?, Some(unit)));

@@ -24,7 +24,7 @@ pub fn popc(arguments: &[String]) -> Result<Vec<Diagnostic>> {
         {
             refuse!("{} is a source file; give `-o` another name", output.display());
         }
-        let (file, mut sources) = (flags.file(input)?, Vec::new());
+        let (file, mut sources) = (flags.file(input), Vec::new());
         for &chip in chips {
             let built = runnable(file.clone(), Target::new(chip), None)?;
             sources.extend(built.sources);

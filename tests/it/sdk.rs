@@ -151,7 +151,7 @@ fn popc_joins_files_and_refuses_bad_ones() {
         ("echo other >c.gp; popc c.gp -o d.gp", "the vendor's"),
         ("echo '#error wrong' >c.cpp; popc c.cpp -o d.gp", "c.cpp:1"),
         ("popc scale.cpp -o scale.cpp", "is a source file"),
-        ("popc kernel.S -o d.gp", "lacks tile assembly"),
+        ("echo 'jmp 1' >c.S; popc c.S -o d.gp", "c.S:1: `jmp` is neither"),
         ("popc --emit-llvm scale.cpp", "lacks `--emit-llvm`"),
     ] {
         assert_has(&project.ends_with(2, script).1, &[words]);

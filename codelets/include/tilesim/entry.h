@@ -10,18 +10,18 @@ template <class V, class = void> constexpr bool computes_with_id = false;
 template <class V>
 constexpr bool computes_with_id<V, std::void_t<decltype(std::declval<V &>().compute(0u))>> = true;
 
-template <class V> constexpr Kind kind() {
-  if constexpr (std::is_base_of_v<poplar::MultiVertex, V>)
-    return computes_with_id<V> ? all_workers : no_vertex;
-  else if constexpr (std::is_base_of_v<poplar::SupervisorVertex, V>)
-    return computes<V> ? supervisor : no_vertex;
-  else if constexpr (std::is_base_of_v<poplar::Vertex, V>)
-    return computes<V> ? one_worker : no_vertex;
-  else return no_vertex;
-}
-
 template <class V, class = void> constexpr bool is_external = false;
 template <class V> constexpr bool is_external<V, std::enable_if_t<V::isExternalCodelet>> = true;
+
+template <class V> constexpr Kind kind() {
+  if constexpr (std::is_base_of_v<poplar::MultiVertex, V>)
+    return computes_with_id<V> || is_external<V> ? all_workers : no_vertex;
+  else if constexpr (std::is_base_of_v<poplar::SupervisorVertex, V>)
+    return computes<V> || is_external<V> ? supervisor : no_vertex;
+  else if constexpr (std::is_base_of_v<poplar::Vertex, V>)
+    return computes<V> || is_external<V> ? one_worker : no_vertex;
+  else return no_vertex;
+}
 
 template <class V, class... Id> TILESIM_INLINE bool call(V *vertex, Id... id) {
   if constexpr (std::is_void_v<decltype(vertex->compute(id...))>)
@@ -41,7 +41,8 @@ __attribute__((flatten)) bool call_restricted(V *__restrict vertex, Id... id) {
 // One of these follows each class that may be a vertex. Its template arguments, in the debug
 // information, say which classes are.
 template <class Class, unsigned Index, bool Restricted, unsigned Base = kind<Class>(),
-          bool External = is_external<Class>>
+          bool External = is_external<Class>,
+          bool Computes = Base == all_workers ? computes_with_id<Class> : computes<Class>>
 struct Candidate {
   template <class... Id> static bool run(void *object, Id... id) {
     if constexpr (Restricted) return detail::call_restricted(static_cast<Class *>(object), id...);
@@ -49,8 +50,9 @@ struct Candidate {
   }
 
   Candidate() {
-    if constexpr (Base == all_workers) tilesim_register(Index, run<unsigned>);
-    else if constexpr (Base != no_vertex)
+    // An external vertex need not even declare `compute`.
+    if constexpr (Base == all_workers && Computes) tilesim_register(Index, run<unsigned>);
+    else if constexpr (Base != no_vertex && Computes)
       tilesim_register(Index, [](void *object, unsigned) { return run(object); });
   }
 };

@@ -81,6 +81,9 @@ template <class Item, unsigned Way, bool Single, unsigned Align, unsigned Longes
   }
 };
 
+// How the chip holds a vector, for the sake of vertices in assembly.
+template <int Layout, bool List, bool Interleaved> struct Placement {};
+
 namespace detail {
 
 using poplar::VectorLayout;
@@ -191,7 +194,8 @@ namespace poplar {
 
 template <class T, VectorLayout Layout = VectorLayout::SPAN, unsigned Align = 1,
           bool Interleaved = false>
-struct Vector : tilesim::Elements<T, tilesim::state, Layout, Align> {};
+struct Vector : tilesim::Elements<T, tilesim::state, Layout, Align>,
+                tilesim::Placement<int(Layout), false, Interleaved> {};
 
 template <class T, VectorListLayout Layout = VectorListLayout::DELTANELEMENTS, unsigned Align = 1,
           bool Interleaved = false>
@@ -202,13 +206,14 @@ struct VectorList {};
 namespace tilesim {
 
 template <class T, poplar::VectorLayout Layout, unsigned Align, bool Interleaved, unsigned Way>
-struct Field<poplar::Vector<T, Layout, Align, Interleaved>, Way> : Elements<T, Way, Layout, Align> {
-};
+struct Field<poplar::Vector<T, Layout, Align, Interleaved>, Way>
+    : Elements<T, Way, Layout, Align>, Placement<int(Layout), false, Interleaved> {};
 
 template <class T, poplar::VectorListLayout Layout, unsigned Align, bool Interleaved, unsigned Way>
 struct Field<poplar::VectorList<T, Layout, Align, Interleaved>, Way>
     : Elements<Elements<T, Way, poplar::VectorLayout::SPAN, Align>, state,
-               poplar::VectorLayout::SPAN, 1> {};
+               poplar::VectorLayout::SPAN, 1>,
+      Placement<int(Layout), true, Interleaved> {};
 
 }  // namespace tilesim
 

@@ -24,10 +24,16 @@ pub fn warn<'a>(
             };
             findings.add(Diagnostic::new(Code::Codelet, message, help).at(place));
         };
-        if class.is_external && seen.insert((&class.name, "external", "")) {
+        if class.is_external
+            && class.assembly().is_none()
+            && seen.insert((&class.name, "external", ""))
+        {
             add(
                 "the chip runs this vertex's assembly, and its C++ body runs here".to_owned(),
-                "their results may differ; with \"ipu\": false most files declare the C++ body to be the real one".to_owned(),
+                format!(
+                    "their results may differ; to run the assembly, add the file that has `.globl {}`",
+                    class.entry_symbol()
+                ),
             );
         }
         if instance.codelets.file(instance.class.0).wide && seen.insert((&class.name, "wide", "")) {

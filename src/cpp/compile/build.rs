@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::assembly_files::AssemblyFile;
 use super::attempt::{Build, Goal, Outcome, Settings};
 use super::build_dir::BuildDir;
 use super::compiler::{Compiler, INSTALL};
@@ -86,6 +87,10 @@ impl Toolchain {
             recorded.map_err(|error| self.store.unwritable(error))?;
         }
         Ok(Built { library, facts })
+    }
+
+    pub(super) fn assemble(&self, file: &CodeletFile, chip: Chip) -> Result<AssemblyFile> {
+        AssemblyFile::build(&self.compiler, &self.store, file, chip)
     }
 
     /// Turns to clang for what g++ cannot compile.

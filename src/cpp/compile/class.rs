@@ -1,7 +1,11 @@
 //! A C++ vertex class and its fields, as the compiler laid them out.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use tilesim_codelets::num::{DType, Fp8};
+
+use crate::asm::Image;
 
 /// The base class. The values are those of `Kind` in the headers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,11 +23,41 @@ pub struct Class {
     pub base: Base,
     /// Whether the chip runs assembly in place of its `compute`.
     pub is_external: bool,
+    /// Whether its file defines `compute`, which that of an external class need not.
+    pub has_body: bool,
+    /// This depends on the other files, so it is no part of what the cache keeps.
+    #[serde(skip)]
+    pub implementation: Implementation,
     pub size: usize,
     pub members: Vec<Member>,
     /// Those of its file that its `compute` can reach.
     pub globals: Vec<Global>,
 }
+
+/// What runs for a class.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Implementation {
+    #[default]
+    Cpp,
+    Assembly(Assembly),
+    /// It has assembly that cannot run here, for this reason.
+    Refused(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Assembly {
+    /// Shared by all the classes of one `Codelets`.
+    pub image: Arc<Image>,
+    pub entry: u32,
+}
+
+impl PartialEq for Assembly {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.image, &other.image) && self.entry == other.entry
+    }
+}
+
+impl Eq for Assembly {}
 
 /// A global or static variable.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +70,8 @@ pub struct Global {
 pub struct Member {
     pub name: String,
     pub offset: usize,
+    /// What `alignas` asks for, or 1.
+    pub align: usize,
     /// Of its declaration.
     pub line: u32,
     /// None for a type that Poplar refuses as a field.
@@ -67,6 +103,27 @@ pub struct Shape {
     pub align: usize,
     /// The most elements that its layout can count.
     pub longest: Option<usize>,
+    /// How the chip holds it, or each of its rows.
+    pub layout: Layout,
+    /// For a list, how the chip holds the table of its rows, and that table's alignment.
+    pub table: Option<(Layout, usize)>,
+    /// Whether its elements must lie in interleaved memory.
+    pub is_interleaved: bool,
+}
+
+/// What stands for a field in a vertex's state on the chip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Layout {
+    /// The element itself.
+    Value,
+    OnePtr,
+    Span,
+    ShortSpan,
+    Scaled128,
+    /// A `VectorList`.
+    Deltas,
+    /// One of those that only Mk1 has.
+    Mk1,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +132,17 @@ pub struct Scalar {
     pub name: String,
     /// The name of the tensor type.
     pub dtype: String,
+}
+
+impl Class {
+    /// What runs in place of `compute`, if anything does.
+    pub(crate) fn assembly(&self) -> Option<&Assembly> {
+        if let Implementation::Assembly(assembly) = &self.implementation {
+            Some(assembly)
+        } else {
+            None
+        }
+    }
 }
 
 impl Member {

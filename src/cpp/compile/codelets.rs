@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::assembly_files::{self, AssemblyFile};
 use super::build::{Built, Toolchain};
-use super::class::Class;
+use super::class::{Class, Implementation};
 use super::file::{CodeletFile, shown};
 use super::flags::Variant;
 use super::names::{loosened, normalised, with_long_as};
@@ -19,7 +20,7 @@ use crate::target::{Chip, Target};
 const DIFFERENCES: &str =
     "see \"Differences from the chip\" in the manual's page on the chip's C++";
 
-/// Vertices that were compiled from Poplar C++.
+/// Vertices that were compiled from Poplar C++, and from tile assembly.
 ///
 /// A codelet is native code. It runs in a child process, so that its faults are reported, but it
 /// has all the rights of the user.
@@ -29,7 +30,9 @@ pub struct Codelets(pub(crate) Arc<Compiled>);
 pub(crate) struct Compiled {
     toolchain: Arc<Toolchain>,
     chip: Chip,
+    /// Those in C++.
     files: Vec<CodeletFile>,
+    assembly_files: Vec<AssemblyFile>,
     variant: Variant,
     built: Arc<[Built]>,
     /// Each vertex's file, and its position among that file's classes.
@@ -49,6 +52,30 @@ impl SourceLine {
     }
 }
 
+impl Class {
+    /// Refuses a class whose assembly cannot run here.
+    pub(crate) fn check_assembly(&self) -> Result<()> {
+        let Implementation::Refused(reason) = &self.implementation else { return Ok(()) };
+        Err(Error::unsupported(format!(
+            "the assembly of vertex `{}` cannot run: {reason}",
+            self.name
+        )))
+    }
+
+    /// Refuses that too, and a class that has nothing to run.
+    pub(crate) fn check_runnable(&self) -> Result<()> {
+        self.check_assembly()?;
+        if !self.has_body && self.assembly().is_none() {
+            refuse!(
+                "vertex `{}` is external and has no C++ body; add the assembly file that has `.globl {}`",
+                self.name,
+                self.entry_symbol()
+            );
+        }
+        Ok(())
+    }
+}
+
 /// The way out of assembly and of builtins that tilesim lacks.
 pub(crate) fn portable_branch(file: &CodeletFile) -> &'static str {
     if file.ipu {
@@ -64,7 +91,7 @@ fn build_all(
     files: &[CodeletFile],
     chip: Chip,
     variant: Variant,
-) -> Result<Arc<[Built]>> {
+) -> Result<Vec<Built>> {
     let built: Vec<_> = files.par_iter().map(|file| toolchain.build(file, chip, variant)).collect();
     built.into_iter().collect()
 }
@@ -100,7 +127,12 @@ impl Codelets {
         run: Option<Variant>,
     ) -> Result<Self> {
         let variant = run.unwrap_or_default();
-        let built = std::thread::scope(|scope| {
+        let (assembly, files): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(CodeletFile::is_assembly);
+        let assembled: Vec<_> =
+            assembly.par_iter().map(|file| toolchain.assemble(file, chip)).collect();
+        let assembly_files = assembled.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut built = std::thread::scope(|scope| {
             // Only to have it ready: if it fails, it does so again when it is needed.
             scope.spawn(|| run.map(|_| toolchain.runner()));
             build_all(&toolchain, &files, chip, variant)
@@ -117,8 +149,21 @@ impl Codelets {
                 }
             }
         }
-        let wide = OnceLock::new();
-        Ok(Self(Arc::new(Compiled { toolchain, chip, files, variant, built, by_name, wide })))
+        assembly_files::link(
+            &assembly_files,
+            built.iter_mut().flat_map(|built| &mut built.facts.classes),
+        )?;
+        let (built, wide) = (built.into(), OnceLock::new());
+        Ok(Self(Arc::new(Compiled {
+            toolchain,
+            chip,
+            files,
+            assembly_files,
+            variant,
+            built,
+            by_name,
+            wide,
+        })))
     }
 
     /// A class as it is when `long` and `size_t` have 64 bits, if that widens any of its fields. It
@@ -126,7 +171,7 @@ impl Codelets {
     pub(crate) fn widened(&self, class: (usize, usize)) -> Option<(Self, (usize, usize))> {
         let Compiled { toolchain, chip, files, variant, built, wide, .. } = &*self.0;
         let (file, narrow) = (class.0, self.class(class));
-        if !built[file].facts.narrows_types {
+        if !built[file].facts.narrows_types || narrow.implementation != Implementation::Cpp {
             return None;
         }
         let wide = wide.get_or_init(|| {
@@ -152,6 +197,12 @@ impl Codelets {
 
     pub(crate) fn files(&self) -> impl Iterator<Item = (&CodeletFile, &Built)> {
         self.0.files.iter().zip(&*self.0.built)
+    }
+
+    /// The assembly files, and all that they include.
+    pub(crate) fn assembly_sources(&self) -> impl Iterator<Item = &Path> {
+        let files = self.0.assembly_files.iter();
+        files.flat_map(|file| file.sources.iter().chain([&file.file.path])).map(PathBuf::as_path)
     }
 
     /// What differs here from the chip. A run reports these too.
@@ -248,7 +299,12 @@ impl Codelets {
         let built = if variant == self.0.variant {
             self.0.built.clone()
         } else {
-            build_all(toolchain, files, *chip, variant)?
+            let mut built = build_all(toolchain, files, *chip, variant)?;
+            let classes = built.iter_mut().flat_map(|built| &mut built.facts.classes);
+            for (new, old) in classes.zip(self.classes()) {
+                new.implementation = old.implementation.clone();
+            }
+            built.into()
         };
         let changed = self
             .files()

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use addr2line::gimli::{self, AttributeValue, DwAt, DwTag, UnitOffset, constants as dw};
 use object::{Object, ObjectSection, ObjectSymbol};
 
-use super::class::{Base, Class, Direction, Member, Scalar, Shape};
+use super::class::{Base, Class, Direction, Implementation, Layout, Member, Scalar, Shape};
 use super::names::{Enumerators, normalised, of_symbol};
 
 type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
@@ -104,6 +104,7 @@ struct Node {
     number: Option<i64>,
     encoding: Option<gimli::DwAte>,
     line: u32,
+    align: usize,
     parts: Vec<Node>,
 }
 
@@ -160,6 +161,7 @@ impl Types {
                 _ => None,
             },
             line: number(dw::DW_AT_decl_line).unwrap_or_default() as u32,
+            align: number(dw::DW_AT_alignment).unwrap_or(1) as usize,
             parts: Vec::new(),
         };
         let is_scope =
@@ -202,6 +204,8 @@ impl Types {
             name: normalised(&class.name, &self.enumerators),
             entry: candidate.constant("Index")? as u64,
             is_external: candidate.constant("External")? != 0,
+            has_body: candidate.constant("Computes")? != 0,
+            implementation: Implementation::Cpp,
             size: class.number? as usize,
             members: self.members(class, 0),
         })
@@ -219,6 +223,7 @@ impl Types {
                     members.push(Member {
                         name: part.name.clone(),
                         offset,
+                        align: part.align,
                         line: part.line,
                         shape,
                     });
@@ -239,34 +244,54 @@ impl Types {
                 has_rows: false,
                 align: 1,
                 longest: None,
+                layout: Layout::Value,
+                table: None,
+                is_interleaved: false,
             });
         };
         let item = self.target(span.part("Item")?)?;
         let directions = [Direction::State, Direction::Input, Direction::Output, Direction::InOut];
         let direction = *directions.get(span.constant("Way")?)?;
+        let align = span.constant("Align")?;
+        let placement = self.base(field, "tilesim::Placement<");
+        let layout = placement.map_or(Some(Layout::OnePtr), |placement| placement.layout(align))?;
+        let is_interleaved =
+            placement.is_some_and(|placement| placement.constant("Interleaved") != Some(0));
         if self.span(item).is_some() {
             let row = self.shape(item)?;
             let is_list =
                 direction == Direction::State && row.direction != Direction::State && !row.has_rows;
-            return is_list.then_some(Shape { has_rows: true, ..row });
+            // A `VectorList` speaks for its rows, and a `Vector` of them only for its table.
+            let is_interleaved =
+                if layout == Layout::Deltas { is_interleaved } else { row.is_interleaved };
+            let table = Some((layout, align));
+            return is_list.then_some(Shape { has_rows: true, table, is_interleaved, ..row });
         }
         Some(Shape {
             direction,
             element: self.scalar(item)?,
             is_single: span.constant("Single")? != 0,
             has_rows: false,
-            align: span.constant("Align")?,
+            align,
+            layout,
+            table: None,
+            is_interleaved,
             longest: span.constant("Longest").filter(|&longest| longest > 0),
         })
     }
 
     /// The `Span` that a field type derives from.
     fn span<'a>(&'a self, field: &'a Node) -> Option<&'a Node> {
-        if field.name.starts_with("tilesim::Span<") {
-            return Some(field);
+        self.base(field, "tilesim::Span<")
+    }
+
+    /// The type itself or the base of it whose name starts so.
+    fn base<'a>(&'a self, derived: &'a Node, start: &str) -> Option<&'a Node> {
+        if derived.name.starts_with(start) {
+            return Some(derived);
         }
-        let mut bases = field.parts.iter().filter(|part| part.tag == dw::DW_TAG_inheritance);
-        bases.find_map(|base| self.span(self.target(base)?))
+        let mut bases = derived.parts.iter().filter(|part| part.tag == dw::DW_TAG_inheritance);
+        bases.find_map(|base| self.base(self.target(base)?, start))
     }
 
     fn scalar(&self, node: &Node) -> Option<Scalar> {
@@ -291,6 +316,19 @@ impl Types {
 impl Node {
     fn part(&self, name: &str) -> Option<&Self> {
         self.parts.iter().find(|part| part.name == name)
+    }
+
+    /// That of a `Placement`, whose number is the position in Poplar's enum.
+    fn layout(&self, align: usize) -> Option<Layout> {
+        Some(match (self.constant("List")? != 0, self.constant("Layout")?) {
+            (true, 0) | (false, 4 | 5) => Layout::Mk1,
+            (true, _) => Layout::Deltas,
+            (false, 0) => Layout::Span,
+            (false, 1) => Layout::ShortSpan,
+            // COMPACT_PTR is scaled where the alignment allows (inferred).
+            (false, 3 | 6) if align >= 16 => Layout::Scaled128,
+            (false, _) => Layout::OnePtr,
+        })
     }
 
     fn constant(&self, name: &str) -> Option<usize> {

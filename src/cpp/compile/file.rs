@@ -1,11 +1,11 @@
-//! A C++ file, and the settings that it is compiled with.
+//! A C++ or assembly file, and the settings that it is compiled with.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use crate::diag::{Error, Result, refuse};
 
-/// A file of Poplar C++ codelets, and how to compile it.
+/// A file of Poplar codelets, and how to compile it: C++, or tile assembly if it ends in `.S`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CodeletFile {
     pub(crate) path: PathBuf,
@@ -40,6 +40,10 @@ impl CodeletFile {
         Self { ipu, ..self }
     }
 
+    pub(crate) fn is_assembly(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s"))
+    }
+
     /// The same file by absolute paths, which a compiler cannot mistake for options.
     pub(crate) fn resolved(&self) -> Result<Self> {
         let absolute =
@@ -72,7 +76,7 @@ impl CodeletFile {
             let _ = writeln!(text, "#define {name} {value}");
         }
         // Once more, for NDEBUG to take effect.
-        Ok(text + "#include <assert.h>\n")
+        Ok(text + if self.is_assembly() { "" } else { "#include <assert.h>\n" })
     }
 }
 

@@ -97,6 +97,37 @@ impl Words {
             self.add(flags);
         }
     }
+
+    fn add_target(&mut self, file: &CodeletFile, chip: Chip) {
+        self.add(&format!("-D__POPC__ -DTILESIM_ARCH={}", chip.facts().arch_version));
+        self.add(&format!("-DTILESIM_TILE_BYTES={}", chip.facts().tile_bytes));
+        self.add_if(file.ipu, "-D__IPU__");
+    }
+
+    /// With a file to preprocess, and its folders of headers.
+    fn ending_with(mut self, file: &CodeletFile) -> Vec<OsString> {
+        for folder in &file.include {
+            self.0.extend(["-I".into(), folder.into()]);
+        }
+        self.0.push(file.path.clone().into());
+        self.0
+    }
+}
+
+/// Makes `plain.s` of an assembly file. The host's own macros and headers are of no use there.
+pub fn preprocess_assembly(file: &CodeletFile, chip: Chip) -> Vec<OsString> {
+    let mut words = Words::default();
+    words.add_target(file, chip);
+    let version = chip.facts().arch_version;
+    words.add_if(
+        file.ipu,
+        &format!("-D__IPU_ARCH_VERSION__={version} -D__IPU_REPEAT_COUNT_SIZE__=16"),
+    );
+    words.add(
+        "-undef -nostdinc -w -fdiagnostics-color=never -Iinclude -include tilesim/definitions.h",
+    );
+    words.add("-o plain.s -E -x assembler-with-cpp");
+    words.ending_with(file)
 }
 
 impl Flags<'_> {
@@ -123,11 +154,8 @@ impl Flags<'_> {
 
     /// Makes `plain.ii`.
     pub fn preprocess(&self) -> Vec<OsString> {
-        let chip = self.chip.facts();
         let mut words = self.common();
-        words.add(&format!("-D__POPC__ -DTILESIM_ARCH={}", chip.arch_version));
-        words.add(&format!("-DTILESIM_TILE_BYTES={}", chip.tile_bytes));
-        words.add_if(self.file.ipu, "-D__IPU__");
+        words.add_target(self.file, self.chip);
         words.add_if(self.language == Language::CAsCpp, "-DTILESIM_C_AS_CPP");
         for name in self.relaxed.iter().filter_map(|relaxation| relaxation.definition()) {
             words.add(&format!("-D{name}"));
@@ -141,11 +169,7 @@ impl Flags<'_> {
         }
         words.add(&format!("-Iinclude -include {PRELUDE} -include tilesim/definitions.h"));
         words.add(if self.is_c() { "-o plain.ii -E -x c" } else { "-o plain.ii -E -x c++" });
-        for folder in &self.file.include {
-            words.0.extend(["-I".into(), folder.into()]);
-        }
-        words.0.push(self.file.path.clone().into());
-        words.0
+        words.ending_with(self.file)
     }
 
     /// Makes `codelet.o` of `codelet.ii`.

@@ -17,7 +17,7 @@ fn entry_of(symbol: &str) -> Option<u64> {
     arguments.rsplit("Lj").nth(1)?.split('E').next()?.parse().ok()
 }
 
-/// Fills in the classes' globals.
+/// Fills in the classes' globals, and notes the external ones whose `compute` is only declared.
 pub fn find_globals(object: &[u8], classes: &mut [Class]) -> object::Result<()> {
     let file = object::File::parse(object)?;
     let mut entries = HashMap::<u64, Vec<SectionIndex>>::new();
@@ -45,7 +45,10 @@ pub fn find_globals(object: &[u8], classes: &mut [Class]) -> object::Result<()> 
             class.globals.extend(variables.get(&section).into_iter().flatten().cloned());
             for (_, relocation) in file.section_by_index(section)?.relocations() {
                 if let RelocationTarget::Symbol(target) = relocation.target() {
-                    waiting.extend(file.symbol_by_index(target)?.section_index());
+                    let target = file.symbol_by_index(target)?;
+                    let is_missing = target.is_undefined() && target.name()?.contains("7computeE");
+                    class.has_body &= !(class.is_external && is_missing);
+                    waiting.extend(target.section_index());
                 }
             }
         }

@@ -13,6 +13,7 @@ macro_rules! sources {
 
 /// Every file of this folder.
 const SOURCES: &[(&str, &str)] = sources!(
+    "assembly_files.rs",
     "attempt.rs",
     "build.rs",
     "build_dir.rs",

@@ -1,7 +1,8 @@
 //! A file is preprocessed, rewritten and compiled to a shared library (`attempt`), in other ways
 //! too if the first fails (`fallbacks`). The library's debug information gives its vertices and
-//! their fields (`debug_info`).
+//! their fields (`debug_info`). Assembly files are linked for those vertices (`assembly_files`).
 
+mod assembly_files;
 mod attempt;
 pub mod build;
 mod build_dir;
