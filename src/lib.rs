@@ -144,8 +144,8 @@ pub use tilesim_codelets::vertex::{
 /// appears whole or not at all.
 pub mod files {
     pub use crate::io::{
-        FileId, Pending, TensorWriter, Wanted, array_names, check_tensor_path, check_writable,
-        discard_unfinished, is_archive, read, read_alike,
+        FileId, Member, Pending, TensorWriter, Wanted, array_names, check_tensor_path,
+        check_writable, discard_unfinished, is_archive, read, read_alike, write_arrays,
     };
 }
 

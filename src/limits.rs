@@ -26,6 +26,8 @@ pub const PIPED_BYTES: u64 = 64 << 20;
 pub const EXPANDED_BYTES: u64 = 4 << 30;
 /// Bytes in the header of an `.npy` file: NumPy's own limit.
 pub const NPY_HEADER_BYTES: usize = 10_000;
+/// Bytes in the header of a `.safetensors` file: the format's own limit.
+pub const SAFETENSORS_HEADER_BYTES: u64 = 100_000_000;
 /// Bytes in a view that is listed, compared or recorded, if that is more than the graph holds.
 pub const REPEATING_VIEW_BYTES: u64 = 256 << 20;
 /// Words in the buffer of a `buffer` generator.

@@ -43,18 +43,28 @@ def programs() -> Iterator[str]:
             yield json.dumps({"target": {"tiles": 3}, "tensors": tensors, "steps": [step]})
 
 
+def safetensors(dtype: str, elements: bytes) -> bytes:
+    array = {"dtype": dtype, "shape": [2, 3], "data_offsets": [0, len(elements)]}
+    header = json.dumps({"__metadata__": {"format": "pt"}, "x": array}).encode()
+    return len(header).to_bytes(8, "little") + header + elements
+
+
 def tensor_files() -> Iterator[bytes]:
-    """The first byte picks the format: npy, npz, csv, json or bin, plus 5 to ask for a type."""
-    for dtype in ("<f4", ">f8", "<i8", "<f2", "?"):
-        values = np.arange(6).reshape(3, 2).T.astype(dtype)
+    """The first byte picks npy, npz, csv, json, bin or safetensors, plus 6 to ask for a type."""
+    tables = [b"a;b;c\r\n1,5;2;nan\n4;5;6e1\n", b',0,"1\n",2\n0,1,2,3 # a\n,,,\n1,4,5,6\n']
+    numbers = np.arange(6).reshape(3, 2).T
+    arrays = [numbers.astype(dtype) for dtype in ("<f4", ">f8", "<i8", "<f2", "?", "g")]
+    arrays += [numbers.astype("u1").view(dtype) for dtype in ("V1", [("float8_143", "u1")])]
+    files = [(2, table) for table in tables] + [(3, json.dumps(numbers.tolist()).encode())]
+    for array in arrays:
         npy, npz = io.BytesIO(), io.BytesIO()
-        np.save(npy, values)
-        np.savez_compressed(npz, x=values)
-        texts = [b"a;b;c\r\n1,5;2;nan\n4;5;6e1\n", json.dumps(values.tolist()).encode()]
-        for choice, content in enumerate(
-            [npy.getvalue(), npz.getvalue(), *texts, values.tobytes()]
-        ):
-            yield from (bytes([choice + 5 * asked]) + content for asked in range(4))
+        np.save(npy, array)
+        np.savez_compressed(npz, x=array)
+        files += [(0, npy.getvalue()), (1, npz.getvalue()), (4, array.tobytes())]
+    for name, size in {"F32": 4, "BF16": 2, "BOOL": 1, "F8_E4M3": 1, "F8_E4M3FNUZ": 1}.items():
+        files.append((5, safetensors(name, bytes(range(6 * size)))))
+    for choice, content in files:
+        yield from (bytes([choice + 6 * asked]) + content for asked in range(5))
     yield b'\x03{"dtype": "f143:-2", "shape": [2], "hex": "40 81"}'
 
 

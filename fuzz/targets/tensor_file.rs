@@ -10,12 +10,12 @@ static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir(
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((&choice, bytes)) = data.split_first() else { return };
-    let extension = ["npy", "npz", "csv", "json", "bin"][usize::from(choice) % 5];
+    let extension = ["npy", "npz", "csv", "json", "bin", "safetensors"][usize::from(choice) % 6];
     let path = FOLDER.path().join("x").with_extension(extension);
     std::fs::write(&path, bytes).unwrap();
-    let loaded = match [None, Some(DType::F16), Some(DType::I32), Some(DType::F32)]
-        [usize::from(choice) / 5 % 4]
-    {
+    let types =
+        [None, Some(DType::F16), Some(DType::I32), Some(DType::F32), "f143:-2".parse().ok()];
+    let loaded = match types[usize::from(choice) / 6 % types.len()] {
         Some(dtype) => Array::load_as(&path, dtype, &[2, 3]).map(|loaded| loaded.array),
         None => Array::load(&path),
     };

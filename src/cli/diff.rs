@@ -23,7 +23,7 @@ Examples:
 
 Exit status: 0 they agree; 1 they differ; 2 they cannot be compared.")]
 pub struct Args {
-    /// A tensor file: .npy, .npz, .csv, .json, .bin or .hex
+    /// A tensor file: .npy, .npz, .safetensors, .csv, .json, .bin or .hex
     a: PathBuf,
     /// The reference to compare it with
     b: PathBuf,
@@ -33,7 +33,7 @@ pub struct Args {
     /// Read both files in this shape
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     shape: Option<Vec<usize>>,
-    /// The array to take from an .npz file that has several
+    /// The array to take from an .npz or .safetensors file that has several
     #[arg(long, allow_hyphen_values = true)]
     name: Option<String>,
     /// Whose generator made the tensor; the model profiles use worker 0 alone

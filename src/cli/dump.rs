@@ -14,7 +14,7 @@ use super::generator::GeneratorFlags;
 use super::printing::{Status, Stdout, tell, unless_closed};
 use super::progress::Progress;
 
-/// The tensor's name in an `.npz` file.
+/// The tensor's name in an archive.
 const NAME: &str = "out";
 
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub struct Args {
     generator: GeneratorFlags,
     #[command(flatten)]
     show: ShowFlags,
-    /// Write the whole tensor, by extension: .npy, .npz, .csv, .json or .bin
+    /// Write the whole tensor, by extension: .npy, .npz, .safetensors, .csv, .json or .bin
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }

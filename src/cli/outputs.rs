@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tilesim::files::{self, FileId, Pending, TensorWriter};
+use tilesim::files::{self, FileId, Member, Pending};
 use tilesim::{Array, Engine, Error, Graph, Result, report};
 
 use super::binding::Binding;
@@ -48,7 +48,7 @@ impl Outputs {
             if by_file[position].iter().any(clashes) {
                 let path = path.display();
                 return refuse(format!(
-                    "{path} is named twice; only an .npz holds several tensors"
+                    "{path} is named twice; only an .npz or a .safetensors holds several tensors"
                 ));
             }
             by_file[position].push(Output { binding, is_streamed, values: None });
@@ -81,22 +81,20 @@ impl Outputs {
 }
 
 fn write_file(outputs: &[Output], engine: &mut Engine) -> Result<Pending> {
-    let Binding { name, tensor, path } = &outputs[0].binding;
-    let mut writer = TensorWriter::create(path, name, tensor.dtype(), tensor.shape())?;
-    for (position, Output { binding, values, .. }) in outputs.iter().enumerate() {
-        let Binding { name, tensor, .. } = binding;
-        if position > 0 {
-            writer.next_array(name, tensor.dtype(), tensor.shape())?;
-        }
+    let member = |Output { binding, .. }: &Output| {
+        Member::new(&binding.name, binding.tensor.dtype(), binding.tensor.shape())
+    };
+    let members: Vec<_> = outputs.iter().map(member).collect();
+    files::write_arrays(&outputs[0].binding.path, &members, |position, writer| {
+        let Output { binding, values, .. } = &outputs[position];
         if let Some(values) = values {
-            writer.append(values.bytes())?;
-            continue;
+            return writer.append(values.bytes());
         }
-        let flat = tensor.flatten();
+        let flat = binding.tensor.flatten();
         for start in (0..flat.len()).step_by(PIECE) {
             let piece = flat.slice(start..flat.len().min(start + PIECE))?;
             writer.append(engine.read(&piece)?.bytes())?;
         }
-    }
-    writer.finish()
+        Ok(())
+    })
 }

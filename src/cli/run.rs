@@ -24,7 +24,7 @@ Examples:
   tilesim run model.json --check --report report.html")]
 #[command(mut_group("ToleranceFlags", |group| group.requires("expect")))]
 pub struct Args {
-    /// Write a tensor to a file; repeatable, and several may share one .npz
+    /// Write a tensor to a file; repeatable, and several may share one .npz or .safetensors
     #[arg(long, value_name = "y=FILE", allow_hyphen_values = true)]
     output: Vec<BindingText>,
     /// Show a tensor or a slice, tile by tile, also after an error; repeatable

@@ -16,7 +16,7 @@ pub struct SimulationFlags {
     /// The program file
     #[arg(value_name = "PROGRAM.json")]
     pub program: PathBuf,
-    /// Read a tensor from a file: .npy, .npz, .csv, .json or .bin; repeatable
+    /// Read a tensor from a file: .npy, .npz, .safetensors, .csv, .json or .bin; repeatable
     #[arg(long, value_name = "x=FILE", allow_hyphen_values = true)]
     input: Vec<BindingText>,
     /// Track every access, and report what would go wrong on a chip

@@ -56,7 +56,10 @@ pub fn retype(array: Array, dtype: Option<DType>) -> Result<Loaded> {
 
 /// Collects the elements that `scan` finds in a text, in the shape that it returns. With no
 /// `dtype`, a first scan finds the narrowest usual type that holds them all.
-pub fn gather(dtype: Option<DType>, scan: &dyn Fn(Sink) -> Result<Vec<usize>>) -> Result<Loaded> {
+pub fn gather(
+    dtype: Option<DType>,
+    scan: &mut dyn FnMut(Sink) -> Result<Vec<usize>>,
+) -> Result<Loaded> {
     let dtype = match dtype {
         Some(dtype) => dtype,
         None => infer(scan)?,
@@ -66,7 +69,7 @@ pub fn gather(dtype: Option<DType>, scan: &dyn Fn(Sink) -> Result<Vec<usize>>) -
     collector.finish(&shape)
 }
 
-fn infer(scan: &dyn Fn(Sink) -> Result<Vec<usize>>) -> Result<DType> {
+fn infer(scan: &mut dyn FnMut(Sink) -> Result<Vec<usize>>) -> Result<DType> {
     let mut candidates = vec![DType::Bool, DType::I32, DType::I64, DType::U64, DType::F32];
     let shape = scan(&mut |literal| {
         let number = match literal {

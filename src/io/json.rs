@@ -24,7 +24,7 @@ pub fn array_from_values<'de>(
     dtype: DType,
     shape: &[usize],
 ) -> Result<Loaded> {
-    let mut loaded = gather(Some(dtype), &|sink| {
+    let mut loaded = gather(Some(dtype), &mut |sink| {
         let found = walk(values, sink)?;
         if found.is_empty() { Ok(found) } else { fit_shape(&found, Some(shape)) }
     })?;
@@ -41,7 +41,7 @@ pub fn array_from_values<'de>(
 
 /// Reads one number or lists of them, however many, as a flat list.
 pub fn flat_values(values: &RawValue, dtype: DType) -> Result<Array> {
-    let array = gather(Some(dtype), &|sink| walk(values, sink))?.array;
+    let array = gather(Some(dtype), &mut |sink| walk(values, sink))?.array;
     array.reshape(&[array.len()])
 }
 
@@ -61,7 +61,8 @@ pub fn value(dtype: DType, bits: u64) -> Value {
 #[serde(deny_unknown_fields)]
 struct Described<'a> {
     dtype: Option<String>,
-    shape: Option<Vec<usize>>,
+    /// Some writers give every number a point.
+    shape: Option<Vec<f64>>,
     hex: Option<String>,
     #[serde(borrow)]
     values: Option<&'a RawValue>,
@@ -75,6 +76,8 @@ pub(super) fn read(text: &str, wanted: &Wanted) -> Result<Loaded> {
     let Described { dtype, shape, hex, values } = serde_json::from_str(text).map_err(malformed)?;
     let dtype = dtype.map(|name| name.parse().map_err(|why| Error::invalid(why).at("dtype")));
     let dtype = dtype.transpose()?.or(wanted.dtype);
+    let shape =
+        shape.map(|shape| shape.into_iter().map(length).collect::<Result<Vec<_>>>()).transpose()?;
     let shape = shape.as_deref().or(wanted.shape.as_deref());
     let Loaded { array, mut warnings } = match (hex, values, dtype) {
         (Some(words), None, Some(dtype)) => {
@@ -92,6 +95,13 @@ pub(super) fn read(text: &str, wanted: &Wanted) -> Result<Loaded> {
     Ok(Loaded { warnings, ..loaded })
 }
 
+fn length(number: f64) -> Result<usize> {
+    if number < 0.0 || number.fract() != 0.0 {
+        refuse!(at "shape", "{number} is not a length; give whole numbers, 0 or more");
+    }
+    Ok(number as usize)
+}
+
 /// Reads hex words, as a flat list if the shape is not known.
 pub(super) fn read_hex(words: &str, dtype: DType, shape: Option<&[usize]>) -> Result<Loaded> {
     let flat = || vec![words.split_whitespace().count()];
@@ -100,7 +110,7 @@ pub(super) fn read_hex(words: &str, dtype: DType, shape: Option<&[usize]>) -> Re
 
 /// Reads straight from the text, since a tree of `Value`s takes many times the tensor's memory.
 fn read_lists(text: &str, dtype: Option<DType>, shape: Option<&[usize]>) -> Result<Loaded> {
-    gather(dtype, &|sink| {
+    gather(dtype, &mut |sink| {
         let mut parser = serde_json::Deserializer::from_str(text);
         let found = walk(&mut parser, sink)?;
         parser.end().map_err(malformed)?;

@@ -10,6 +10,7 @@ use crate::diag::{Error, Result};
 pub enum Kind {
     Npy,
     Npz,
+    Safetensors,
     /// Rows of numbers, and the separator that we write between them.
     Table(u8),
     Json,
@@ -17,9 +18,10 @@ pub enum Kind {
     Hex,
 }
 
-const EXTENSIONS: [(&str, Kind); 8] = [
+const EXTENSIONS: [(&str, Kind); 9] = [
     ("npy", Kind::Npy),
     ("npz", Kind::Npz),
+    ("safetensors", Kind::Safetensors),
     ("csv", Kind::Table(b',')),
     ("tsv", Kind::Table(b'\t')),
     ("txt", Kind::Table(b' ')),
@@ -60,7 +62,7 @@ impl Detail {
             Kind::Bin | Kind::Hex => Self::Bits,
             Kind::Table(_) => Self::Numbers,
             Kind::Json => Self::MaybeTyped,
-            Kind::Npy | Kind::Npz => Self::Typed,
+            Kind::Npy | Kind::Npz | Kind::Safetensors => Self::Typed,
         })
     }
 }
@@ -71,7 +73,7 @@ pub fn check_tensor_path(path: &Path) -> Result<()> {
     check_writable(path)
 }
 
-/// Whether the file's format holds several named arrays, as `.npz` does.
+/// Whether the file's format holds several named arrays, as `.npz` and `.safetensors` do.
 pub fn is_archive(path: &Path) -> bool {
-    matches!(Kind::of(path), Ok(Kind::Npz))
+    matches!(Kind::of(path), Ok(Kind::Npz | Kind::Safetensors))
 }

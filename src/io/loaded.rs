@@ -13,8 +13,10 @@ pub struct Wanted {
     pub dtype: Option<DType>,
     /// Another shape is refused, unless it is just these elements in one row or column.
     pub shape: Option<Vec<usize>>,
-    /// Picks one of the arrays in an `.npz` file.
+    /// Picks one of the arrays in an archive.
     pub name: Option<String>,
+    /// Whether the shape is only that of another file, and so does not vouch for this one.
+    pub(crate) is_shape_borrowed: bool,
 }
 
 /// An array that was read, with what its reader should be told.

@@ -4,17 +4,19 @@ use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::path::Path;
 
-use tilesim_codelets::num::DType;
 use zip::result::ZipError;
 use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::archive::{Member, choose};
 use super::atomic::{AtomicFile, Pending};
 use super::loaded::{Loaded, Wanted};
 use super::npy;
 use super::source::{self, excerpt};
 use crate::diag::{Error, Result, refuse};
 use crate::limits;
+
+pub const MAGIC: &[u8] = b"PK";
 
 /// An archive being written. It never seeks, so it can go to a pipe.
 pub type Archive = ZipWriter<StreamWriter<AtomicFile>>;
@@ -28,39 +30,33 @@ fn open(path: &Path) -> Result<ZipArchive<BufReader<File>>> {
     ZipArchive::new(BufReader::new(file)).map_err(damaged)
 }
 
-fn names(archive: &ZipArchive<BufReader<File>>) -> Vec<String> {
-    let files = archive.file_names();
-    files.filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.to_owned())).collect()
+/// The files that are arrays. NumPy looks into each, but only other writers leave out `.npy`.
+fn array_files(archive: &ZipArchive<BufReader<File>>) -> Vec<String> {
+    let mut files: Vec<_> = archive.file_names().flatten().map(String::from).collect();
+    // macOS adds a twin of each file when it makes an archive.
+    files.retain(|file| !file.ends_with('/') && !file.starts_with("__MACOSX/"));
+    if files.iter().any(|file| file.ends_with(".npy")) {
+        files.retain(|file| file.ends_with(".npy"));
+    }
+    files
 }
 
-/// The names of the arrays in an `.npz` file.
-pub fn array_names(path: &Path) -> Result<Vec<String>> {
-    Ok(names(&open(path).map_err(|error| error.in_file(path))?))
+fn names_of(files: &[String]) -> Vec<String> {
+    files.iter().map(|file| file.strip_suffix(".npy").unwrap_or(file).to_owned()).collect()
+}
+
+pub fn names(path: &Path) -> Result<Vec<String>> {
+    Ok(names_of(&array_files(&open(path)?)))
 }
 
 /// Reads the array with the wanted name, or else the only one.
 pub fn read(path: &Path, wanted: &Wanted) -> Result<Loaded> {
     let mut archive = open(path)?;
-    let names = names(&archive);
-    let name = match (wanted.name.as_ref().filter(|name| names.contains(name)), &names[..]) {
-        (Some(name), _) | (None, [name]) => name,
-        (None, []) => refuse!("the archive holds no .npy file; write it with numpy.savez"),
-        (None, _) => {
-            let listed: Vec<_> = names.iter().take(10).map(|name| excerpt(name)).collect();
-            let problem = match &wanted.name {
-                Some(name) => {
-                    format!("none is named {}; save the array under that name", excerpt(name))
-                }
-                None => "none was chosen; name one".to_owned(),
-            };
-            refuse!(
-                "the archive holds {} arrays ({}), and {problem}",
-                names.len(),
-                listed.join(", ")
-            );
-        }
-    };
-    let mut member = archive.by_name(&format!("{name}.npy")).map_err(damaged)?;
+    let files = array_files(&archive);
+    let names = names_of(&files);
+    let position = choose(&names, wanted.name.as_deref())?;
+    let name = &names[position];
+    let mut member = archive.by_name(&files[position]).map_err(damaged)?;
     let len = member.size();
     if len > limits::EXPANDED_BYTES.max(member.compressed_size().min(limits::BINARY_TENSOR_BYTES)) {
         refuse!(
@@ -74,18 +70,13 @@ pub fn read(path: &Path, wanted: &Wanted) -> Result<Loaded> {
 }
 
 /// Starts an array, whose elements come next. Like `numpy.savez`, this does not compress.
-pub fn start_member(
-    archive: &mut Archive,
-    name: &str,
-    dtype: DType,
-    shape: &[usize],
-) -> io::Result<()> {
-    let header = npy::header(dtype, shape);
-    let len = header.len() + shape.iter().product::<usize>() * npy::saved_as(dtype).size();
+pub fn start_member(archive: &mut Archive, member: &Member) -> io::Result<()> {
+    let header = npy::header(member.dtype, &member.shape);
+    let len = header.len() + member.len() * npy::saved_as(member.dtype).size();
     let options = SimpleFileOptions::default()
         .compression_method(CompressionMethod::Stored)
         .large_file(len >= u32::MAX as usize);
-    archive.start_file(format!("{name}.npy"), options)?;
+    archive.start_file(format!("{}.npy", member.name), options)?;
     archive.write_all(&header)
 }
 

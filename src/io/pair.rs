@@ -30,6 +30,7 @@ fn read_in_order(paths: [&Path; 2], wanted: Wanted) -> Result<[Loaded; 2]> {
         dtype: wanted.dtype.or(lends_type.then_some(dtype)),
         shape: wanted.shape.clone().or((shape.len() > 1).then(|| shape.to_vec())),
         name: wanted.name.clone(),
+        is_shape_borrowed: wanted.shape.is_none(),
     };
     let second = read(paths[1], &like_first)?;
     let ([a, b], other) = (paths.map(Path::display), second.array.dtype());

@@ -1,13 +1,17 @@
 //! Writes a tensor file of any format, a part at a time.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tilesim_codelets::num::DType;
 
+use super::archive::Member;
 use super::atomic::{AtomicFile, Pending};
-use super::kind::Kind;
-use super::{csv, hex, json, npy, npz};
+use super::encoding::write_elements;
+use super::kind::{Kind, is_archive};
+use super::{csv, hex, json, npy, npz, safetensors};
 use crate::diag::{Error, Result, refuse};
 use crate::tensor::{Array, element_count, words};
 
@@ -39,24 +43,74 @@ impl Out {
     }
 }
 
+/// Writes a file of several arrays, or of one in any format. For each member, `fill` gets its
+/// position and appends its elements; the format decides in which order.
+pub fn write_arrays(
+    path: &Path,
+    members: &[Member],
+    mut fill: impl FnMut(usize, &mut TensorWriter) -> Result<()>,
+) -> Result<Pending> {
+    let mut order: Vec<_> = members.iter().enumerate().collect();
+    if Kind::of(path)? == Kind::Safetensors {
+        // The format allows no padding, so the widest elements come first to keep all aligned.
+        order.sort_by_key(|(_, member)| Reverse(safetensors::saved_as(member.dtype).size()));
+    }
+    let (positions, members): (Vec<_>, Vec<_>) = order.into_iter().unzip();
+    let mut writer = TensorWriter::open(path, &members)?;
+    for (position, member) in positions.into_iter().zip(members) {
+        writer.start(member)?;
+        fill(position, &mut writer)?;
+        writer.check_complete()?;
+    }
+    writer.finish()
+}
+
 impl TensorWriter {
-    /// Starts a file in the format that its extension gives. Only `.npz` records `name`.
+    /// Starts a file in the format that its extension gives. Only an archive records `name`.
     pub fn create(path: &Path, name: &str, dtype: DType, shape: &[usize]) -> Result<Self> {
+        let member = Member::new(name, dtype, shape);
+        let mut writer = Self::open(path, &[&member])?;
+        writer.start(&member)?;
+        Ok(writer)
+    }
+
+    /// Writes what comes before the first of these arrays.
+    fn open(path: &Path, members: &[&Member]) -> Result<Self> {
         let kind = Kind::of(path)?;
-        element_count(shape)?;
-        let file = AtomicFile::create(path)?;
-        let mut out = match kind {
+        if members.len() != 1 && !is_archive(path) {
+            let path = path.display();
+            refuse!("{path} holds one tensor; only an .npz or a .safetensors holds several");
+        }
+        let mut names = HashSet::new();
+        for member in members {
+            element_count(&member.shape)?;
+            if !names.insert(&member.name) {
+                refuse!("{} would hold two arrays named `{}`", path.display(), member.name);
+            }
+        }
+        let mut file = AtomicFile::create(path)?;
+        if kind == Kind::Safetensors {
+            let header = safetensors::header(members).map_err(|error| error.in_file(path))?;
+            file.write_all(&header).map_err(|error| Error::io(path, error))?;
+        }
+        let out = match kind {
             Kind::Npz => Out::Archive(Box::new(zip::ZipWriter::new_stream(file))),
             _ => Out::File(file),
         };
-        match (&mut out, kind) {
-            (Out::Archive(archive), _) => npz::start_member(archive, name, dtype, shape),
+        Ok(Self { path: path.to_owned(), kind, out, dtype: DType::U8, shape: vec![0], written: 0 })
+    }
+
+    /// Writes what comes before the elements of an array.
+    fn start(&mut self, member: &Member) -> Result<()> {
+        let (dtype, shape) = (member.dtype, &member.shape);
+        (self.dtype, self.shape, self.written) = (dtype, shape.clone(), 0);
+        let started = match (&mut self.out, self.kind) {
+            (Out::Archive(archive), _) => npz::start_member(archive, member),
             (Out::File(file), Kind::Npy) => file.write_all(&npy::header(dtype, shape)),
             (Out::File(file), Kind::Json) => file.write_all(json::header(dtype, shape).as_bytes()),
             _ => Ok(()),
-        }
-        .map_err(|error| Error::io(path, error))?;
-        Ok(Self { path: path.to_owned(), kind, out, dtype, shape: shape.to_vec(), written: 0 })
+        };
+        started.map_err(|error| Error::io(&self.path, error))
     }
 
     /// Adds the next elements, which are whole and little-endian.
@@ -76,7 +130,12 @@ impl TensorWriter {
             let mut elements = (self.written + n * CHUNK..).zip(words(dtype, chunk));
             match self.kind {
                 Kind::Bin => return out.write_all(bytes),
-                Kind::Npy | Kind::Npz => return npy::write_elements(out, dtype, bytes),
+                Kind::Npy | Kind::Npz => {
+                    return write_elements(out, dtype, npy::saved_as(dtype), bytes);
+                }
+                Kind::Safetensors => {
+                    return write_elements(out, dtype, safetensors::saved_as(dtype), bytes);
+                }
                 Kind::Hex => writeln!(text, "{}", hex::format(dtype, chunk).replace(' ', "\n"))?,
                 Kind::Json => elements.try_for_each(|(index, bits)| {
                     json::write_element(&mut text, dtype, shape, index, bits)
@@ -89,17 +148,6 @@ impl TensorWriter {
             text.clear();
         }
         Ok(())
-    }
-
-    /// Ends an array of an `.npz` file, and starts another.
-    pub fn next_array(&mut self, name: &str, dtype: DType, shape: &[usize]) -> Result<()> {
-        self.check_complete()?;
-        element_count(shape)?;
-        let Out::Archive(archive) = &mut self.out else {
-            refuse!("{} holds one tensor; only an .npz holds several", self.path.display());
-        };
-        (self.dtype, self.shape, self.written) = (dtype, shape.to_vec(), 0);
-        npz::start_member(archive, name, dtype, shape).map_err(|error| Error::io(&self.path, error))
     }
 
     fn check_complete(&self) -> Result<()> {
@@ -128,8 +176,9 @@ impl TensorWriter {
 }
 
 impl Array {
-    /// Writes a tensor file in the format that its extension gives: `.npy`, `.npz`, `.json`,
-    /// `.csv`, `.tsv`, `.txt`, `.bin` or `.hex`. The file appears whole or not at all.
+    /// Writes a tensor file in the format that its extension gives: `.npy`, `.npz`,
+    /// `.safetensors`, `.json`, `.csv`, `.tsv`, `.txt`, `.bin` or `.hex`. The file appears whole or
+    /// not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         // NumPy's name for an array that was given none.
         let mut writer = TensorWriter::create(path.as_ref(), "arr_0", self.dtype(), self.shape())?;

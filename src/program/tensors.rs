@@ -189,6 +189,7 @@ impl Wanted {
             dtype: Some(tensor.dtype()),
             shape: Some(tensor.shape().to_vec()),
             name: Some(name.to_owned()),
+            ..Self::default()
         }
     }
 }

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use proptest::prelude::*;
 use tempfile::tempdir;
+use tilesim::files::{self, Wanted};
 use tilesim::{Array, Code, DType, Loaded, Result, f16};
 
 use crate::support;
@@ -14,18 +15,21 @@ const TYPES: [&str; 14] = [
     "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "f143:-3",
     "f152:31",
 ];
-const EXTENSIONS: [&str; 8] = ["npy", "npz", "csv", "tsv", "txt", "json", "bin", "hex"];
+const EXTENSIONS: [&str; 9] =
+    ["npy", "npz", "safetensors", "csv", "tsv", "txt", "json", "bin", "hex"];
 
-/// Runs a script in `folder` with NumPy imported. False if there is no NumPy.
-fn numpy(folder: &Path, script: &str) -> bool {
+/// Runs a script in `folder` with NumPy and its companions imported. False if they are missing.
+pub fn numpy(folder: &Path, script: &str) -> bool {
+    const IMPORTS: &str = "import json, ml_dtypes, numpy as np, safetensors
+from safetensors.numpy import load_file, save_file";
     let python = std::env::var("TILESIM_PYTHON").unwrap_or("python3".into());
     let run =
         |script: &str| Command::new(&python).args(["-c", script]).current_dir(folder).output();
-    if !run("import numpy").is_ok_and(|output| output.status.success()) {
-        support::missing("Python with NumPy");
+    if !run(IMPORTS).is_ok_and(|output| output.status.success()) {
+        support::missing("Python with NumPy, ml_dtypes and safetensors");
         return false;
     }
-    let output = run(&format!("import json, numpy as np\n{script}")).unwrap();
+    let output = run(&format!("{IMPORTS}\n{script}")).unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     true
 }
@@ -37,14 +41,14 @@ fn array_of(dtype: DType, shape: &[usize], bytes: impl Iterator<Item = u8>) -> A
     Array::from_bytes(dtype, shape, &bytes).unwrap()
 }
 
-fn load(name: &str, bytes: impl AsRef<[u8]>, dtype: DType, shape: &[usize]) -> Result<Loaded> {
+pub fn load(name: &str, bytes: impl AsRef<[u8]>, dtype: DType, shape: &[usize]) -> Result<Loaded> {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join(name), bytes).unwrap();
     Array::load_as(folder.path().join(name), dtype, shape)
 }
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
+pub fn assert_refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
     let message = result.unwrap_err().to_string();
     assert!(message.contains(cause), "expected {cause:?} in {message:?}");
 }
@@ -64,7 +68,9 @@ proptest! {
             let path = folder.path().join(format!("x.{extension}"));
             array.save(&path).unwrap();
             let loaded = Array::load_as(&path, array.dtype(), &shape).unwrap();
-            prop_assert_eq!((&loaded.array, &loaded.warnings[..]), (&array, &[][..]), "{}", extension);
+            prop_assert_eq!(&loaded.array, &array, "{}", extension);
+            // A table may happen to start with 0,1.
+            prop_assert!(loaded.warnings.iter().all(|warning| warning.message.contains("pandas")));
         }
         prop_assert_eq!(Array::load(folder.path().join("x.json")).unwrap(), array);
     }
@@ -98,7 +104,8 @@ for name, (dtype, shape) in cases.items():
     raw = np.fromfile(f"{name}.bin", dtype).reshape(shape)
     tables = [np.loadtxt(f"{name}.{e}", dtype, delimiter=d).reshape(shape) for e, d in [("csv", ","), ("tsv", "\t"), ("txt", None)]]
     values = np.array(json.load(open(f"{name}.json"))["values"], dtype)
-    for n, read in enumerate([np.load(f"{name}.npy"), np.load(f"{name}.npz")["arr_0"], values, *tables]):
+    archives = [np.load(f"{name}.npz")["arr_0"], load_file(f"{name}.safetensors")["arr_0"]]
+    for n, read in enumerate([np.load(f"{name}.npy"), values, *archives, *tables]):
         assert (read.dtype, read.shape) == (raw.dtype, raw.shape), (name, n)
         assert read[raw == raw].tobytes() == raw[raw == raw].tobytes(), (name, n)
         assert ((read != read) == (raw != raw)).all(), (name, n)
@@ -122,6 +129,22 @@ np.savez("stored.npz", x)
 np.savez_compressed("compressed.npz", weights=x)
 np.savetxt("savetxt.txt", x.reshape(6, 4), header='a "b', footer="end")
 np.savetxt("savetxt.csv", x.reshape(6, 4), "%8.2f", ",", "\r\n", "a,b,c,d", comments="")
+save_file({"x": x.astype("f2")}, "half.safetensors", {"format": "np"})
+np.save("long-double.npy", x.astype("g"))
+np.savez(open("archive.npy", "wb"), x)
+np.save(open("plain.npz", "wb"), x)
+import zipfile
+with zipfile.ZipFile("no-suffix.npz", "w") as archive:
+    archive.write("flat.npy", "x")
+for name, descr, shape, dtype in [
+    ("python2", "u'<f4'", "(2L, 3L,\n4L)", "f4"), ("named", "'float64'", x.shape, "f8"), ("letter", '">h"', x.shape, ">i2")
+]:
+    header = f"{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}\n".encode()
+    open(f"{name}.npy", "wb").write(b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + x.astype(dtype).tobytes())
+    assert (np.load(f"{name}.npy") == x).all()
+np.save("flags.npy", np.array([0, 1, 255], "u1").view("?"))
+with open("two.npy", "wb") as file:
+    np.save(file, x), np.save(file, -x)
 json.dump(x.tolist(), open("lists.json", "w"))
 np.save("bad-transposed.npy", x.T)
 np.save("bad-complex.npy", x.astype("c8"))
@@ -137,11 +160,16 @@ np.save("thirds.npy", x.astype("f8") / 3)
     let load = |name: &str| Array::load_as(folder.path().join(name), DType::F32, &[2, 3, 4]);
     let expected = Array::new(&[2, 3, 4], &(0..24).map(|n| n as f32).collect::<Vec<_>>()).unwrap();
     let good = "big-endian.npy fortran.npy int64.npy flat.npy version1.npy version2.npy \
-                version3.npy stored.npz compressed.npz savetxt.txt savetxt.csv lists.json";
+                version3.npy stored.npz compressed.npz savetxt.txt savetxt.csv lists.json \
+                half.safetensors long-double.npy archive.npy plain.npz no-suffix.npz python2.npy \
+                named.npy letter.npy";
     for name in good.split(' ') {
         let loaded = load(name).unwrap();
         assert_eq!((&loaded.array, loaded.warnings.len()), (&expected, 0), "{name}");
     }
+    let first = load("two.npy").unwrap();
+    assert!(first.array == expected && first.warnings[0].message.contains("goes on after"));
+    assert_eq!(Array::load(folder.path().join("flags.npy")).unwrap().bytes(), [0, 1, 1]);
     assert_refused(load("bad-transposed.npy"), "found shape [4, 3, 2]");
     assert_refused(load("bad-complex.npy"), "`<c8`");
     assert_refused(load("bad-objects.npy"), "`|O`");
@@ -173,6 +201,8 @@ fn tables_read_as_people_save_them() {
         b",,\n,0.1,-2\n,3.5,1000\n",
         b"  0.1   -2 # first, of two\n# a \"note\n  3.5 1000\n",
         b"0.1\n-2\n3.5\n1000\n",
+        b"\"layer\r\n1\";\"layer #\n2, \"\"b\"\"\"\n0.1;-2\n3.5; \"1000\"\n",
+        b"\"unclosed, 5\" title\" too\n0.1,-2\r\r\n3.5,1000\r\r\n",
         "0.1,−2,3.5,0x447a0000".as_bytes(),
         &utf16,
     ];
@@ -201,6 +231,10 @@ fn doubtful_text_is_refused_with_its_place() {
         ("x.csv", "1;2\n3;12.345,5\n", "`12.345,5` has grouped digits"),
         ("x.csv", "a,b\n", "holds no numbers"),
         ("x.csv", ",0,1\n,1,2\n,3,4\n", "column numbers"),
+        ("x.csv", "1,2\n3,\"4\"5", "column 2: `\\\"4\\\"5` is not a number"),
+        ("x.csv", "1,2\n3,\"4", "column 2: `\\\"4` is not a number"),
+        ("x.csv", "1,2\n\"3\n3\",4", "line 2: column 1"),
+        ("x.csv", "0,1\n1,2\n3,4", "line 1 was read as values, but may be a heading"),
         ("x.csv", "1,2,3,1e999", "too large"),
         ("x.csv", "1,2,3,0x10", "8 hex digits"),
         ("x.csv", "1,2,3", "found 3 values"),
@@ -214,6 +248,9 @@ fn doubtful_text_is_refused_with_its_place() {
         ("x.bin", "123456789012345", "takes 16 bytes, but the file has 15"),
         ("x.npy", "1,2\n3,4\n", "not an .npy file"),
         ("x.npz", "1,2\n3,4\n", "not a readable .npz file"),
+        ("x.safetensors", "1,2\n3,4\n", "past the limit of 100000000"),
+        ("x.safetensors", "\x02\0\0\0\0\0\0\0{}", "holds no array"),
+        ("x.safetensors", "\x02\0\0\0\0\0\0\0{}?", "describes 10 bytes, but it has 11"),
         ("x.xlsx", "", "use one of .npy"),
     ] {
         assert_refused(load(name, text, DType::F32, &[2, 2]), cause);
@@ -222,6 +259,54 @@ fn doubtful_text_is_refused_with_its_place() {
     assert_refused(load("x.csv", "-1", DType::U8, &[]), "from 0 to 255");
     assert_refused(load("x.csv", "9007199254740993.0", DType::I64, &[]), "lost digits");
     assert_refused(load("x.bin", [2], DType::Bool, &[]), "a bool is 0 or 1");
+}
+
+#[test]
+fn a_row_that_may_be_a_slip_gets_a_warning() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("x.csv");
+    for (text, len, warning) in [
+        ("1,2\n,\n3,4\n", 4, "line 2 is empty"),
+        ("1\t2\n\t\n3\t4\n", 4, "line 2 is empty"),
+        ("a,b\n,\n1,2\n", 2, "line 2 is empty"),
+        ("1,2\n3,4\n\"\",\"\"\n", 4, "line 3 is empty"),
+        ("\"\"\n1\n2\n", 2, "line 1 is empty"),
+        ("1\n\n2\n", 2, "line 2 is empty"),
+        ("O.5\n1.5\n", 1, "line 1 was skipped as a heading"),
+        ("x\nq5\n1\n", 1, "line 2 was skipped as a heading"),
+        ("l0;a2,5\n1;2\n", 2, "line 1 was skipped as a heading"),
+        ("0,1,2\n5,6,7\n", 6, "line 1 was read as values"),
+        ("Title\n0,1\n1.5,2.5\n", 4, "line 2 was read as values"),
+        ("0\n1.5\n2.5\n", 3, "line 1 was read as values"),
+        ("2019,2020,2021\n1.5,2.5,3.5\n", 6, "line 1 was read as values"),
+        (",0,1\n5,6,7\n", 2, "line 2 lost its first cell"),
+        (",a,b\n0.5,6,7\n", 2, "line 2 lost its first cell"),
+        ("x0,x1\n0,1\n2,3\n", 4, ""),
+        ("Title\n,\nx,y\n1,2\n\n3,4\n\n", 4, ""),
+        ("value\n0\n1\n", 2, ""),
+        ("0,1,2\n", 3, ""),
+        ("1,2,3\n4,5,6\n", 6, ""),
+        ("\"\",\"a\"\n\"1\",5\n\"2\",6\n", 2, ""),
+    ] {
+        fs::write(&path, text).unwrap();
+        let loaded = files::read(&path, &Wanted::default()).unwrap();
+        let messages: Vec<_> = loaded.warnings.iter().map(|warning| &warning.message).collect();
+        assert_eq!(
+            (loaded.array.len(), messages.len()),
+            (len, usize::from(!warning.is_empty())),
+            "{text:?}: {messages:?}"
+        );
+        assert!(
+            messages.iter().all(|message| message.starts_with(warning)),
+            "{text:?}: {messages:?}"
+        );
+    }
+    // The shape of the file that it is compared with does not vouch for a table.
+    let clean = folder.path().join("clean.csv");
+    fs::write(&clean, "1,2\n3,4\n").unwrap();
+    fs::write(&path, "1,2\n3,4\n,\n").unwrap();
+    assert_eq!(files::read_alike(&clean, &path, &Wanted::default()).unwrap()[1].warnings.len(), 1);
+    assert_eq!(load("x.csv", "1,2\n,\n3,4", DType::F32, &[2, 2]).unwrap().warnings.len(), 1);
 }
 
 #[test]
@@ -254,6 +339,7 @@ fn untyped_text_gets_the_first_type_that_holds_it() {
         ("[[1], [-2]]", "i32 [2, 1] [1, -2]"),
         ("[1, 4294967296]", "i64 [2] [1, 4294967296]"),
         ("[0.1, NaN, -Infinity, \"inf\", -0]", "f32 [5] [0.1, NaN, -inf, inf, -0.0]"),
+        (r#"{"shape": [1.0, 1e0], "values": [7]}"#, "i32 [1, 1] [7]"),
         ("0.123456789012", "f64 [] [0.123456789012]"),
         (r#"{"dtype": "i64", "values": ["0xffffffffffffffff"]}"#, "i64 [1] [-1]"),
     ] {

@@ -15,6 +15,7 @@ mod cpp_numbers;
 mod debugging;
 mod diff;
 mod dump;
+mod encodings;
 mod engine;
 mod exchange;
 mod files;

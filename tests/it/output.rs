@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 
-use tilesim::files::TensorWriter;
+use tilesim::files::{Member, write_arrays};
 use tilesim::{DType, Generator, Seed};
 
 use crate::command::Folder;
@@ -71,7 +71,7 @@ fn a_hang_up_that_is_ignored_stays_so() {
 
 #[test]
 fn running_out_of_room_leaves_the_earlier_file_and_nothing_else() {
-    for name in ["x.npy", "x.npz", "x.csv", "x.json"] {
+    for name in ["x.npy", "x.npz", "x.safetensors", "x.csv", "x.json"] {
         let folder = Folder::new();
         folder.write(name, "earlier");
         let script = format!("ulimit -f 16; tilesim dump uniform --seed 1 --size 50000 -o {name}");
@@ -115,12 +115,9 @@ fn a_writer_that_is_misused_leaves_the_earlier_file() {
     let folder = Folder::new();
     folder.write("x.npy", "earlier");
     let refusal = |bytes: &[u8], has_second: bool| {
-        let mut writer = TensorWriter::create(&folder.path("x.npy"), "x", DType::F16, &[2])?;
-        writer.append(bytes)?;
-        if has_second {
-            writer.next_array("y", DType::F16, &[0])?;
-        }
-        writer.finish()?.commit()
+        let members = ["x", "y"].map(|name| Member::new(name, DType::F16, &[2]));
+        let members = &members[..1 + usize::from(has_second)];
+        write_arrays(&folder.path("x.npy"), members, |_, writer| writer.append(bytes))?.commit()
     };
     for (len, has_second, words) in [
         (3, false, "not whole elements"),
