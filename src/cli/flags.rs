@@ -123,10 +123,13 @@ pub struct SeedFlags {
     /// Draws discarded after seeding; 10 up to Poplar SDK 1.3 [default: 15]
     #[arg(long, value_name = "N")]
     warmup: Option<String>,
+    /// Hash each worker's state, which no chip does, so that all streams are unrelated
+    #[arg(long)]
+    hashed: bool,
 }
 
 impl SeedFlags {
-    pub const NAMES: [&str; 3] = ["seed", "modifier", "warmup"];
+    pub const NAMES: [&str; 4] = ["seed", "modifier", "warmup", "hashed"];
 
     /// Adds the flags that were given to a generator's parameters.
     pub fn add_to(&self, mut parameters: Keys) -> Keys {
@@ -136,7 +139,7 @@ impl SeedFlags {
                 parameters = parameters.with(name, text.as_str());
             }
         }
-        parameters
+        if self.hashed { parameters.with("hashed", true) } else { parameters }
     }
 }
 

@@ -46,7 +46,7 @@ pub fn parameters(op: &str) -> Vec<Parameter> {
     keys.iter().map(Parameter::of_key).chain([profile.with_choices(Profile::ALL)]).collect()
 }
 
-/// The seed that the parameters `seed`, `modifier` and `warmup` give the chip's generators.
+/// The seed that the parameters `seed`, `modifier`, `warmup` and `hashed` give the chip's generators.
 ///
 /// `seed` is two 32-bit words, as a list or as the text `A,B`; one word `A` means `A,0`.
 pub fn seed(parameters: &Keys) -> Result<Option<Seed>> {
@@ -64,7 +64,12 @@ fn take_seed(given: &mut Given) -> Result<Option<Seed>> {
         }
         _ => given.take("seed")?,
     };
-    constant_seed(words, given.take("modifier")?, given.take("warmup")?)
+    constant_seed(
+        words,
+        given.take("modifier")?,
+        given.take("warmup")?,
+        given.take("hashed")?.unwrap_or(false),
+    )
 }
 
 pub fn prepare(op: &'static str, mut given: Given) -> Result<(OpCall, Seeding)> {
@@ -81,7 +86,9 @@ pub fn prepare(op: &'static str, mut given: Given) -> Result<(OpCall, Seeding)> 
     let profile = given.take::<Text<Profile>>("profile")?.unwrap_or_default().0;
     let seed = take_seed(&mut given)?;
     words.push(match seed {
-        Some(seed) => format!("seed {},{}", seed.words[0], seed.words[1]),
+        Some(Seed { words: [a, b], hashed, .. }) => {
+            format!("{}seed {a},{b}", if hashed { "hashed " } else { "" })
+        }
         None => "no seed".into(),
     });
     words.push(format!("{profile} profile"));

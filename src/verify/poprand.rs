@@ -18,7 +18,7 @@ use crate::target::{Chip, Target};
 
 const CASE_KEYS: [&str; 6] = ["profile", "dtype", "size", "tiles", "regions", "calls"];
 /// These are for a `set_seed` before the first call.
-const SEED_KEYS: [&str; 3] = ["seed", "modifier", "warmup"];
+const SEED_KEYS: [&str; 4] = ["seed", "modifier", "warmup", "hashed"];
 
 #[derive(Deserialize)]
 struct Args {

@@ -1,10 +1,11 @@
-//! Seeds that are read from tensors, and the warning about a constant seed in a loop.
+//! Seeds that are hashed or read from tensors, and the warning about a constant seed in a loop.
 
 use serde_json::{Value, json};
 use tilesim::poprand::{self, TensorSeed};
 use tilesim::testing::Agreement;
 use tilesim::{Array, Code, DType, Engine, Graph, Mapping, Options, Program, Result, Seed, Tensor};
 
+use crate::command::Folder;
 use crate::opencl::device;
 use crate::support::{on_cpu, on_opencl, tiles};
 
@@ -19,7 +20,10 @@ fn draw(graph: &mut Graph, seed: Seed, from_tensor: bool) -> Result<Tensor> {
         let table = Array::new(&[2, 2], &[9, seed.words[0], 9, seed.words[1]])?;
         let words =
             graph.tensor_from("table", &table, &Mapping::Tile(2))?.slice_axis(1, 1..2, 1)?;
-        let seed = TensorSeed::new(&words)?.with_modifier(seed.modifier).with_warmup(seed.warmup);
+        let seed = TensorSeed::new(&words)?
+            .with_modifier(seed.modifier)
+            .with_warmup(seed.warmup)
+            .with_hashing(seed.hashed);
         poprand::with_seed_from(graph, &seed, normal(0))?;
         poprand::set_seed_from(graph, &seed.with_modifier(1))?;
     } else {
@@ -31,8 +35,11 @@ fn draw(graph: &mut Graph, seed: Seed, from_tensor: bool) -> Result<Tensor> {
 
 fn assert_tensor_seeds_equal_constants(paths: &Agreement) {
     // Each path steps through a short warm-up, and jumps over a long one.
-    for warmup in [0, 15, 100, u32::MAX] {
-        let seed = Seed::new(0x8000_0001, 0xfedc_ba98).with_modifier(5).with_warmup(warmup);
+    for (warmup, hashed) in [(0, false), (15, false), (100, false), (u32::MAX, false), (15, true)] {
+        let seed = Seed::new(0x8000_0001, 0xfedc_ba98)
+            .with_modifier(5)
+            .with_warmup(warmup)
+            .with_hashing(hashed);
         let [constant, tensor] =
             [false, true].map(|from| paths.graph(|graph| draw(graph, seed, from)).unwrap());
         assert_eq!((tensor.output, tensor.generators), (constant.output, constant.generators));
@@ -155,5 +162,41 @@ fn the_library_warns_of_a_constant_seed_too() -> Result<()> {
     let [warning] = engine.findings() else { panic!("{:?}", engine.findings()) };
     assert_eq!(warning.code, Code::Suspicious);
     assert_eq!(warning.place.step.as_deref(), Some("0.0 (poprand.with_seed)"));
+    Ok(())
+}
+
+#[test]
+fn a_hashed_seed_is_the_same_in_programs_flags_and_the_library() -> Result<()> {
+    let seed = Seed::new(1, 2).with_hashing(true);
+    // Pinned, since a change would alter users' results.
+    let registers = tilesim::Generator::seeded(seed.with_warmup(0), 3, 4).registers();
+    assert_eq!(registers, [0x708f_e951, 0xc385_8beb, 0x0cfe_c8fb, 0xc961_0e3c]);
+
+    let uniform = |keys: Value| {
+        let mut step = json!({"op": "poprand.uniform", "out": "y"});
+        step.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        step
+    };
+    let set_seed = json!({"op": "poprand.set_seed", "seed": [1, 2], "hashed": true});
+    let (hashed, _) = run("hardware", json!([set_seed, uniform(json!({}))]))?;
+    assert_eq!(
+        run("hardware", json!([uniform(json!({"seed": "key", "hashed": true}))]))?.0,
+        hashed
+    );
+    assert_ne!(run("hardware", json!([uniform(json!({"seed": "key"}))]))?.0, hashed);
+
+    let mut graph = Graph::new(tiles(2));
+    let y = graph.tensor("y", DType::F32, hashed.shape())?;
+    poprand::with_seed(&mut graph, seed, |graph| poprand::uniform(graph, &y, 0.0, 1.0))?;
+    let mut engine = Engine::new(graph)?;
+    engine.run()?;
+    assert_eq!(engine.read(&y)?, hashed);
+
+    let folder = Folder::new();
+    folder
+        .run(&format!("dump uniform --size {} --tiles 2 --seed 1,2 --hashed -o y.npy", y.len()))
+        .ok();
+    assert_eq!(Array::load(folder.path("y.npy"))?, hashed);
+    folder.run("dump uniform --hashed").tells(2, &["--hashed", "without a seed"]);
     Ok(())
 }

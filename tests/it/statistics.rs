@@ -5,7 +5,6 @@
 
 use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
 use tilesim::poprand;
-use tilesim::rng::rand_core::SeedableRng;
 use tilesim::{
     Array, DType, Engine, Generator, Graph, Mapping, Profile, Result, Seed, Target, Tensor, f16,
 };
@@ -348,11 +347,48 @@ fn neighbouring_workers_are_related_at_one_position_across_tiles() {
         test_pairs(x.chunks(ON_A_TILE).map(|tile| (tile[at], tile[at + 2])))[0]
     };
     let unrelated: fn(u32, u32) -> Generator =
-        |tile, worker| Generator::seed_from_u64((6 * tile + worker).into());
+        |tile, worker| Generator::seeded(SEED.with_hashing(true), tile, worker);
     for at in (0..ON_A_TILE).step_by(12) {
         assert!(chi_square(seeded, at) < REJECT, "element {at}");
         assert!(chi_square(unrelated, at) > REJECT, "element {at}");
     }
+}
+
+/// The root mean square of the correlations between the tensors of some seeds, as a multiple of
+/// that of independent tensors.
+fn correlation_between_seeds(on_a_tile: usize, seeds: impl Iterator<Item = Seed>) -> f64 {
+    let len = 1472 * on_a_tile;
+    let standardised = |seed| {
+        let mut graph = Graph::new(Target::default());
+        let x = graph.tensor("x", DType::F32, &[len]).unwrap();
+        poprand::set_seed(&mut graph, seed).unwrap();
+        poprand::uniform(&mut graph, &x, 0.0, 1.0).unwrap();
+        let mut engine = Engine::new(graph).unwrap();
+        engine.run().unwrap();
+        let x = engine.read(&x).unwrap();
+        let x = x.values::<f32>().unwrap().iter().map(|&value| f64::from(value));
+        let mean = x.clone().sum::<f64>() / len as f64;
+        let norm = x.clone().map(|value| (value - mean).powi(2)).sum::<f64>().sqrt();
+        x.map(|value| (value - mean) / norm).collect::<Vec<_>>()
+    };
+    let tensors: Vec<_> = seeds.map(standardised).collect();
+    let mut squares = Vec::new();
+    for (position, a) in tensors.iter().enumerate() {
+        for b in &tensors[..position] {
+            squares.push(a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>().powi(2));
+        }
+    }
+    (squares.iter().sum::<f64>() / squares.len() as f64 * len as f64).sqrt()
+}
+
+/// Another, which misleads a sweep over seeds.
+#[test]
+fn tensors_of_different_seeds_are_correlated_unless_the_seeds_are_hashed() {
+    let [chip, hashed] = [false, true].map(|hashed| {
+        correlation_between_seeds(48, (1..=16).map(|a| Seed::new(a, 0).with_hashing(hashed)))
+    });
+    println!("times the independent level: {chip:.1} as on the chip, {hashed:.2} if hashed");
+    assert!(chip > 15.0 && (0.8..1.2).contains(&hashed));
 }
 
 /// Another, of the state in which a program is loaded.

@@ -21,7 +21,7 @@ const BLOCK: usize = 32;
 const SPECIALISE_FROM: usize = 8192;
 
 pub(super) fn set_seed(seed: Seed) -> Kernel {
-    let kernel = state().define("SEEDS", 1);
+    let kernel = state().define("SEEDS", 1).define("HASHED", u32::from(seed.hashed));
     let kernel = seed.registers(0, 0).into_iter().fold(kernel, Kernel::parameter);
     kernel.parameter(seed.warmup).jumps(2, seed.warmup.into())
 }

@@ -19,6 +19,8 @@ pub struct Seed {
     pub modifier: u32,
     /// Draws that each worker discards.
     pub warmup: u32,
+    /// Whether each worker's registers are hashed first: see [`with_hashing`](Self::with_hashing).
+    pub hashed: bool,
 }
 
 impl Seed {
@@ -27,7 +29,7 @@ impl Seed {
 
     /// A seed with modifier 0 and the usual warm-up.
     pub const fn new(a: u32, b: u32) -> Self {
-        Self { words: [a, b], modifier: 0, warmup: Self::WARMUP }
+        Self { words: [a, b], modifier: 0, warmup: Self::WARMUP, hashed: false }
     }
 
     /// The same seed with another modifier.
@@ -40,12 +42,35 @@ impl Seed {
         Self { warmup, ..self }
     }
 
-    /// A worker's registers before the warm-up. Grade: chip for tile 0; source for the rest.
+    /// The same seed, with or without a hash of each worker's registers before the warm-up.
+    ///
+    /// The chip's seeding gives related streams to different workers, and to different seeds. The
+    /// hash makes them unrelated. It is tilesim's own, so a chip must be given the resulting states.
+    pub const fn with_hashing(self, hashed: bool) -> Self {
+        Self { hashed, ..self }
+    }
+
+    /// A worker's registers before the hash and the warm-up. Grade: chip for tile 0; source for the rest.
     #[doc(hidden)]
     pub const fn registers(self, tile: u32, worker: u32) -> [u32; 4] {
         let [a, b] = self.words;
         [a, b, (tile << 4 ^ 0xAAAA_AAA0) | worker, self.modifier ^ 0x5555_5555]
     }
+}
+
+/// Four Feistel rounds of SplitMix64's finaliser. Distinct states stay distinct, and only the zero
+/// state, which no seed gives, hashes to zero.
+fn hash([mut low, mut high]: [u64; 2]) -> [u64; 2] {
+    let mix = |word: u64| {
+        let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        word ^ word >> 31
+    };
+    for _ in 0..2 {
+        low ^= mix(high);
+        high ^= mix(low);
+    }
+    [low, high]
 }
 
 /// One worker's generator. Every instruction takes one *draw*, which is two xoroshiro128aox steps.
@@ -77,6 +102,9 @@ impl Generator {
     /// The state after `set_seed`, warm-up included.
     pub fn seeded(seed: Seed, tile: u32, worker: u32) -> Self {
         let mut generator = Self::from_registers(seed.registers(tile, worker));
+        if seed.hashed {
+            generator.0 = hash(generator.0);
+        }
         generator.skip(seed.warmup.into());
         generator
     }

@@ -16,7 +16,7 @@ const WORDS_A_TILE: usize = WORKERS * 4;
 #[derive(Clone, Debug)]
 pub struct TensorSeed {
     words: Tensor,
-    /// The modifier and the warm-up.
+    /// All but the words.
     rest: Seed,
 }
 
@@ -37,6 +37,11 @@ impl TensorSeed {
     /// The same seed with another warm-up.
     pub fn with_warmup(self, warmup: u32) -> Self {
         Self { rest: self.rest.with_warmup(warmup), ..self }
+    }
+
+    /// The same seed, with or without [hashing](Seed::with_hashing).
+    pub fn with_hashing(self, hashed: bool) -> Self {
+        Self { rest: self.rest.with_hashing(hashed), ..self }
     }
 }
 

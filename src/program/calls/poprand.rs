@@ -43,11 +43,14 @@ struct SetSeed {
     /// Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
     #[schemars(extend("default" = Seed::WARMUP))]
     warmup: Option<Integer<u32>>,
+    /// Hashes each worker's state, which no chip does, so that all streams are unrelated.
+    #[serde(default)]
+    hashed: bool,
 }
 
 impl Call for SetSeed {
     fn add(self, _: &str, scope: &mut Scope) -> Result<()> {
-        match StepSeed::new(Some(&self.seed), self.modifier, self.warmup, scope)? {
+        match StepSeed::new(Some(&self.seed), self.modifier, self.warmup, self.hashed, scope)? {
             StepSeed::None => Ok(()),
             StepSeed::Constant(seed) => poprand::set_seed(scope.graph, seed),
             StepSeed::Tensor(seed) => poprand::set_seed_from(scope.graph, &seed),
@@ -72,6 +75,9 @@ macro_rules! sampler {
             /// Draws discarded after seeding; 15 by default.
             #[schemars(extend("default" = Seed::WARMUP))]
             warmup: Option<Integer<u32>>,
+            /// Hashes each worker's state, which no chip does, so that all streams are unrelated.
+            #[serde(default)]
+            hashed: bool,
         }
 
         impl Call for $name {
@@ -79,7 +85,7 @@ macro_rules! sampler {
                 $($(let $key = self.$key.unwrap_or($default);)?)*
                 let add: &dyn Fn(&Self, &mut Scope, &Tensor) -> Result<()> = &$add;
                 let out = scope.tensor("out", &self.out)?;
-                let seed = StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, scope)?;
+                let seed = StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, self.hashed, scope)?;
                 let context = &mut *scope.context;
                 seed.around(scope.graph, |graph| add(&self, &mut Scope { graph, context }, &out))
             }
@@ -208,6 +214,9 @@ struct ShapedDropout {
     /// Draws discarded after seeding; 15 by default.
     #[schemars(extend("default" = Seed::WARMUP))]
     warmup: Option<Integer<u32>>,
+    /// Hashes each worker's state, which no chip does, so that all streams are unrelated.
+    #[serde(default)]
+    hashed: bool,
 }
 
 impl Call for ShapedDropout {
@@ -218,7 +227,7 @@ impl Call for ShapedDropout {
         let add = |graph: &mut Graph| {
             poprand::shaped_dropout(graph, &x, &out, &self.mask_shape, keep, scale)
         };
-        StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, scope)?
+        StepSeed::new(self.seed.as_ref(), self.modifier, self.warmup, self.hashed, scope)?
             .around(scope.graph, add)
     }
 }

@@ -1,4 +1,4 @@
-//! The keys `seed`, `modifier` and `warmup` of the `poprand` steps.
+//! The keys `seed`, `modifier`, `warmup` and `hashed` of the `poprand` steps.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,23 +20,25 @@ pub enum SeedWords {
     One(Integer<u32>),
 }
 
-/// The seed that these keys give, if any. Without words, the other two may only have their defaults.
+/// The seed that these keys give, if any. Without words, the others may only have their defaults.
 pub fn constant_seed(
     words: Option<SeedWords>,
     modifier: Option<Integer<u32>>,
     warmup: Option<Integer<u32>>,
+    hashed: bool,
 ) -> Result<Option<Seed>> {
     let (modifier, warmup) = or_defaults(modifier, warmup);
     let seed = match words {
         Some(SeedWords::Two([a, b])) => Seed::new(a.0, b.0),
         Some(SeedWords::One(a)) => Seed::new(a.0, 0),
+        None if hashed => refuse!(at "hashed", "it has no effect without a seed; give `seed` too"),
         None if (modifier, warmup) == or_defaults(None, None) => return Ok(None),
         None => {
             let key = if modifier == 0 { "warmup" } else { "modifier" };
             refuse!(at key, "it has no effect without a seed; give `seed` too")
         }
     };
-    Ok(Some(seed.with_modifier(modifier).with_warmup(warmup)))
+    Ok(Some(seed.with_modifier(modifier).with_warmup(warmup).with_hashing(hashed)))
 }
 
 fn or_defaults(modifier: Option<Integer<u32>>, warmup: Option<Integer<u32>>) -> (u32, u32) {
@@ -55,7 +57,7 @@ pub enum SeedKey {
     Tensor(TensorRef),
 }
 
-/// What a step's keys `seed`, `modifier` and `warmup` come to.
+/// What a step's keys `seed`, `modifier`, `warmup` and `hashed` come to.
 pub enum StepSeed {
     None,
     Constant(Seed),
@@ -67,6 +69,7 @@ impl StepSeed {
         seed: Option<&SeedKey>,
         modifier: Option<Integer<u32>>,
         warmup: Option<Integer<u32>>,
+        hashed: bool,
         scope: &Scope,
     ) -> Result<Self> {
         let words = match seed {
@@ -75,10 +78,12 @@ impl StepSeed {
             Some(SeedKey::Tensor(name)) => {
                 let (modifier, warmup) = or_defaults(modifier, warmup);
                 let seed = TensorSeed::new(&seed_tensor(name, scope)?)?;
-                return Ok(Self::Tensor(seed.with_modifier(modifier).with_warmup(warmup)));
+                return Ok(Self::Tensor(
+                    seed.with_modifier(modifier).with_warmup(warmup).with_hashing(hashed),
+                ));
             }
         };
-        Ok(constant_seed(words, modifier, warmup)?.map_or(Self::None, Self::Constant))
+        Ok(constant_seed(words, modifier, warmup, hashed)?.map_or(Self::None, Self::Constant))
     }
 
     /// Calls `add`, under the seed if there is one.
