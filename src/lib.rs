@@ -117,7 +117,9 @@ pub use backend::{Backend, CancelHandle, Paths};
 pub use builder::{Graph, Sequence};
 pub use bytemuck::Pod;
 pub use check::Allowance;
-pub use cpp::{CodeletFile, Codelets, CppClass, CppField, CppFieldType, Direction as CppDirection};
+pub use cpp::{
+    CodeletFile, Codelets, CppClass, CppField, CppFieldType, Direction as CppDirection, Twins,
+};
 pub use diag::{Code, Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use engine::{Engine, Options};
 pub use graph::{

@@ -4,6 +4,7 @@ mod bench;
 mod binding;
 mod claims;
 mod codelets;
+mod compare;
 mod debug;
 mod devices;
 mod diff;
@@ -56,6 +57,8 @@ enum Command {
     Verify(verify::Args),
     /// Compare two tensor files, by tile and worker
     Diff(diff::Args),
+    /// Run a program with its assembly and with the C++ twins, and compare them
+    Compare(compare::Args),
     /// Turn a run into a vector file that `verify` replays
     Record(record::Args),
     /// Time one generator
@@ -89,6 +92,7 @@ impl Command {
             Self::Run(args) => run::run(&args, out),
             Self::Verify(args) => verify::run(&args, out),
             Self::Diff(args) => diff::run(&args, out),
+            Self::Compare(args) => compare::run(&args, out),
             Self::Record(args) => record::run(&args, out),
             Self::Bench(args) => bench::run(&args, out),
             Self::Stream(args) => stream::run(&args, out),

@@ -1,4 +1,4 @@
-//! What `run` and `record` share: a program, loaded with its inputs and run.
+//! What `run`, `compare` and `record` share: a program, loaded with its inputs and run.
 
 use std::path::PathBuf;
 use std::time::Duration;

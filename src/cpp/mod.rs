@@ -5,8 +5,9 @@ mod description;
 pub(crate) mod runner;
 
 pub use compile::class::Direction;
-pub(crate) use compile::class::{Base, Class, Layout, Member, Shape};
+pub(crate) use compile::class::{Base, Class, Implementation, Layout, Member, Shape};
 pub use compile::codelets::Codelets;
 pub use compile::file::CodeletFile;
 pub(crate) use compile::flags::Variant;
+pub use compile::twins::Twins;
 pub use description::{CppClass, CppField, CppFieldType};

@@ -16,7 +16,7 @@ mod tensors;
 mod values;
 mod views;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -39,7 +39,7 @@ use views::View;
 
 use crate::builder::Graph;
 use crate::check::Allowance;
-use crate::cpp::{Codelets, Variant};
+use crate::cpp::{Codelets, Twins, Variant};
 use crate::diag::{Error, Result, refuse};
 use crate::engine::{Engine, Options};
 use crate::graph::Tensor;
@@ -155,6 +155,7 @@ pub struct Program {
     mode: FloatMode,
     allowances: Vec<Allowance>,
     names: Names,
+    views: BTreeSet<String>,
     tensor_files: Vec<(String, PathBuf)>,
     codelets: Option<Codelets>,
 }
@@ -169,13 +170,29 @@ impl Program {
     /// that saves compiling its C++ files twice.
     pub fn open_for(path: impl AsRef<Path>, check: bool) -> Result<Self> {
         let path = path.as_ref();
-        Self::from_text(&io::read_text(path)?, folder_of(path), check)
+        Self::from_text(&io::read_text(path)?, folder_of(path), check, None)
             .map_err(|error| error.in_file(path))
+    }
+
+    /// Reads a program file twice over: as it is, and with its [C++ twins](Codelets::twins) in
+    /// place of its assembly. Each has tensors of its own.
+    pub fn open_with_twins(
+        path: impl AsRef<Path>,
+        check: bool,
+        twins: &Twins,
+    ) -> Result<[Self; 2]> {
+        let path = path.as_ref();
+        let text = io::read_text(path)?;
+        let read = |twins| {
+            Self::from_text(&text, folder_of(path), check, twins)
+                .map_err(|error| error.in_file(path))
+        };
+        Ok([read(None)?, read(Some(twins))?])
     }
 
     /// Reads a program's text. The files that it names are relative to `folder`.
     pub fn parse(text: &str, folder: impl AsRef<Path>) -> Result<Self> {
-        Self::from_text(text, folder.as_ref(), false)
+        Self::from_text(text, folder.as_ref(), false, None)
     }
 
     pub(crate) fn read_json(path: &Path) -> Result<Value> {
@@ -183,18 +200,18 @@ impl Program {
     }
 
     pub(crate) fn from_json(json: &Value, folder: &Path, check: bool) -> Result<Self> {
-        Self::build(&json.to_string(), folder, check)
+        Self::build(&json.to_string(), folder, check, None)
     }
 
-    fn from_text(text: &str, folder: &Path, check: bool) -> Result<Self> {
+    fn from_text(text: &str, folder: &Path, check: bool, twins: Option<&Twins>) -> Result<Self> {
         let text = &*io::json::quote_non_finite(text);
         // Building reads the text in pieces. Only a pass over all of it can give the line of a
         // mistake in the JSON itself, and a valid file is spared that pass.
-        Self::build(text, folder, check)
+        Self::build(text, folder, check, twins)
             .map_err(|error| syntax::check(text).err().map_or(error, not_json))
     }
 
-    fn build(text: &str, folder: &Path, check: bool) -> Result<Self> {
+    fn build(text: &str, folder: &Path, check: bool, twins: Option<&Twins>) -> Result<Self> {
         let file = File::read(text)?;
         let TargetKeys { name, ipus, tiles } = file.target;
         let target = Target::describe(name.unwrap_or_default().0, ipus, tiles)
@@ -212,12 +229,13 @@ impl Program {
         let mut context = Context { names, ..Context::default() };
         let scope = &mut Scope { graph: &mut graph, context: &mut context };
         let variant = Variant { check, traps: mode.traps(), debug: false };
-        load_codelets(&file.codelets, folder, variant, scope)
+        load_codelets(&file.codelets, folder, variant, twins, scope)
             .map_err(|error| error.at("codelets"))?;
         AnyStep::add_all(file.steps, "steps", &mut graph, &mut context)?;
         let codelets = context.state::<Option<Codelets>>().take();
         let allowances = file.allow.into_iter().map(|Text(allowance)| allowance).collect();
-        Ok(Self { graph, mode, allowances, names: context.names, tensor_files, codelets })
+        let views = file.views.iter().map(|(name, _)| name.to_string()).collect();
+        Ok(Self { graph, mode, allowances, names: context.names, views, tensor_files, codelets })
     }
 
     /// A tensor or view by its name, with optional slices and reshapes: `x`, `x[0:4]`,
@@ -229,6 +247,11 @@ impl Program {
     /// Every tensor and view, in the order of their names.
     pub fn tensors(&self) -> impl Iterator<Item = (&str, &Tensor)> {
         self.names.iter()
+    }
+
+    /// Whether a name is one of the file's `views`, which have no elements of their own.
+    pub fn is_view(&self, name: &str) -> bool {
+        self.views.contains(name)
     }
 
     /// Each tensor that starts with the values of a file, and that file.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::check::Findings;
-use crate::cpp::Direction;
+use crate::cpp::{Direction, Implementation};
 use crate::diag::{Code, Diagnostic, Place};
 use crate::graph::{Instance, Step};
 
@@ -25,7 +25,7 @@ pub fn warn<'a>(
             findings.add(Diagnostic::new(Code::Codelet, message, help).at(place));
         };
         if class.is_external
-            && class.assembly().is_none()
+            && class.implementation == Implementation::Cpp
             && seen.insert((&class.name, "external", ""))
         {
             add(

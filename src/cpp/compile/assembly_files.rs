@@ -114,12 +114,8 @@ fn unknown_layout(class: &Class) -> Option<String> {
     })
 }
 
-/// Links the files, and gives each external class the assembly that it has there.
-pub fn link<'a>(
-    files: &[AssemblyFile],
-    classes: impl Iterator<Item = &'a mut Class>,
-) -> Result<()> {
-    let classes: Vec<_> = classes.filter(|class| class.is_external).collect();
+/// Links the files, and gives each class the assembly that it has there.
+pub fn link(files: &[AssemblyFile], classes: Vec<&mut Class>) -> Result<()> {
     let units: Option<Vec<_>> = files.iter().map(|file| file.unit.as_ref()).collect();
     let Some(units) = units else {
         for class in classes {

@@ -39,6 +39,8 @@ pub struct Class {
 pub enum Implementation {
     #[default]
     Cpp,
+    /// The C++ of an external class, which the user has asked for in place of its assembly.
+    Twin,
     Assembly(Assembly),
     /// It has assembly that cannot run here, for this reason.
     Refused(String),

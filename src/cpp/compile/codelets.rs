@@ -65,7 +65,12 @@ impl Class {
     /// Refuses that too, and a class that has nothing to run.
     pub(crate) fn check_runnable(&self) -> Result<()> {
         self.check_assembly()?;
-        if !self.has_body && self.assembly().is_none() {
+        if !self.has_body && self.implementation == Implementation::Twin {
+            refuse!(
+                "vertex `{}` has no C++ twin; give it a `compute`, or define the macro under which it has one",
+                self.name
+            );
+        } else if !self.has_body && self.assembly().is_none() {
             refuse!(
                 "vertex `{}` is external and has no C++ body; add the assembly file that has `.globl {}`",
                 self.name,
@@ -117,7 +122,7 @@ impl Codelets {
                 resolved.push(file);
             }
         }
-        Self::new(Arc::new(Toolchain::find()?), resolved, target.chip(), run)
+        Self::new(Arc::new(Toolchain::find()?), resolved, target.chip(), run, false)
     }
 
     fn new(
@@ -125,6 +130,7 @@ impl Codelets {
         files: Vec<CodeletFile>,
         chip: Chip,
         run: Option<Variant>,
+        are_twins: bool,
     ) -> Result<Self> {
         let variant = run.unwrap_or_default();
         let (assembly, files): (Vec<_>, Vec<_>) =
@@ -149,10 +155,13 @@ impl Codelets {
                 }
             }
         }
-        assembly_files::link(
-            &assembly_files,
-            built.iter_mut().flat_map(|built| &mut built.facts.classes),
-        )?;
+        let classes = built.iter_mut().flat_map(|built| &mut built.facts.classes);
+        let external = classes.filter(|class| class.is_external);
+        if are_twins {
+            external.for_each(|class| class.implementation = Implementation::Twin);
+        } else {
+            assembly_files::link(&assembly_files, external.collect())?;
+        }
         let (built, wide) = (built.into(), OnceLock::new());
         Ok(Self(Arc::new(Compiled {
             toolchain,
@@ -166,6 +175,16 @@ impl Codelets {
         })))
     }
 
+    /// Other C++ files for the same kind of run, whose external classes run their bodies.
+    pub(super) fn of_twin_files(&self, files: Vec<CodeletFile>) -> Result<Self> {
+        Self::new(self.0.toolchain.clone(), files, self.0.chip, Some(self.0.variant), true)
+    }
+
+    /// Another file, for the same kind of run.
+    pub(super) fn build(&self, file: &CodeletFile) -> Result<Built> {
+        self.0.toolchain.build(file, self.0.chip, self.0.variant)
+    }
+
     /// A class as it is when `long` and `size_t` have 64 bits, if that widens any of its fields. It
     /// is for programs that give such fields 64-bit tensors, which a chip would not take.
     pub(crate) fn widened(&self, class: (usize, usize)) -> Option<(Self, (usize, usize))> {
@@ -176,7 +195,7 @@ impl Codelets {
         }
         let wide = wide.get_or_init(|| {
             let files = files.iter().map(|file| CodeletFile { wide: true, ..file.clone() });
-            Self::new(toolchain.clone(), files.collect(), *chip, Some(*variant)).ok()
+            Self::new(toolchain.clone(), files.collect(), *chip, Some(*variant), false).ok()
         });
         let wide = wide.as_ref()?;
         let classes = &wide.0.built[file].facts.classes;

@@ -44,7 +44,8 @@ const SOURCES: &[(&str, &str)] = sources!(
     "rewrite/vertices.rs",
     "rewrite/widths.rs",
     "scratch.rs",
-    "store.rs"
+    "store.rs",
+    "twins.rs"
 );
 
 pub static IDENTITY: LazyLock<String> = LazyLock::new(|| {

@@ -23,3 +23,4 @@ mod relaxation;
 mod rewrite;
 mod scratch;
 mod store;
+pub mod twins;

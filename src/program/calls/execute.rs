@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::fields::{FieldValue, Fields};
-use crate::cpp::{CodeletFile, Codelets, Variant};
+use crate::cpp::{CodeletFile, Codelets, Twins, Variant};
 use crate::diag::{Error, Result, refuse};
 use crate::graph::ComputeSet;
 use crate::program::call::{Op, Scope};
@@ -23,7 +23,7 @@ pub fn ops() -> Vec<Op> {
     )]
 }
 
-/// A C++ file, relative to the program file; or an object that also says how to compile it.
+/// A C++ or assembly file, relative to the program file; or an object that also says how to compile it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct CodeletEntry<'a>(
     #[serde(borrow)]
@@ -43,7 +43,7 @@ enum EntryForms {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Settings {
-    /// The C++ file.
+    /// The C++ or assembly file.
     file: PathBuf,
     /// Folders to search for headers.
     #[serde(default)]
@@ -87,6 +87,7 @@ pub fn load_codelets(
     entries: &[CodeletEntry],
     folder: &Path,
     variant: Variant,
+    twins: Option<&Twins>,
     scope: &mut Scope,
 ) -> Result<()> {
     let file = |(position, entry): (usize, &CodeletEntry)| {
@@ -95,7 +96,12 @@ pub fn load_codelets(
     let files = entries.iter().enumerate().map(file).collect::<Result<Vec<_>>>()?;
     if !files.is_empty() {
         let codelets = Codelets::compile_for(&files, scope.graph.target(), Some(variant))?;
-        scope.context.set_codelets(codelets);
+        scope.context.set_codelets(match twins {
+            Some(twins) => codelets.twins(twins)?,
+            None => codelets,
+        });
+    } else if twins.is_some() {
+        refuse!("the program lists no files here, so it has no assembly to compare");
     }
     Ok(())
 }
