@@ -46,7 +46,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     };
     let mut source = Source::new(&text, false);
     let was_sound = is_preprocessed(&text, &source) && is_paired(&source);
-    let rewritten = rewrite::rewrite(&mut source, &choices);
+    let rewritten =
+        rewrite::rewrite(&mut source, &choices, |text| text.strip_prefix("f8").map(str::to_owned));
     let rendered = source.render();
 
     let breaks = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();

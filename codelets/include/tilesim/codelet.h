@@ -42,12 +42,14 @@
 
 #include "fields.h"
 #include "math.h"
+#include "operands.h"
 #include "printf.h"
 
 #include "entry.h"
 
 #ifdef __IPU__
 #include "builtins.h"
+#include "registers.h"
 #endif
 
 #ifdef __clang__
@@ -72,7 +74,7 @@ extern int tilesim_after_raw_string;
 #include <stdint.h>
 #include <stdio.h>
 
-// What assembly is replaced by; see runtime.h.
+// What a barrier and other assembly are replaced by; see runtime.h.
 void tilesim_yield(void);
 _Noreturn void tilesim_refuse(const unsigned *site);
 

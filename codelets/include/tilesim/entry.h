@@ -58,9 +58,8 @@ struct Candidate {
 };
 
 // The result of a builtin that cannot run here, which comes after its refusal.
-template <class T> TILESIM_INLINE T unreached() { __builtin_unreachable(); }
 struct AnyType {
-  template <class T> operator T() const { return unreached<T>(); }
+  template <class T> operator T() const { __builtin_unreachable(); }
 };
 
 }  // namespace tilesim::detail

@@ -69,8 +69,12 @@ TILESIM_INLINE constexpr uint16_t narrow(float x) {
   return narrow(double(x));
 }
 
+// Whether the file may write to FP_CTL. tilesim defines this.
+static inline bool changes_mode();
+
 TILESIM_INLINE constexpr bool stochastic() {
-  return !__builtin_is_constant_evaluated() && tilesim_stochastic();
+  if (__builtin_is_constant_evaluated()) return false;
+  return changes_mode() ? tilesim_stochastic_now() : tilesim_stochastic();
 }
 
 // One instruction's rounding to f16: under stochastic rounding it draws once for four lanes.

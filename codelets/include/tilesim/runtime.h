@@ -93,7 +93,8 @@ constexpr uint16_t half_with_sign(uint32_t magnitude, double x) {
 extern "C" {
 void tilesim_register(unsigned index, tilesim::detail::Compute compute);
 tilesim::detail::Draw tilesim_draw();
-// The mode never changes while a vertex runs, so a loop need ask only once.
+bool tilesim_stochastic_now();
+// The same, for a file that never changes the mode, where a loop need ask only once.
 __attribute__((const)) bool tilesim_stochastic();
 // Rounds to f16 under the worker's mode.
 uint16_t tilesim_round(double exact, int random);

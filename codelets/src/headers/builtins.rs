@@ -14,7 +14,8 @@ pub const UNLISTED: &str = "tilesim_unlisted";
 const PLAIN: &str = "urand32 urand64 urand_f32 urand_f16 f32v2grand f16v2grand f32v2axpy \
     f16tof32 f32tof16 get_tile_id get_worker_id is_worker_mode get_scount_l get_scount_u bitrev8 \
     cms roll8l roll8r roll32 shuf8x8hi shuf8x8lo sort4x32hi sort4x32lo sort8x8hi sort8x8lo \
-    sort8 swap8 f32v2aop f32v4acc f16v8acc roll16 sort4x16hi sort4x16lo";
+    sort8 swap8 f32v2aop f32v4acc f16v8acc roll16 sort4x16hi sort4x16lo \
+    get put uget uput ugetf uputf get_vertex_base tapack ld64putcs ld128putcs";
 
 /// Builtins that have a name for each type, such as `f32v2max`, and the types that the vendor has.
 const TYPED: [(&str, &[&str]); 6] = [
@@ -42,16 +43,8 @@ const RENAMED: [(&str, &str); 11] = [
     ("class_of", "class f32class f32v2class f16v2class f16v4class"),
 ];
 
-/// Builtins that depend on registers that tilesim does not model, or whose results are not public,
-/// by their result's type.
-const REFUSED: [(&str, &str); 6] = [
-    ("void", "put uput uputf ld64putcs ld128putcs"),
-    ("unsigned", "get uget"),
-    ("float", "ugetf"),
-    ("void *", "get_vertex_base"),
-    ("::uint2", "tapack"),
-    ("::tilesim::detail::AnyType", "f16v4istacc f16v4stacc"),
-];
+/// Builtins of later SDKs whose types are not public. Their instructions run in assembly.
+const REFUSED: [&str; 2] = ["f16v4istacc", "f16v4stacc"];
 
 #[derive(Default)]
 struct Macros(String);
@@ -102,8 +95,8 @@ pub fn macros() -> String {
         macros.alias(name, function);
     }
     macros.unlisted("not_i32", "bit_not");
-    for (result, name) in pairs(&REFUSED) {
-        let value = format!("::tilesim::detail::unreached<{result}>()");
+    for name in REFUSED {
+        let value = "::tilesim::detail::AnyType()";
         macros.define(name, &format!("(...) ({REFUSAL}(__builtin_ipu_{name}), {value})"));
     }
     macros.0

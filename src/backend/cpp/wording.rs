@@ -135,7 +135,7 @@ impl<'a> Decoder<'a> {
         };
         let place = Place { source: None, ..place };
         Error::unsupported(format!(
-            "{}: {} cannot run here ({place}); {}",
+            "{}: {} ({place}); {}",
             site.source(),
             site.what,
             portable_branch(file)

@@ -242,10 +242,7 @@ impl Codelets {
             let refusals = built.facts.refusals.iter().filter(|(_, is_built)| *is_built);
             let count = refusals.clone().count() as u64;
             warnings.extend(refusals.take(1).map(|(site, _)| {
-                let message = format!(
-                    "{} cannot run here, so a vertex that reaches it is refused",
-                    site.what
-                );
+                let message = format!("{}, so a vertex that reaches it is refused", site.what);
                 Diagnostic { count, ..site.warning(message, portable_branch(file)) }
             }));
         }
@@ -257,7 +254,7 @@ impl Codelets {
         self.files().find_map(|(file, built)| {
             let (site, _) = built.facts.refusals.iter().find(|(_, is_built)| *is_built)?;
             Some(Error::unsupported(format!(
-                "{}: {} cannot run here; {}",
+                "{}: {}; {}",
                 site.source(),
                 site.what,
                 portable_branch(file)

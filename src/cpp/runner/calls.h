@@ -28,7 +28,8 @@ uint16_t tilesim_round(double exact, int random) {
   return tilesim::isa::F16::round(units[worker], exact, random);
 }
 
-bool tilesim_stochastic() { return units[worker].control & tilesim::isa::stochastic_rounding; }
+bool tilesim_stochastic_now() { return units[worker].control & tilesim::isa::stochastic_rounding; }
+bool tilesim_stochastic() { return tilesim_stochastic_now(); }
 unsigned tilesim_tile() { return job ? job->tile : 0; }
 unsigned tilesim_worker() { return worker; }
 bool tilesim_is_worker() { return !job || job->kind != tilesim::detail::supervisor; }

@@ -1,31 +1,64 @@
-//! Takes out what only a chip can run: assembly, and the builtins that stand for it.
+//! Hands `asm` statements to the runner's interpreter, and refuses what cannot run here.
 
 use std::ops::Range;
 
 use tilesim_codelets::headers::{REFUSAL, UNLISTED};
 
+use super::statement::{Pin, Statement};
 use super::structure::{Scope, Structure};
 use super::tokens::{Source, SourceLine};
 
 /// The start of the symbol that a built file keeps for each refusal whose code it holds.
 pub const SITE_SYMBOL: &str = "tilesim_site_";
 
-#[derive(Default)]
-pub struct Assembly {
-    /// What stops a vertex that reaches it.
+/// Says why a template is sure to be refused, if it is.
+pub type Screen = fn(&str) -> Option<String>;
+
+pub struct Assembly<'a> {
+    is_cpp: bool,
+    screen: Screen,
+    /// Those that are in scope.
+    pins: Vec<Pin<'a>>,
+    /// Why a vertex that reaches each is stopped.
     refusals: Vec<SourceLine>,
     pub warnings: Vec<SourceLine>,
     /// Whether there is an `asm("" ::: "memory")`, at which workers may wait for each other.
     pub has_barrier: bool,
+    /// Whether anything may write to FP_CTL.
+    changes_mode: bool,
 }
 
-impl Assembly {
-    pub fn rewrite(source: &mut Source<'_>, structure: &Structure) -> Self {
-        let mut this = Self::default();
+impl<'a> Assembly<'a> {
+    pub fn rewrite(
+        source: &mut Source<'a>,
+        structure: &Structure,
+        is_cpp: bool,
+        screen: Screen,
+    ) -> Self {
+        let mut this = Self {
+            is_cpp,
+            screen,
+            pins: Vec::new(),
+            refusals: Vec::new(),
+            warnings: Vec::new(),
+            has_barrier: false,
+            changes_mode: false,
+        };
+        // Where each open block ends.
+        let mut blocks = Vec::new();
         for index in source.indices() {
             match source.at(index) {
+                "{" => blocks.extend(source.closing(index)),
+                "}" => {
+                    blocks.pop_if(|end| *end <= index);
+                    while this.pins.pop_if(|pin| pin.end <= index).is_some() {}
+                }
                 _ if !source.is_kept(index) => {}
-                "asm" | "__asm" | "__asm__" => this.asm(source, index, structure.scopes[index]),
+                "asm" | "__asm" | "__asm__" => {
+                    let block_end = blocks.last().copied().unwrap_or(usize::MAX);
+                    this.asm(source, index, structure.scopes[index], block_end);
+                }
+                "uput" | "uputf" => this.changes_mode = true,
                 REFUSAL | UNLISTED => this.builtin(source, index),
                 _ => {}
             }
@@ -38,8 +71,7 @@ impl Assembly {
         let Some(close) = source.closing(index + 1) else { return };
         let name = source.at(index + 2);
         if source.at(index) == REFUSAL {
-            let what = format!("`{name}` {}", source.spell(close.min(index + 3)..close));
-            self.refuse(source, index..close + 1, what.trim_end());
+            self.refuse(source, index..close + 1, format!("`{name}` cannot run here"));
         } else {
             let what = format!("`{name}` is not in the list of the chip's compiler");
             self.warnings.push(source.line(index, what));
@@ -47,45 +79,70 @@ impl Assembly {
         }
     }
 
-    fn asm(&mut self, source: &mut Source<'_>, index: usize, scope: Scope) {
+    fn asm(&mut self, source: &mut Source<'a>, index: usize, scope: Scope, block_end: usize) {
         // Qualifiers such as `volatile` may come first.
         let Some(open) = (index + 1..index + 5).find(|&at| !source.is_name(at)) else { return };
         let Some(close) = source.closing(open) else { return };
         let range = index..close + 1;
-        let is_empty =
-            source.at(open + 1) == "\"\"" && matches!(source.at(open + 2), ":" | "::" | ")");
         if !starts_statement(source, index) {
-            // A variable tied to a register matters only to assembly. Else this names a symbol.
+            // This ties a variable to a register, or else names a symbol.
             if source.at(open + 1).starts_with("\"$") {
+                let register = source.at(open + 1).trim_matches('"');
+                self.pins.push(Pin { variable: source.previous(index), register, end: block_end });
                 source.remove(range);
             }
         } else if scope != Scope::Other {
             self.warnings.push(source.line(index, "assembly outside a function"));
             source.remove(range);
-        } else if is_empty {
-            // It only restrains the optimiser. A call does as much, and lets a worker that spins
-            // on plain memory give the others their turns.
-            let is_barrier = source.has(range.clone(), &["\"memory\""]);
-            self.has_barrier |= is_barrier;
-            source.remove(range);
-            source.replace(index, if is_barrier { "tilesim_yield()" } else { "(void)0" });
-        } else {
-            self.refuse(source, range, "inline assembly");
+        } else if let Err(why) = self.statement(source, range.clone(), open) {
+            self.refuse(source, range, why);
         }
     }
 
-    fn refuse(&mut self, source: &mut Source<'_>, range: Range<usize>, what: &str) {
+    fn statement(
+        &mut self,
+        source: &mut Source<'_>,
+        range: Range<usize>,
+        open: usize,
+    ) -> Result<(), String> {
+        let cannot_run = |what: String| format!("{what} cannot run here");
+        let statement = Statement::parse(source, range.clone(), open).map_err(cannot_run)?;
+        if statement.does_nothing() {
+            // A call restrains the optimiser as much, and lets a worker that spins on plain memory
+            // give the others their turns.
+            let is_barrier = statement.clobbers_memory;
+            self.has_barrier |= is_barrier;
+            source.remove(range.clone());
+            source.replace(range.start, if is_barrier { "tilesim_yield()" } else { "(void)0" });
+            return Ok(());
+        }
+        if !self.is_cpp {
+            return Err(cannot_run("inline assembly in a C file".to_owned()));
+        }
+        if let Some(why) = (self.screen)(&statement.template) {
+            return Err(why);
+        }
+        self.changes_mode |= statement.template.to_ascii_lowercase().contains("put");
+        statement.rewrite(source, &self.pins).map_err(cannot_run)
+    }
+
+    fn refuse(&mut self, source: &mut Source<'_>, range: Range<usize>, why: String) {
         let call = format!("tilesim_refuse(&{SITE_SYMBOL}{})", self.refusals.len());
-        self.refusals.push(source.line(range.start, what));
+        self.refusals.push(source.line(range.start, why));
         source.remove(range.clone());
         source.replace(range.start, &call);
     }
 
-    /// Defines the symbols that the refusals name, and gives the refusals by number.
-    pub fn define_sites(self, source: &mut Source<'_>) -> Vec<SourceLine> {
-        if !self.refusals.is_empty() {
-            let define = |site| format!("static const unsigned {SITE_SYMBOL}{site} = {site};");
-            source.insert_before(0, &(0..self.refusals.len()).map(define).collect::<String>());
+    /// Defines what the refusals name and what `half.h` asks, and gives the refusals by number.
+    pub fn finish(self, source: &mut Source<'_>) -> Vec<SourceLine> {
+        let define = |site| format!("static const unsigned {SITE_SYMBOL}{site} = {site};");
+        let mut definitions: String = (0..self.refusals.len()).map(define).collect();
+        if self.is_cpp {
+            let changes = self.changes_mode;
+            definitions += &format!("bool tilesim::detail::changes_mode() {{ return {changes}; }}");
+        }
+        if !source.indices().is_empty() {
+            source.insert_before(0, &definitions);
         }
         self.refusals
     }

@@ -53,15 +53,16 @@ pub fn token_end(text: &[u8], start: usize) -> usize {
     }
 }
 
-fn unescape(mut text: &[u8]) -> PathBuf {
+fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::new();
     loop {
         let (byte, length) = match *text {
-            [] => return OsString::from_vec(bytes).into(),
+            [] => return bytes,
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
                 ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4)
             }
             [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b'r', ..] => (b'\r', 2),
             [b'\\', b't', ..] => (b'\t', 2),
             [b'\\', byte, ..] => (byte, 2),
             [byte, ..] => (byte, 1),
@@ -69,6 +70,15 @@ fn unescape(mut text: &[u8]) -> PathBuf {
         bytes.push(byte);
         text = &text[length..];
     }
+}
+
+/// The text of a token that is a plain or raw string literal.
+pub fn string_value(token: &str) -> Option<String> {
+    if let Some(raw) = token.strip_prefix("R\"") {
+        return Some(raw.split_once('(')?.1.rsplit_once(')')?.0.to_owned());
+    }
+    let quoted = token.strip_prefix('"')?.strip_suffix('"')?;
+    Some(String::from_utf8_lossy(&unescape(quoted.as_bytes())).into_owned())
 }
 
 /// A directive such as `# 12 "file" 1 3`.
@@ -84,7 +94,7 @@ pub fn line_marker(directive: &[u8]) -> Option<LineMarker> {
     let close = quoted_end(directive, open);
     Some(LineMarker {
         line: str::from_utf8(&directive[1..open]).ok()?.trim().parse().ok()?,
-        file: unescape(directive.get(open + 1..close - 1)?),
+        file: OsString::from_vec(unescape(directive.get(open + 1..close - 1)?)).into(),
         enters_system_header: directive[close..].starts_with(b" 1 3"),
     })
 }

@@ -7,6 +7,7 @@ mod infinities;
 mod lexer;
 mod pointers;
 mod repairs;
+mod statement;
 mod structure;
 mod tokens;
 mod vertices;
@@ -14,8 +15,8 @@ mod widths;
 
 use std::collections::BTreeSet;
 
-use assembly::Assembly;
 pub use assembly::SITE_SYMBOL;
+use assembly::{Assembly, Screen};
 pub use repairs::Repair;
 use structure::Structure;
 pub use tokens::{Source, SourceLine};
@@ -46,7 +47,7 @@ pub struct Choices {
 }
 
 pub struct Rewritten {
-    /// What stops a vertex that reaches it, by the number in its [`SITE_SYMBOL`].
+    /// Why a vertex that reaches each is stopped, by the number in its [`SITE_SYMBOL`].
     pub refusals: Vec<SourceLine>,
     pub warnings: Vec<SourceLine>,
     /// Whether the runner must see accesses: to check them, or to let workers wait for each other.
@@ -57,12 +58,12 @@ pub struct Rewritten {
 }
 
 /// A change that copies tokens comes after those that may change them.
-pub fn rewrite(source: &mut Source<'_>, choices: &Choices) -> Rewritten {
+pub fn rewrite(source: &mut Source<'_>, choices: &Choices, screen: Screen) -> Rewritten {
     let structure = Structure::new(source);
     let is_cpp = choices.language != Language::C;
     let narrows_types = widths::rewrite(source, choices.long);
     attributes::rewrite(source, is_cpp && !choices.native_vectors);
-    let mut assembly = Assembly::rewrite(source, &structure);
+    let mut assembly = Assembly::rewrite(source, &structure, is_cpp, screen);
     if is_cpp {
         if !choices.plain_infinities {
             infinities::mark(source);
@@ -85,7 +86,7 @@ pub fn rewrite(source: &mut Source<'_>, choices: &Choices) -> Rewritten {
     let mut warnings = pointers::warnings(source, &structure);
     warnings.append(&mut assembly.warnings);
     Rewritten {
-        refusals: assembly.define_sites(source),
+        refusals: assembly.finish(source),
         warnings,
         needs_hooks,
         has_classes,
