@@ -317,7 +317,10 @@ impl Graph {
     }
 
     /// Takes back all that `build` added, if it fails.
-    fn undo_on_error<T>(&mut self, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn undo_on_error<T>(
+        &mut self,
+        build: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let mark = self.description.mark(self.cursor.open);
         let built = build(self);
         if built.is_err() {

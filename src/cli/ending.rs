@@ -26,6 +26,8 @@ const FAULTS: [c_int; 7] = {
 const NO_THREAD: [&str; 3] =
     ["failed to spawn thread", "ThreadPoolBuildError", "alternative stack"];
 
+/// Until the command starts, the process is another program's, such as Python's.
+static IS_WATCHING: AtomicBool = AtomicBool::new(false);
 static IS_DEBUGGING: AtomicBool = AtomicBool::new(false);
 
 /// Ctrl-C is then for the debugger, which shares the terminal. Without one it ends the codelets'
@@ -36,6 +38,7 @@ pub fn leave_interrupts_to_debugger() {
 
 /// Call this once, before any other thread starts.
 pub fn watch() {
+    IS_WATCHING.store(true, Ordering::Relaxed);
     let usual_hook = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         let message = panic.payload_as_str().unwrap_or_default();
@@ -118,7 +121,7 @@ static ALLOCATOR: Allocator = Allocator;
 
 #[inline]
 fn checked(block: *mut u8, bytes: usize) -> *mut u8 {
-    if block.is_null() {
+    if block.is_null() && IS_WATCHING.load(Ordering::Relaxed) {
         out_of_memory(format_args!("{bytes} more bytes; use smaller tensors or files"));
     }
     block

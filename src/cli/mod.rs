@@ -1,4 +1,6 @@
 //! The command line: arguments, printing and exit codes, with a file for each subcommand.
+//!
+//! It is a module of the binary and of the Python extension, so it names nothing through `crate`.
 
 mod bench;
 mod binding;
@@ -23,7 +25,8 @@ mod simulation;
 mod stream;
 mod verify;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use tilesim::{Error, Program, Result};
@@ -86,7 +89,7 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, out: &mut Stdout) -> Result<Status> {
+    fn run(self, script: Option<&Path>, out: &mut Stdout) -> Result<Status> {
         match self {
             Self::Dump(args) => dump::run(&args, out),
             Self::Run(args) => run::run(&args, out),
@@ -98,7 +101,7 @@ impl Command {
             Self::Stream(args) => stream::run(&args, out),
             Self::Codelets(args) => codelets::run(args, out),
             Self::Devices(args) => Ok(devices::run(&args, out)),
-            Self::Sdk(args) => sdk::run(&args, out),
+            Self::Sdk(args) => sdk::run(&args, script, out),
             Self::SdkPopc(args) => sdk::popc(&args, out),
             Self::SdkServe(args) => sdk::serve(&args),
             Self::Schema => {
@@ -111,11 +114,12 @@ impl Command {
     }
 }
 
-/// Runs the command.
-pub fn main() -> ExitCode {
+/// Runs the command, and gives its exit status. `script` is the file that was started, if that is not
+/// this process's own executable, as with the Python package's command.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, script: Option<&Path>) -> u8 {
     ending::watch();
     let mut out = Stdout::new();
-    let ended = Cli::parse().command.run(&mut out);
+    let ended = Cli::parse_from(arguments).command.run(script, &mut out);
     let lost = out.finish().err();
     let mut status = match ended {
         Ok(status) => status,
@@ -135,5 +139,5 @@ pub fn main() -> ExitCode {
             status = Status::Refused;
         }
     }
-    ExitCode::from(status as u8)
+    status as u8
 }

@@ -1,6 +1,6 @@
 //! `tilesim sdk`, and the two commands that the folder which it writes calls.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tilesim::{Error, Result, sdk};
 
@@ -28,8 +28,9 @@ pub struct ServeArgs {
     sdk_version: String,
 }
 
-pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
-    let command = std::env::current_exe()
+pub fn run(args: &Args, script: Option<&Path>, out: &mut Stdout) -> Result<Status> {
+    let command = script
+        .map_or_else(std::env::current_exe, std::path::absolute)
         .map_err(|error| Error::Unavailable(format!("tilesim cannot find itself: {error}")))?;
     let script = sdk::install(&args.folder, &command)?;
     writeln!(out, "To build Poplar programs with tilesim, source {}", script.display());

@@ -8,6 +8,7 @@ use tilesim_codelets::num::DType;
 use super::compile::class::{Class, Direction, Member, Shape};
 use super::compile::codelets::Codelets;
 use super::compile::file::CodeletFile;
+use super::compile::flags::Variant;
 use crate::diag::Result;
 use crate::target::Target;
 
@@ -89,6 +90,12 @@ impl Codelets {
         Self::compile_for(files, target, None)
     }
 
+    /// As [`compile`](Self::compile), for runs that will or will not be
+    /// [checked](crate::Options::check). Knowing that saves compiling the files twice.
+    pub fn compile_for_check(files: &[CodeletFile], target: Target, check: bool) -> Result<Self> {
+        Self::compile_for(files, target, Some(Variant { check, ..Variant::default() }))
+    }
+
     /// Every vertex class, file by file.
     pub fn describe_all(&self) -> Vec<CppClass> {
         self.classes().map(describe).collect()
@@ -107,12 +114,17 @@ impl Codelets {
 
     /// The files that were compiled, and the headers that they include.
     pub fn sources(&self) -> impl Iterator<Item = &Path> {
-        let read = self.files().flat_map(|(_, built)| &built.facts.files).map(Path::new);
-        // The relative names are those of our own headers.
-        let headers = read.filter(|path| path.is_absolute());
-        self.files()
-            .map(|(file, _)| file.path.as_path())
-            .chain(headers)
-            .chain(self.assembly_sources())
+        self.sources_by_file().flat_map(|(_, sources)| sources)
+    }
+
+    /// The same for each file that was named.
+    pub(crate) fn sources_by_file(&self) -> impl Iterator<Item = (&CodeletFile, Vec<&Path>)> {
+        let in_cpp = self.files().map(|(file, built)| {
+            let read = built.facts.files.iter().map(Path::new);
+            // The relative names are those of our own headers.
+            let headers = read.filter(|path| path.is_absolute());
+            (file, std::iter::once(file.path.as_path()).chain(headers).collect())
+        });
+        in_cpp.chain(self.assembly_sources())
     }
 }

@@ -205,8 +205,12 @@ impl Engine {
         self.check_output(tensor).map(|()| values)
     }
 
-    /// As [`read`](Self::read), for one of the graph's handles and a buffer of its size.
-    pub(crate) fn read_into(&mut self, tensor: &Tensor, bytes: &mut [u8]) -> Result<()> {
+    /// As [`read`](Self::read), straight into a buffer of the tensor's size.
+    pub fn read_into(&mut self, tensor: &Tensor, bytes: &mut [u8]) -> Result<()> {
+        self.graph.check_access(&tensor.layout, Role::Input)?;
+        if bytes.len() != tensor.byte_len() {
+            refuse!("the tensor has {} bytes, but the buffer {}", tensor.byte_len(), bytes.len());
+        }
         self.state.read_into(tensor, bytes)?;
         self.check_output(tensor)
     }

@@ -9,11 +9,12 @@ use crate::diag::{Diagnostic, Result};
 use crate::engine::{Engine, Options};
 use crate::graph::Region;
 use crate::program::registry::Context;
-use crate::tensor::Array;
+use crate::tensor::{Array, Buffer};
 
-/// A batch holds about this much. A GPU needs more to be worth its transfers.
+/// A batch holds about this much. A GPU needs more to be worth its transfers, and a batch in the
+/// caller's memory can have more at no cost.
 const BATCH_BYTES: usize = 16 << 20;
-const GPU_BATCH_BYTES: usize = 256 << 20;
+const LARGE_BATCH_BYTES: usize = 256 << 20;
 /// Even a tile with little data costs the memory of its vertices and generators.
 const LEAST_TILE_BYTES: usize = 4096;
 
@@ -65,15 +66,35 @@ impl RandomTensor {
 }
 
 impl Batches<'_> {
-    fn tiles_in_a_batch(&self) -> u32 {
-        let budget =
-            if self.options.backend == Backend::OpenCl { GPU_BATCH_BYTES } else { BATCH_BYTES };
-        let tile_bytes = self.tensor.largest_share * self.tensor.dtype().size();
-        (budget / tile_bytes.max(LEAST_TILE_BYTES)).next_multiple_of(4) as u32
+    /// Computes the next batch in the caller's memory, with no copy. `buffer_for` gets the batch's
+    /// flat indices, and gives room for exactly those, which starts on a multiple of 8 bytes. The
+    /// batch's values hold that buffer. A dropout whose request has no input reads what it holds.
+    pub fn next_in(
+        &mut self,
+        buffer_for: impl FnOnce(Range<usize>) -> Buffer,
+    ) -> Option<Result<Batch>> {
+        self.advance(LARGE_BATCH_BYTES, |elements| Some(buffer_for(elements)))
     }
 
-    fn compute(&mut self, tiles: Range<u32>) -> Result<Batch> {
-        let (graph, out) = self.tensor.graph(tiles.clone(), &mut self.context)?;
+    fn advance(
+        &mut self,
+        budget: usize,
+        buffer_for: impl FnOnce(Range<usize>) -> Option<Buffer>,
+    ) -> Option<Result<Batch>> {
+        let tiles = self.tiles.take()?;
+        let tile_bytes = self.tensor.largest_share * self.tensor.dtype().size();
+        let count = (budget / tile_bytes.max(LEAST_TILE_BYTES)).next_multiple_of(4) as u32;
+        let end = tiles.end.min(tiles.start + count);
+        let buffer = buffer_for(self.tensor.elements(tiles.start..end));
+        let batch = self.compute(tiles.start..end, buffer);
+        if batch.is_ok() && end < tiles.end {
+            self.tiles = Some(end..tiles.end);
+        }
+        Some(batch)
+    }
+
+    fn compute(&mut self, tiles: Range<u32>, buffer: Option<Buffer>) -> Result<Batch> {
+        let (graph, out) = self.tensor.graph(tiles.clone(), buffer, &mut self.context)?;
         let mut engine = Engine::with_options(graph, self.options.clone())?;
         engine.run()?;
         let values = engine.read(&out)?;
@@ -92,12 +113,7 @@ impl Iterator for Batches<'_> {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let tiles = self.tiles.take()?;
-        let end = tiles.end.min(tiles.start + self.tiles_in_a_batch());
-        let batch = self.compute(tiles.start..end);
-        if batch.is_ok() && end < tiles.end {
-            self.tiles = Some(end..tiles.end);
-        }
-        Some(batch)
+        let is_gpu = self.options.backend == Backend::OpenCl;
+        self.advance(if is_gpu { LARGE_BATCH_BYTES } else { BATCH_BYTES }, |_| None)
     }
 }

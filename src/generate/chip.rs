@@ -39,6 +39,10 @@ fn distribution_keys(op: &str) -> Vec<Key> {
     keys
 }
 
+pub fn reads_input(op: &str) -> bool {
+    keys_of(op).iter().any(|key| key.name == "x")
+}
+
 pub fn parameters(op: &str) -> Vec<Parameter> {
     let doc = "The chip's generator, or that of the vendor's host model.";
     let profile = Parameter::new("profile", doc, Some(Profile::default().to_string().into()));

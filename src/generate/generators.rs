@@ -15,6 +15,8 @@ pub struct GeneratorInfo {
     pub name: &'static str,
     /// What a [`Request`](super::Request) may set.
     pub parameters: Vec<Parameter>,
+    /// Whether it reads an [`input`](super::Request::input).
+    pub reads_input: bool,
     /// Its op, if it is one of the chip's.
     pub(super) poprand_op: Option<&'static str>,
 }
@@ -25,11 +27,13 @@ pub fn generators() -> &'static [GeneratorInfo] {
         let of_chip = chip::GENERATORS.map(|(name, op)| GeneratorInfo {
             name,
             parameters: chip::parameters(op),
+            reads_input: chip::reads_input(op),
             poprand_op: Some(op),
         });
         let others = portable::GENERATORS.map(|name| GeneratorInfo {
             name,
             parameters: portable::parameters(name),
+            reads_input: false,
             poprand_op: None,
         });
         of_chip.into_iter().chain(others).collect()

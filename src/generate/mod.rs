@@ -29,3 +29,5 @@ pub use chip::seed;
 pub use generators::{GeneratorInfo, generators};
 pub use parameters::Parameter;
 pub use tensor::{RandomTensor, Request};
+
+pub use crate::tensor::Buffer;

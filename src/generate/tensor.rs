@@ -1,6 +1,5 @@
 //! A request for a random tensor, and the graph that makes some tiles of it.
 
-use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
 
@@ -20,7 +19,7 @@ use crate::plan::{does_not_fit, spread_over_more};
 use crate::program::calls::portable::Piecewise;
 use crate::program::registry::{Context, Keys};
 use crate::target::Target;
-use crate::tensor::{Array, element_count};
+use crate::tensor::{Array, Buffer, Storage, element_count};
 
 const DEFAULT_ELEMENTS: usize = 128;
 
@@ -59,7 +58,7 @@ impl Request {
 /// A generator's tensor, of which nothing has been computed. It displays as two lines that say
 /// what it is, and on which machine.
 pub struct RandomTensor {
-    generator: &'static str,
+    generator: &'static GeneratorInfo,
     target: Target,
     dtype: DType,
     shape: Vec<usize>,
@@ -83,7 +82,7 @@ impl RandomTensor {
         let shape = shape.unwrap_or(&[DEFAULT_ELEMENTS]).to_vec();
         let len = element_count(&shape)?;
         match &input {
-            Some(_) if name != "dropout" => {
+            Some(_) if !generator.reads_input => {
                 refuse!(at "input", "{name} reads no input; only dropout does")
             }
             Some(input) if (input.dtype(), input.len()) != (dtype, len) => {
@@ -107,20 +106,10 @@ impl RandomTensor {
         };
 
         let split = Linear::default().split(dtype, len, target.tiles())?;
-        let shares = split.regions(0..target.tiles());
-        let fullest = shares.map(|region| (region.elements.len(), Reverse(region.tile))).max();
-        let (largest_share, Reverse(tile)) = fullest.unwrap_or_default();
-        let tensor = Self {
-            generator: name,
-            target,
-            dtype,
-            shape,
-            input,
-            split,
-            largest_share,
-            step,
-            seeding,
-        };
+        let (largest_share, tile) =
+            split.fullest().map_or((0, 0), |region| (region.elements.len(), region.tile));
+        let tensor =
+            Self { generator, target, dtype, shape, input, split, largest_share, step, seeding };
         tensor.check_fit(tile)?;
         Ok(tensor)
     }
@@ -171,6 +160,15 @@ impl RandomTensor {
         self.split.regions(tiles)
     }
 
+    /// The flat indices that these tiles hold together.
+    pub fn elements(&self, tiles: Range<u32>) -> Range<usize> {
+        let last = tiles.end.min(self.tiles_used()).saturating_sub(1);
+        match (self.regions(tiles).next(), self.regions(last..last + 1).next()) {
+            (Some(first), Some(last)) => first.elements.start..last.elements.end,
+            _ => 0..0,
+        }
+    }
+
     /// A graph to time, and its flat output. Each run seeds the generator and fills the whole
     /// tensor `repeats` times, with the same values every time.
     pub fn repeating_graph(&self, repeats: u64) -> Result<(Graph, Tensor)> {
@@ -192,30 +190,41 @@ impl RandomTensor {
         Ok((graph, out))
     }
 
-    /// A graph of these tiles alone, and their share of the tensor. Graphs that are made with one
-    /// `context` must come in the order of their tiles.
+    /// A graph of these tiles alone, and their share of the tensor, which is computed in `buffer` if
+    /// there is one. Graphs that are made with one `context` must come in the order of their tiles.
     pub(super) fn graph(
         &self,
         tiles: Range<u32>,
+        buffer: Option<Buffer>,
         context: &mut Context,
     ) -> Result<(Graph, Tensor)> {
         let (mut graph, mapping) =
             (Graph::on_tiles(self.target, tiles.clone()), self.mapping(tiles.clone()));
         let elements = self.elements(tiles);
         // Dropout works in place, which fits wherever the output does.
-        let input = self.input_values(elements.clone())?;
-        let out = match &input {
+        let start = match buffer {
+            Some(buffer) => Some(self.in_buffer(buffer, elements.clone())?),
+            None => self.input_values(elements.clone())?,
+        };
+        let out = match &start {
             Some(values) => graph.tensor_from("out", values, &mapping)?,
             None => graph.mapped_tensor("out", self.dtype, &[elements.len()], &mapping)?,
         };
-        self.add_steps(&mut graph, context, input.and(Some(&out)), &out, elements.start)?;
+        let x = self.generator.reads_input.then_some(&out);
+        self.add_steps(&mut graph, context, x, &out, elements.start)?;
         Ok((graph, out))
     }
 
-    /// The flat indices on these tiles.
-    fn elements(&self, tiles: Range<u32>) -> Range<usize> {
-        let ranges = self.regions(tiles).map(|region| region.elements);
-        ranges.reduce(|all, next| all.start..next.end).unwrap_or(0..0)
+    /// The buffer as an array of those elements. It holds the request's input, if that has one.
+    fn in_buffer(&self, mut buffer: Buffer, elements: Range<usize>) -> Result<Array> {
+        let bytes = elements.start * self.dtype.size()..elements.end * self.dtype.size();
+        if buffer.len() != bytes.len() {
+            refuse!("the batch has {} bytes, but its buffer {}", bytes.len(), buffer.len());
+        }
+        if let Some(input) = &self.input {
+            buffer.copy_from_slice(&input.bytes()[bytes]);
+        }
+        Array::from_storage(self.dtype, &[elements.len()], Storage::lent(buffer)?)
     }
 
     /// The mapping of a tensor of just those elements.
@@ -231,7 +240,7 @@ impl RandomTensor {
     fn input_values(&self, elements: Range<usize>) -> Result<Option<Array>> {
         let (dtype, shape) = (self.dtype, [elements.len()]);
         Ok(match &self.input {
-            _ if self.generator != "dropout" => None,
+            _ if !self.generator.reads_input => None,
             Some(input) => {
                 let bytes = elements.start * dtype.size()..elements.end * dtype.size();
                 Some(Array::from_bytes(dtype, &shape, &input.bytes()[bytes])?)
@@ -276,7 +285,7 @@ impl RandomTensor {
 impl fmt::Display for RandomTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { generator, dtype, shape, target, .. } = self;
-        writeln!(f, "{generator} {dtype} {shape:?}, {}", self.step.description)?;
+        writeln!(f, "{} {dtype} {shape:?}, {}", generator.name, self.step.description)?;
         write!(f, "{target}, of which {} in use", self.tiles_used())
     }
 }

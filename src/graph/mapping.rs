@@ -177,6 +177,15 @@ impl Linear {
 }
 
 impl LinearSplit {
+    /// The region of the first part that is as large as any.
+    pub fn fullest(self) -> Option<Region> {
+        let parts = self.tiles_used as usize;
+        // Each part leaves `spare / parts` of a grain over, and the part that makes one up gets it.
+        let spare = self.grains.checked_rem(parts)?;
+        let part = if spare == 0 { 0 } else { parts.div_ceil(spare) as u32 - 1 };
+        self.regions(part..part + 1).next()
+    }
+
     /// The regions of some of the parts. With default settings, part `t` is on tile `t`.
     pub fn regions(self, parts: Range<u32>) -> impl Iterator<Item = Region> {
         let edge = move |part: u32| {
@@ -189,5 +198,21 @@ impl LinearSplit {
             let tile = if self.settings.descending { self.tiles - 1 - tile } else { tile };
             Region::new(tile, edge(part)..edge(part + 1))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cmp::Reverse;
+
+    use super::*;
+
+    #[test]
+    fn the_fullest_part_is_the_one_that_a_search_finds() {
+        for (len, tiles) in (0..700).flat_map(|len| (1..12).map(move |tiles| (len, tiles))) {
+            let split = Linear::default().split(DType::F32, len, tiles).unwrap();
+            let size = |region: &Region| (region.elements.len(), Reverse(region.tile));
+            assert_eq!(split.fullest(), split.regions(0..tiles).max_by_key(size), "{len} {tiles}");
+        }
     }
 }

@@ -9,6 +9,7 @@ mod csv;
 mod destination;
 mod encoding;
 pub(crate) mod hex;
+mod in_memory;
 pub(crate) mod json;
 mod kind;
 mod literal;

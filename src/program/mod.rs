@@ -4,6 +4,7 @@ mod call;
 pub(crate) mod calls;
 mod declarations;
 pub(crate) mod document;
+mod incremental;
 mod keys;
 mod lenient;
 mod names;

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::sealed::FileKind;
 use super::wire::{Reader, Writer};
-use crate::cpp::CodeletFile;
+use crate::cpp::{CodeletFile, Codelets};
 use crate::diag::{Error, Result};
 use crate::io::{Cache, sha256, write_bytes};
 
@@ -29,6 +29,23 @@ pub struct Unit {
 /// The source files in the contents of a `.gp` file, by the paths that `popc` found them at.
 pub fn gp_sources(contents: &[u8]) -> Result<Vec<PathBuf>> {
     Ok(decode(contents)?.into_iter().flat_map(Unit::into_paths).collect())
+}
+
+/// The contents of a `.gp` file of these codelets, which takes them to a machine that lacks their
+/// sources. It does not say whether `__IPU__` was defined.
+pub fn pack(codelets: &Codelets) -> Result<Vec<u8>> {
+    let mut units = Vec::new();
+    for (file, sources) in codelets.sources_by_file() {
+        let sources: Vec<_> = sources.into_iter().map(Path::to_owned).collect();
+        units.push(Unit::of_files(file, &sources)?);
+    }
+    Ok(encode(&units))
+}
+
+/// The files to compile for the contents of a `.gp` file: those that were packed if they are still
+/// there and unchanged, and otherwise copies in the cache.
+pub fn unpack(contents: &[u8]) -> Result<Vec<CodeletFile>> {
+    decode(contents)?.iter().map(|unit| unit.original().map_or_else(|| unit.unpack(), Ok)).collect()
 }
 
 pub fn encode(units: &[Unit]) -> Vec<u8> {
@@ -103,6 +120,18 @@ impl Unit {
                 .into_iter()
                 .collect(),
         })
+    }
+
+    /// The file where it was, if all that it needs is still as it was.
+    fn original(&self) -> Option<CodeletFile> {
+        let has_folders = self.include.iter().all(|folder| folder.is_dir());
+        let has_texts =
+            self.texts.iter().all(|(path, text)| fs::read(path).is_ok_and(|now| now == *text));
+        if !(has_folders && has_texts) {
+            return None;
+        }
+        let file = self.define.iter().fold(CodeletFile::new(&self.path), CodeletFile::define);
+        Some(self.include.iter().fold(file, CodeletFile::include))
     }
 
     /// Lays the files out in the cache. Each says where it came from, for findings to name.

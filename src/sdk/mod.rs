@@ -26,7 +26,7 @@ mod values;
 mod views;
 mod wire;
 
-pub use gp::gp_sources;
+pub use gp::{gp_sources, pack, unpack};
 pub use install::install;
 pub use popc::popc;
 pub use requests::serve;

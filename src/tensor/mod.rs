@@ -7,4 +7,5 @@ mod storage;
 pub use array::Array;
 pub(crate) use array::{read_word, words};
 pub(crate) use shape::{element_count, element_name};
+pub use storage::Buffer;
 pub(crate) use storage::Storage;

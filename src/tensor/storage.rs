@@ -1,13 +1,17 @@
 //! Zeroed host memory, aligned for every element type.
 
 use std::ops::{Deref, DerefMut};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use memmap2::MmapMut;
 
-use crate::diag::{Error, Result};
+use crate::diag::{Error, Result, refuse};
 
 /// From this size, memory is mapped: that can fail without aborting, and can use huge pages.
 const MAP_FROM: usize = 1 << 20;
+
+/// Memory that belongs to the caller, such as a NumPy array's.
+pub type Buffer = Box<dyn DerefMut<Target = [u8]> + Send + Sync + RefUnwindSafe + UnwindSafe>;
 
 /// Bytes that start on a multiple of 8.
 pub enum Storage {
@@ -18,6 +22,7 @@ pub enum Storage {
     Mapped(MmapMut),
     /// Memory that C++ codelets write from another process, so an `Array` must never hold it.
     Shared(MmapMut),
+    Lent(Buffer),
 }
 
 impl Storage {
@@ -34,6 +39,15 @@ impl Storage {
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self::Mapped(map))
+    }
+
+    pub fn lent(buffer: Buffer) -> Result<Self> {
+        if buffer.is_empty() {
+            return Ok(Self::default());
+        } else if !buffer.as_ptr().cast::<u64>().is_aligned() {
+            refuse!("a buffer must start on a multiple of 8 bytes");
+        }
+        Ok(Self::Lent(buffer))
     }
 
     pub fn is_shared(&self) -> bool {
@@ -61,6 +75,7 @@ impl Deref for Storage {
         match self {
             Self::Heap { words, len } => &bytemuck::cast_slice(words)[..*len],
             Self::Mapped(map) | Self::Shared(map) => map,
+            Self::Lent(buffer) => buffer,
         }
     }
 }
@@ -71,6 +86,7 @@ impl DerefMut for Storage {
         match self {
             Self::Heap { words, len } => &mut bytemuck::cast_slice_mut(words)[..*len],
             Self::Mapped(map) | Self::Shared(map) => map,
+            Self::Lent(buffer) => buffer,
         }
     }
 }

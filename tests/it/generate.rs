@@ -80,3 +80,22 @@ fn every_generator_uses_the_defaults_that_it_lists() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_batch_is_computed_in_the_buffer_that_is_lent() -> Result<()> {
+    let ones = Array::new(&[1000], &[1f32; 1000])?;
+    for (generator, input) in [("uniform", None), ("dropout", None), ("dropout", Some(&ones))] {
+        let mut request = Request::new(generator);
+        (request.parameters, request.shape) = (Keys::new().with("seed", 1), Some(vec![1000]));
+        request.input = input.cloned();
+        let (tensor, options) = (RandomTensor::new(&request)?, Options::default());
+        let start = if input.is_some() { 7f32 } else { 1.0 };
+        let buffer = start.to_le_bytes().repeat(tensor.elements(2..9).len());
+        let address = buffer.as_ptr();
+        let lent = tensor.batches(2..9, &options).next_in(|_| Box::new(buffer)).unwrap()?;
+        assert_eq!(lent.values, tensor.batches(2..9, &options).next().unwrap()?.values);
+        assert_eq!(lent.values.bytes().as_ptr(), address);
+        assert!(tensor.batches(2..9, &options).next_in(|_| Box::new(vec![0; 8])).unwrap().is_err());
+    }
+    Ok(())
+}

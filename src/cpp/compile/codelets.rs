@@ -218,10 +218,11 @@ impl Codelets {
         self.0.files.iter().zip(&*self.0.built)
     }
 
-    /// The assembly files, and all that they include.
-    pub(crate) fn assembly_sources(&self) -> impl Iterator<Item = &Path> {
-        let files = self.0.assembly_files.iter();
-        files.flat_map(|file| file.sources.iter().chain([&file.file.path])).map(PathBuf::as_path)
+    /// The assembly files, each with all that it reads.
+    pub(crate) fn assembly_sources(&self) -> impl Iterator<Item = (&CodeletFile, Vec<&Path>)> {
+        self.0.assembly_files.iter().map(|AssemblyFile { file, sources, .. }| {
+            (file, sources.iter().chain([&file.path]).map(PathBuf::as_path).collect())
+        })
     }
 
     /// What differs here from the chip. A run reports these too.
