@@ -249,7 +249,7 @@ pub struct Place {
     pub vertex: Option<String>,
     /// The tile.
     pub tile: Option<u32>,
-    /// The workers involved.
+    /// The workers involved. In a race of assembly, 6 stands for the supervisor.
     pub workers: Vec<u32>,
     /// The tensor element, such as `hist[12]`.
     pub element: Option<String>,
@@ -257,10 +257,16 @@ pub struct Place {
     pub source: Option<String>,
 }
 
+pub(crate) fn worker_name(worker: u32) -> String {
+    match (worker as usize) < tilesim_codelets::vertex::WORKERS {
+        true => format!("worker {worker}"),
+        false => "the supervisor".to_owned(),
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let workers: Vec<_> =
-            self.workers.iter().map(|worker| format!("worker {worker}")).collect();
+        let workers: Vec<_> = self.workers.iter().copied().map(worker_name).collect();
         let parts = [
             self.step.as_ref().map(|step| format!("step {step}")),
             self.vertex.as_ref().map(|vertex| format!("vertex {vertex}")),

@@ -87,12 +87,12 @@
 //! *grade*, it says how a rule is known: from a **chip**'s output, from the vendor's **source**,
 //! **inferred** from its manuals and patents, or a **guess**.
 
-#[allow(dead_code, unused_imports)]
 mod asm;
 mod backend;
 mod builder;
 mod check;
 mod cpp;
+mod cycles;
 mod diag;
 mod engine;
 pub mod generate;
@@ -111,7 +111,7 @@ mod tensor;
 pub mod testing;
 pub mod verify;
 
-pub use backend::cpp::Debugger;
+pub use backend::cpp::{Debugger, Trace};
 pub use backend::opencl::{Device, DeviceKind};
 pub use backend::{Backend, CancelHandle, Paths};
 pub use builder::{Graph, Sequence};
@@ -120,6 +120,7 @@ pub use check::Allowance;
 pub use cpp::{
     CodeletFile, Codelets, CppClass, CppField, CppFieldType, Direction as CppDirection, Twins,
 };
+pub use cycles::{CountedCycles, LineCycles, VertexCycles};
 pub use diag::{Code, Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use engine::{Engine, Options};
 pub use graph::{

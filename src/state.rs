@@ -13,6 +13,7 @@ use tilesim_codelets::rng::Generator;
 use tilesim_codelets::vertex::WORKERS;
 
 use crate::check::{Finding, Findings, Report, Shadow};
+use crate::cycles::CountedCycles;
 use crate::diag::{Code, Diagnostic, Result};
 use crate::graph::{Description, Step, Tensor, Transfer, Use};
 use crate::limits;
@@ -55,6 +56,9 @@ pub struct State {
     /// The tile of the first generators.
     pub first_tile: u32,
     pub mode: FloatMode,
+    /// How many steps have set the mode.
+    pub mode_changes: u64,
+    pub cycles: CountedCycles,
     /// Present in a checked run.
     pub shadow: Option<Shadow>,
     pub findings: Findings,
@@ -83,6 +87,8 @@ impl State {
             touched: (0..graph.variables.len()).collect(),
             first_tile: graph.tiles.start,
             mode: FloatMode::default(),
+            mode_changes: 0,
+            cycles: CountedCycles::default(),
             shadow: check.then(|| Shadow::new(&graph.variables)).transpose()?,
             findings: Findings::default(),
             prints_plainly: false,

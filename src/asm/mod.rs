@@ -21,8 +21,7 @@ mod tests;
 mod unit;
 
 pub use assembler::assemble;
-pub use forms::mnemonics;
-pub use image::{Broadcast, File, Image, Instruction, Operand, Origin};
+pub use image::{Broadcast, File, Image, Operand, Origin};
 pub use inline::{InlineOperand, assemble_inline, refused_mnemonic};
 pub use link::{Entry, link};
 pub use statement::marked_files;

@@ -1,3 +1,4 @@
+use super::forms::mnemonics;
 use super::*;
 use crate::diag::{ErrorKind, Result};
 use crate::target::Chip;

@@ -15,6 +15,8 @@ pub enum Hazard {
     /// A step other than a vertex used what nothing wrote. It says how, as in "copied".
     Unwritten(&'static str),
     Uninitialised,
+    /// Assembly used this register, or other memory of its own, before setting it.
+    NeverSet(String),
     StaleOutput,
     InputWritten,
     /// Two workers stored these values, if they are known, to one element.
@@ -58,7 +60,7 @@ impl Hazard {
 
     pub fn code(&self) -> Code {
         match self {
-            Self::Unwritten(_) | Self::Uninitialised => Code::Uninitialised,
+            Self::Unwritten(_) | Self::Uninitialised | Self::NeverSet(_) => Code::Uninitialised,
             Self::StaleOutput => Code::StaleOutput,
             Self::InputWritten => Code::Codelet,
             Self::Race(_) | Self::LoadRace => Code::Race,

@@ -5,7 +5,7 @@ use tilesim_codelets::vertex::{Fault, FaultKind};
 
 use super::finding::{Finding, Hazard, Subject};
 use super::race::WORD;
-use crate::diag::{Code, Diagnostic, Error, Place};
+use crate::diag::{Code, Diagnostic, Error, Place, worker_name};
 use crate::plan::Connection;
 
 pub const STAY_IN_BOUNDS: &str = "keep indices below the field's length, or connect a larger slice; \
@@ -44,7 +44,7 @@ pub fn describe(finding: &Finding) -> Diagnostic {
         && place.source.as_ref() != Some(source)
     {
         let other = place.workers[usize::from(matches!(finding.hazard, Hazard::LoadRace))];
-        diagnostic = diagnostic.note(format!("worker {other} stores at {source}"));
+        diagnostic = diagnostic.note(format!("{} stores at {source}", worker_name(other)));
     }
     diagnostic.notes.extend(finding.callers.iter().cloned());
     if let Some(elements) = &finding.elements
@@ -77,6 +77,10 @@ impl Words<'_> {
                 ),
             ),
             Hazard::Uninitialised => self.uninitialised(),
+            Hazard::NeverSet(what) => self.say(
+                format!("a result depends on {what}, which the vertex has not set"),
+                "set it first; here it starts as zero, but a chip keeps what an earlier vertex left",
+            ),
             Hazard::StaleOutput => self.say(
                 format!("{element} is read through output {subject} before the vertex writes it"),
                 format!(
@@ -159,10 +163,10 @@ impl Words<'_> {
         let workers = &self.finding.place.workers;
         self.say(message, help).note(match values {
             Some([old, new]) if old != new => format!(
-                "worker {} stores {} and worker {} stores {}; on a chip either can win",
-                workers[0],
+                "{} stores {} and {} stores {}; on a chip either can win",
+                worker_name(workers[0]),
                 dtype.show(old),
-                workers[1],
+                worker_name(workers[1]),
                 dtype.show(new)
             ),
             Some(_) => "one of them stores several values in turn".to_owned(),
@@ -177,8 +181,8 @@ impl Words<'_> {
             "read it in a later compute set, or wait for the writer through a volatile or atomic flag",
         )
         .note(format!(
-            "worker {} loads and worker {} stores; on a chip either can come first",
-            workers[0], workers[1]
+            "{} loads and {} stores; on a chip either can come first",
+            worker_name(workers[0]), worker_name(workers[1])
         ))
     }
 

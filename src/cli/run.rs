@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tilesim::files::Pending;
 use tilesim::report::{self, Comparison, Format, MappedArray, Page};
-use tilesim::{Array, Engine, Error, Program, Result, Tensor};
+use tilesim::{Array, Engine, Error, Program, Result, Tensor, Trace};
 
 use super::binding::{Binding, BindingText};
 use super::claims::{Use, is_absent_or_page};
@@ -39,6 +39,13 @@ pub struct Args {
     /// Print how long the steps took, and which paths ran them, to stderr
     #[arg(long)]
     time: bool,
+    /// Print the counted cycles of assembly, by vertex and by line, to stderr
+    #[arg(long)]
+    cycles: bool,
+    /// Print each instruction of assembly that a tile issues, with the registers that it changes;
+    /// WORKER is 0 to 5, or `supervisor`
+    #[arg(long, value_name = "TILE[:WORKER]")]
+    trace: Option<Trace>,
     #[command(flatten)]
     simulation: SimulationFlags,
     #[command(flatten)]
@@ -125,6 +132,10 @@ fn execute(
         tensors.extend(program.tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())));
     }
     let options = args.debug.apply(args.simulation.options()?);
+    let mut options = options.count_cycles(args.cycles || page.is_some());
+    if let Some(trace) = args.trace {
+        options = options.trace(trace);
+    }
     let mut engine = SimulationFlags::load(program, options, &requests.inputs, |_, _| Ok(()))?;
 
     let print = |text: &str| {
@@ -143,6 +154,9 @@ fn execute(
             "ran in {seconds:.6} s; vertices: {} reference, {} simd, {} opencl",
             paths.reference, paths.simd, paths.opencl
         ));
+    }
+    if args.cycles {
+        tell(engine.counted_cycles());
     }
     if let Some(page) = &mut page {
         page.add_run(&mut engine, &tensors)?;

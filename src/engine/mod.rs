@@ -21,6 +21,7 @@ use crate::backend::opencl::{Device, Forecast, OpenCl};
 use crate::backend::{Backend, CancelHandle, Executor, Paths, StepRecord, Threads};
 use crate::builder::{Graph, Sequence, check_worker};
 use crate::check::check_vertices;
+use crate::cycles::CountedCycles;
 use crate::diag::{Code, Diagnostic, Error, Result, refuse};
 use crate::graph::{Kind, Role, SequenceId, Step, Tensor};
 use crate::limits;
@@ -56,6 +57,9 @@ impl Engine {
             options.threads.filter(|threads| !(1..=limits::THREADS).contains(threads))
         {
             refuse!(at "threads", "{threads} is not allowed; use 1 to {} threads", limits::THREADS);
+        }
+        if let Some(trace) = options.trace {
+            graph.check_tile(trace.tile).map_err(|error| error.at("trace"))?;
         }
         let description = &mut graph.description;
         let mut on_tiles =
@@ -280,6 +284,11 @@ impl Engine {
         let mut total = Paths::default();
         self.records.iter().for_each(|record| total += record.paths);
         total
+    }
+
+    /// The cycles of the assembly that has run so far, if the options ask for them.
+    pub fn counted_cycles(&self) -> &CountedCycles {
+        &self.state.cycles
     }
 
     /// What the program has printed so far.

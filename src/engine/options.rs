@@ -5,7 +5,7 @@ use std::time::Duration;
 use tilesim_codelets::simd::SimdLevel;
 
 use crate::backend::Backend;
-use crate::backend::cpp::{self, Debugger};
+use crate::backend::cpp::{self, Debugger, Trace};
 use crate::backend::opencl::Device;
 use crate::check::Allowance;
 use crate::limits;
@@ -23,6 +23,8 @@ pub struct Options {
     pub(crate) allowances: Vec<Allowance>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) debugger: Option<Debugger>,
+    pub(crate) trace: Option<Trace>,
+    pub(crate) counts_cycles: bool,
     /// The rules for Poplar host programs. Variables that no step uses together may share memory,
     /// a copy carries the mark of unwritten data along, and only what stops a chip fails a run.
     pub(crate) as_poplar: bool,
@@ -72,6 +74,16 @@ impl Options {
         Self { debugger: Some(debugger), ..self }
     }
 
+    /// Prints each instruction of assembly that a tile or one of its workers issues.
+    pub fn trace(self, trace: Trace) -> Self {
+        Self { trace: Some(trace), ..self }
+    }
+
+    /// Keeps the cycles of assembly, for [`Engine::counted_cycles`](crate::Engine::counted_cycles).
+    pub fn count_cycles(self, counts_cycles: bool) -> Self {
+        Self { counts_cycles, ..self }
+    }
+
     pub(super) fn loop_timeout(&self) -> Option<Duration> {
         self.timeout.filter(|_| self.debugger.is_none())
     }
@@ -81,6 +93,8 @@ impl Options {
             Some(_) => Duration::MAX,
             None => self.timeout.unwrap_or(Duration::from_secs(limits::CODELET_SECONDS)),
         };
-        cpp::Settings { check: self.check, threads, timeout, debugger: self.debugger.clone() }
+        let Self { check, trace, counts_cycles, .. } = *self;
+        let debugger = self.debugger.clone();
+        cpp::Settings { check, threads, timeout, debugger, trace, counts_cycles }
     }
 }

@@ -67,6 +67,7 @@ impl Run<'_> {
             }
             Action::SetMode(ref change) => {
                 change.apply(&mut self.state.mode);
+                self.state.mode_changes += 1;
                 Ok(())
             }
             Action::Print { ref name, ref shape, ref tensor } => {

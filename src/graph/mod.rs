@@ -1,7 +1,6 @@
 //! The description of a program: variables on tiles, views of them, compute sets and steps.
 
 mod blocks;
-#[allow(dead_code)]
 mod chip_state;
 mod code;
 mod compute_set;
@@ -22,7 +21,6 @@ mod tile_map;
 mod variable;
 
 pub use blocks::Blocks;
-#[allow(unused_imports)]
 pub(crate) use chip_state::chip_state;
 pub(crate) use code::{Instance, Placed, RustVertices, VertexCode};
 pub use compute_set::ComputeSet;

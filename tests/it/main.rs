@@ -1,6 +1,8 @@
 //! Tests of the public API and the command, in one binary so that they link once.
 
 mod allow;
+mod assembly;
+mod assembly_faults;
 mod batch;
 mod casts;
 mod checker;

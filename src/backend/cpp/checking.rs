@@ -69,7 +69,8 @@ impl Checking {
     ) {
         for Message { record, .. } in messages {
             let finding = match record.event() {
-                Event::Text | Event::Kept => None,
+                Event::Text | Event::Kept | Event::Trace => None,
+                Event::VertexCycles | Event::InstructionCycles => None,
                 Event::Stack => self.stack(record, decoder),
                 _ => decoder.finding(record),
             };

@@ -7,6 +7,7 @@ use bytemuck::Zeroable;
 use tilesim_codelets::num::FloatMode;
 
 use super::arena::{Arena, PAGE, Scratch, SharedArena};
+use super::assembly::{self, Images};
 use super::checking::Checking;
 use super::exchange::{Exchange, ExchangeBuilder};
 use super::libraries::Libraries;
@@ -18,6 +19,7 @@ use super::relay::RelayTable;
 use super::variables::{TILE_GENERATORS, VariableAddresses};
 use super::warnings::warn;
 use super::wording::Decoder;
+use crate::asm::Image;
 use crate::backend::executor::{Executor, StepContext, stretches};
 use crate::backend::paths::Backend;
 use crate::cpp::runner::protocol::Job;
@@ -26,6 +28,7 @@ use crate::diag::Result;
 use crate::graph::{Action, Description, Instance, Interner, Step, Tensor, Transfer, VertexCode};
 use crate::plan::{Launch, LaunchId, Plan};
 use crate::state::State;
+use crate::target::Chip;
 use crate::tensor::Storage;
 
 /// Exchanges are kept until they take this much, or half as much as the variables if that is more.
@@ -46,6 +49,9 @@ pub struct Cpp {
     pool: Pool,
     libraries: Option<Libraries>,
     codelets: Vec<Codelets>,
+    /// The linked `.S` files that vertices run.
+    linked: Vec<Arc<Image>>,
+    chip: Chip,
     arena: SharedArena,
     layout: ArenaLayout,
     /// The bytes of the staging area.
@@ -123,8 +129,13 @@ impl Cpp {
         if stretches.is_empty() {
             return Ok(None);
         }
-        let mut codelets: Vec<Codelets> = Vec::new();
+        let (mut codelets, mut linked) = (Vec::<Codelets>::new(), Vec::new());
         for instance in stretches.iter().flat_map(|(_, launches)| instances(launches)) {
+            if let Some(assembly) = instance.class().assembly()
+                && !linked.iter().any(|known| Arc::ptr_eq(known, &assembly.image))
+            {
+                linked.push(assembly.image.clone());
+            }
             if !codelets.iter().any(|known| same(known, &instance.codelets)) {
                 instance
                     .codelets
@@ -168,6 +179,8 @@ impl Cpp {
             pool,
             libraries: None,
             codelets,
+            linked,
+            chip: graph.target.chip(),
             arena: shared,
             layout,
             staging,
@@ -223,14 +236,16 @@ impl Cpp {
             none => {
                 let (check, traps) = (self.layout.check, self.sets_traps || mode.traps());
                 let variant = Variant { check, traps, debug: debugger.is_some() };
-                none.insert(Libraries::new(&self.codelets, variant)?)
+                let images = Images::new(self.chip, self.linked.clone());
+                none.insert(Libraries::new(&self.codelets, variant, images)?)
             }
         };
         let generators = self.layout.variables.generators();
+        let (set, trace) = (&self.sets[&id(launches)], self.pool.settings.trace);
         let job = |(id, (vertex, object)): (usize, (Located<'_>, u64))| {
             let (tile, class) = (vertex.placed.tile, vertex.instance().class());
             let tracking = checked.get(id).map(|vertex| &vertex.tracking);
-            relays.fill_in(Job {
+            let mut job = Job {
                 id: id as u64,
                 tile: tile.into(),
                 library: library_of(vertex.instance(), &self.codelets) as u64,
@@ -242,11 +257,22 @@ impl Cpp {
                 spans: tracking.map_or(0, |tracking| tracking.table),
                 span_count: tracking.map_or(0, |tracking| tracking.spans.len() as u64),
                 chosen_workers: debugger.as_ref().map_or(0, |own| own.chosen_workers(vertex)),
+                traced: trace.map_or(0, |trace| trace.contexts_on(tile)),
                 ..Job::zeroed()
-            })
+            };
+            if let Some(memory) = set.tile_memory(id) {
+                (job.mappings, job.mapping_count) = (memory.mappings, memory.mapping_count);
+                if let (Some(assembly), Some(state)) = (class.assembly(), memory.state) {
+                    let is_own = |known| Arc::ptr_eq(known, &assembly.image);
+                    job.code =
+                        self.linked.iter().take_while(|known| !is_own(known)).count() as u64 + 1;
+                    (job.entry, job.state) = (assembly.entry.into(), state.address);
+                }
+            }
+            relays.fill_in(job)
         };
-        let jobs = self.sets[&id(launches)].vertices(launches).enumerate().map(job);
-        self.pool.run(jobs, mode, libraries, arena, context.cancel)
+        let jobs = set.vertices(launches).enumerate().map(job);
+        self.pool.run(jobs, context.state, libraries, arena, context.cancel)
     }
 
     fn run(&mut self, launches: &[Launch], context: &mut StepContext<'_>) -> Result<()> {
@@ -283,7 +309,8 @@ impl Cpp {
         let libraries = self.libraries.as_mut().expect("the runners have run");
         let timeout = self.pool.settings.timeout;
         let mut decoder = Decoder { vertices: &vertices, libraries, timeout };
-        print(&messages, &decoder, state);
+        print(&messages, &mut decoder, state);
+        assembly::count(&messages, &mut decoder, &mut state.cycles);
         if let Some(checking) = &mut self.checking {
             checking.report(&messages, &mut decoder, context.step, state);
         }

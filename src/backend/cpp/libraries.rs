@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::arena::Arena;
+use super::assembly::{Images, Position};
 use super::debugger::Debugger;
 use super::process::Runner;
 use crate::cpp::Codelets;
@@ -19,7 +20,7 @@ use crate::diag::{Error, Result};
 pub struct Backtrace {
     /// The innermost `file:line`.
     pub source: Option<String>,
-    /// A sentence for each call that led there.
+    /// A sentence for each call or macro that led there.
     pub callers: Vec<String>,
 }
 
@@ -28,17 +29,19 @@ pub struct Libraries {
     groups: Vec<(Codelets, Arc<[Built]>)>,
     /// The frames in the user's files of each code address that has been looked up.
     frames: HashMap<u64, Vec<Frame>>,
+    pub images: Images,
 }
 
 impl Libraries {
-    pub fn new(all: &[Codelets], variant: Variant) -> Result<Self> {
-        let mut this = Self { runner: PathBuf::new(), groups: Vec::new(), frames: HashMap::new() };
+    pub fn new(all: &[Codelets], variant: Variant, images: Images) -> Result<Self> {
+        let mut groups = Vec::new();
         for codelets in all {
-            let (runner, built) = codelets.for_run(variant)?;
-            this.runner = runner;
-            this.groups.push((codelets.clone(), built));
+            groups.push((codelets.clone(), codelets.for_run(variant)?));
         }
-        Ok(this)
+        let mut files = groups.iter().flat_map(|(_, built)| built.iter());
+        let runner =
+            all[0].runner(images.has_linked() || files.any(|file| file.facts.has_assembly))?;
+        Ok(Self { runner, groups, frames: HashMap::new(), images })
     }
 
     /// In the order in which a runner numbers them.
@@ -60,6 +63,25 @@ impl Libraries {
 
     /// `codes` are the calls that are under way, the innermost first.
     pub fn backtrace(&mut self, codes: &[u64]) -> Backtrace {
+        let Some(Position { origin, statement }) = self.images.position(codes[0]) else {
+            return self.cpp_backtrace(codes);
+        };
+        let mut notes = vec![format!("the instruction is `{}`", origin.text)];
+        if let Some(frames) = statement {
+            let Backtrace { source, callers } = self.cpp_backtrace(&frames);
+            notes.extend(callers);
+            return Backtrace { source, callers: notes };
+        }
+        for (name, file, line) in origin.macros {
+            notes.push(format!("it is in macro `{name}`, used at {}:{line}", shown(file)));
+        }
+        Backtrace {
+            source: Some(format!("{}:{}", shown(origin.file), origin.line)),
+            callers: notes,
+        }
+    }
+
+    fn cpp_backtrace(&mut self, codes: &[u64]) -> Backtrace {
         let mut frames = Vec::new();
         for &code in codes {
             if !self.frames.contains_key(&code) {

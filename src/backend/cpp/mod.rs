@@ -1,6 +1,7 @@
 //! Runs C++ vertices in runner processes, on memory that they share with the engine.
 
 mod arena;
+mod assembly;
 mod checking;
 mod debugger;
 mod exchange;
@@ -19,6 +20,7 @@ mod variables;
 mod warnings;
 mod wording;
 
+pub use assembly::Trace;
 pub use debugger::Debugger;
 pub use executor::Cpp;
 pub use pool::Settings;

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::time::Duration;
 
-use tilesim_codelets::num::FloatMode;
-
 use super::arena::Arena;
+use super::assembly::Trace;
 use super::debugger::Debugger;
 use super::libraries::Libraries;
 use super::process::{self, Replies, Runner};
 use crate::backend::cancel::CancelHandle;
-use crate::cpp::runner::protocol::{Job, NONE, Progress, Request, mode_bits};
+use crate::cpp::runner::protocol::{Job, Mode, NONE, Progress, Request, mode_bits};
 use crate::diag::Result;
 use crate::limits;
+use crate::state::State;
 
 /// The most runners. Each takes a process and two descriptors.
 const MAX_RUNNERS: usize = 128;
@@ -27,6 +27,8 @@ pub struct Settings {
     /// For one vertex.
     pub timeout: Duration,
     pub debugger: Option<Debugger>,
+    pub trace: Option<Trace>,
+    pub counts_cycles: bool,
 }
 
 pub struct Pool {
@@ -73,8 +75,8 @@ impl Pool {
     pub fn run(
         &mut self,
         jobs: impl Iterator<Item = Job>,
-        mode: FloatMode,
-        libraries: &Libraries,
+        state: &State,
+        libraries: &mut Libraries,
         arena: &mut Arena,
         cancel: &CancelHandle,
     ) -> Result<Replies> {
@@ -88,6 +90,7 @@ impl Pool {
             }
         }
 
+        let counting = if self.settings.counts_cycles { Mode::Count as u64 } else { 0 };
         let (mut work, mut address) = (Vec::new(), self.jobs);
         for (number, runner) in &mut self.runners {
             let Some(jobs) = by_runner.get(number) else { continue };
@@ -96,7 +99,8 @@ impl Pool {
             arena.write(progress, &[Progress { started: 0, job: NONE, worker: 0 }]);
             let request = Request {
                 arena_size: arena.size(),
-                mode: mode_bits(mode, self.settings.check),
+                mode: mode_bits(state.mode, self.settings.check) | counting,
+                mode_changes: state.mode_changes,
                 jobs: address,
                 job_count: jobs.len() as u64,
                 progress,
@@ -105,7 +109,8 @@ impl Pool {
             work.push((runner, request));
             address += size_of_val(&jobs[..]) as u64;
         }
-        let replies = process::run(work, arena, self.settings.timeout, cancel);
+        let answer = &mut |question: &_| libraries.images.answer(question).ok();
+        let replies = process::run(work, arena, answer, self.settings.timeout, cancel);
         let cancelled = cancel.check();
         if replies.stop.is_some() || cancelled.is_err() {
             self.runners.clear();

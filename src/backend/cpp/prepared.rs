@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::arena::Arena;
+use super::assembly::TileMemory;
 use super::exchange::{Exchange, ExchangeBuilder, Relayed};
 use super::kept::KeptPointers;
 use super::tracking::{Owner, StatePart, Tracking};
@@ -82,6 +83,8 @@ pub struct PreparedSet {
     objects: u64,
     /// If the runners make its copies: where the pieces from other tiles start in the staging area.
     inbox: Option<usize>,
+    /// By job, for the vertices that have assembly.
+    tile_memories: foldhash::HashMap<usize, TileMemory>,
 }
 
 /// All that the checker and its findings need of one vertex.
@@ -209,13 +212,18 @@ impl Schedule {
         arena: &mut Arena,
     ) -> Result<PreparedSet> {
         let objects = arena.allocate(self.objects, self.objects_align, STATE_GAP)?;
-        let set = PreparedSet { order: self.order, objects, inbox: self.inbox };
-        for entry in set.order.iter() {
+        let mut tile_memories = foldhash::HashMap::default();
+        for (job, entry) in self.order.iter().enumerate() {
             let vertex = entry.locate(launches);
             let addresses = layout.field_addresses(entry, vertex);
-            write_object(vertex, &addresses, &set.state(entry, vertex, layout), arena);
+            let object = entry.object(objects, vertex, layout);
+            write_object(vertex, &addresses, &object, arena);
+            let instance = vertex.instance();
+            if instance.class().assembly().is_some() || instance.codelets.has_inline_assembly() {
+                tile_memories.insert(job, TileMemory::write(vertex, &addresses, &object, arena)?);
+            }
         }
-        Ok(set)
+        Ok(PreparedSet { order: self.order, objects, inbox: self.inbox, tile_memories })
     }
 }
 
@@ -258,6 +266,11 @@ impl Scheduled {
         let launch = &launches[self.launch as usize];
         Located { launch, placed: &launch.group.vertices[self.position as usize] }
     }
+
+    /// The parts of its C++ object, in a set whose first is at `objects`.
+    fn object(&self, objects: u64, vertex: Located<'_>, layout: &ArenaLayout) -> Vec<StatePart> {
+        take_state(&mut (objects as usize + self.object), vertex.instance(), layout.check)
+    }
 }
 
 impl ArenaLayout {
@@ -278,13 +291,8 @@ impl PreparedSet {
         self.order.iter().map(|entry| (entry.locate(launches), self.objects + entry.object as u64))
     }
 
-    fn state(
-        &self,
-        entry: &Scheduled,
-        vertex: Located<'_>,
-        layout: &ArenaLayout,
-    ) -> Vec<StatePart> {
-        take_state(&mut (self.objects as usize + entry.object), vertex.instance(), layout.check)
+    pub fn tile_memory(&self, job: usize) -> Option<&TileMemory> {
+        self.tile_memories.get(&job)
     }
 
     /// The vertices in full, in the order of the jobs.
@@ -295,14 +303,17 @@ impl PreparedSet {
         tile_addresses: StepAddresses<'_>,
         kept: &KeptPointers,
     ) -> Vec<Prepared<'a>> {
-        let expand = |entry: &Scheduled| {
+        let expand = |(job, entry): (usize, &Scheduled)| {
             let vertex = entry.locate(launches);
             let fields = vertex.launch.connections(vertex.placed, tile_addresses);
             let fields = fields.into_iter().zip(layout.field_addresses(entry, vertex)).collect();
-            let state = self.state(entry, vertex, layout);
+            let state = match self.tile_memory(job).and_then(TileMemory::state_part) {
+                Some(state) => vec![state],
+                None => entry.object(self.objects, vertex, layout),
+            };
             Prepared { vertex, tracking: Tracking::new(fields, state, kept.on(vertex.placed.tile)) }
         };
-        self.order.iter().map(expand).collect()
+        self.order.iter().enumerate().map(expand).collect()
     }
 
     /// The copies between the variables and the staging area.

@@ -8,6 +8,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytemuck::Zeroable;
@@ -37,6 +38,9 @@ pub struct Replies {
     /// From the first job that stopped. The messages end with that job's.
     pub stop: Option<Message>,
 }
+
+/// Gives what a runner has asked for. If there is no answer, the question is why the runner stops.
+pub type Answer<'a> = &'a mut dyn FnMut(&Message) -> Option<Arc<[u8]>>;
 
 pub struct Runner {
     child: Child,
@@ -138,7 +142,7 @@ struct Assignment<'a> {
 }
 
 impl Assignment<'_> {
-    fn listen(&mut self, arena: &Arena, all: &mut Vec<Message>) {
+    fn listen(&mut self, arena: &Arena, answer: Answer<'_>, all: &mut Vec<Message>) {
         let mut messages = Vec::new();
         let is_alive = self.runner.receive(&mut messages);
         for message in messages {
@@ -151,6 +155,11 @@ impl Assignment<'_> {
                         self.is_over = true;
                     }
                 }
+                Event::NeedsCode | Event::NeedsStatement => match answer(&message) {
+                    // If it has gone, the next listening finds that out.
+                    Some(code) => drop(self.runner.socket.write_all(&code)),
+                    None => (self.stop, self.is_over) = (Some(message), true),
+                },
                 // It comes twice, the second time with its frames.
                 event if event.is_fatal() => self.stop = Some(message),
                 _ => all.push(message),
@@ -195,6 +204,7 @@ impl Assignment<'_> {
 pub fn run(
     work: Vec<(&mut Runner, Request)>,
     arena: &Arena,
+    answer: Answer<'_>,
     timeout: Duration,
     cancel: &CancelHandle,
 ) -> Replies {
@@ -242,7 +252,7 @@ pub fn run(
         let news = system::wait_for_any(sockets, limit);
         for (assignment, has_news) in waiting.iter_mut().zip(news) {
             if has_news {
-                assignment.listen(arena, &mut messages);
+                assignment.listen(arena, answer, &mut messages);
             }
             if !assignment.is_over {
                 assignment.runner.go_on_without_debugger();

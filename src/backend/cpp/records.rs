@@ -1,9 +1,10 @@
 //! Turns the addresses in a record of the runner's checker into fields and elements.
 
+use super::assembly::register_name;
 use super::tracking::{Owner, Tracking};
 use crate::check::{Element, Elements, Finding, Hazard, Subject, WORD};
 use crate::cpp::compile::class::Class;
-use crate::cpp::runner::protocol::{ARENA_BASE, Event, Record, Span};
+use crate::cpp::runner::protocol::{ARENA_BASE, Event, Record, Span, Unset};
 use crate::diag::Place;
 
 /// The memory of the vertex that a record is about.
@@ -23,7 +24,27 @@ impl<'a> VertexMemory<'a> {
                 ..Finding::new(Hazard::DeadCopy, subject, place)
             });
         }
-        let span = self.tracking.spans.get(record.span as usize);
+        if record.event() == Event::NeverSet {
+            let hazard = Hazard::NeverSet(never_set(record.address));
+            return Some(Finding {
+                count: record.count,
+                ..Finding::new(hazard, Subject::Local, place)
+            });
+        }
+        let span = match record.event() {
+            // The runner knows the spans only in a checked run.
+            Event::Unaligned => self
+                .tracking
+                .spans
+                .iter()
+                .min_by_key(|(span, _)| {
+                    record
+                        .address
+                        .abs_diff(record.address.clamp(span.begin, span.begin + span.size))
+                })
+                .filter(|_| record.address >= ARENA_BASE),
+            _ => self.tracking.spans.get(record.span as usize),
+        };
         let subject = self.subject(span, record.address);
         let field = match span {
             Some(&(_, Owner::Field(slot))) => Some(&self.tracking.fields[slot]),
@@ -61,6 +82,10 @@ impl<'a> VertexMemory<'a> {
             Event::Misaligned => Hazard::Misaligned {
                 alignment: record.size as usize,
                 past: (record.address % record.size.max(1)) as usize,
+            },
+            Event::Unaligned => Hazard::Misaligned {
+                alignment: record.size as usize,
+                past: (record.detail % record.size) as usize,
             },
             Event::InputWritten => Hazard::InputWritten,
             Event::OverRead => Hazard::OverRead { len },
@@ -107,6 +132,7 @@ impl<'a> VertexMemory<'a> {
             }
             Some(&(_, Owner::Field(slot))) => Subject::field(&self.tracking.fields[slot]),
             Some(&(_, Owner::Member(member))) => Subject::State(members[member].name.clone()),
+            Some((_, Owner::Object)) if self.class.assembly().is_some() => Subject::Object,
             Some((span, Owner::Object)) => {
                 let offset = address.checked_sub(span.begin).filter(|&offset| offset < span.size);
                 let before = members.iter().filter(|member| Some(member.offset as u64) <= offset);
@@ -114,5 +140,13 @@ impl<'a> VertexMemory<'a> {
                 member.map_or(Subject::Object, |member| Subject::State(member.name.clone()))
             }
         }
+    }
+}
+
+fn never_set(what: u64) -> String {
+    match what.try_into() {
+        Ok(Unset::Accumulators) => "an accumulator or `$TAS`".to_owned(),
+        Ok(Unset::Stack) => "a word of the stack or the scratch space".to_owned(),
+        Err(()) => format!("`{}`", register_name(what)),
     }
 }

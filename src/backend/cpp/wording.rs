@@ -13,7 +13,7 @@ use crate::check::{Finding, Hazard, STAY_IN_BOUNDS, Subject, fault_error};
 use crate::cpp::compile::class::Base;
 use crate::cpp::compile::codelets::portable_branch;
 use crate::cpp::compile::names;
-use crate::cpp::runner::protocol::{self, Event, Record, split_code};
+use crate::cpp::runner::protocol::{self, Event, Record, SUPERVISOR, split_code};
 use crate::diag::{Code, Diagnostic, Error, Place};
 
 /// What is needed to understand the records of one run of a batch.
@@ -33,7 +33,7 @@ impl<'a> Decoder<'a> {
     /// The tag of a printed line.
     pub fn speaker(&self, job: u64, worker: usize) -> String {
         match self.vertex(job) {
-            Some((_, vertex)) if is_supervisor(vertex) => {
+            Some((_, vertex)) if is_supervisor(vertex, worker as u64) => {
                 format!("tile {} supervisor", vertex.placed.tile)
             }
             Some((_, vertex)) => format!("tile {} worker {worker}", vertex.placed.tile),
@@ -46,7 +46,8 @@ impl<'a> Decoder<'a> {
         let Some((_, vertex)) = self.vertex(record.job) else {
             return Place { source, ..Place::default() };
         };
-        let workers = if is_supervisor(vertex) { Vec::new() } else { vec![record.worker as u32] };
+        let is_worker = !is_supervisor(vertex, record.worker);
+        let workers = if is_worker { vec![record.worker as u32] } else { Vec::new() };
         Place { workers, source, ..vertex.launch.group.place(vertex.placed) }
     }
 
@@ -57,7 +58,12 @@ impl<'a> Decoder<'a> {
             VertexMemory { tracking: &prepared.tracking, class: vertex.instance().class() };
         let finding = memory.finding(record, self.place(record))?;
         let other_source = self.libraries.backtrace(&[record.other_code]).source;
-        let callers = self.libraries.backtrace(&record.frames).callers;
+        let mut callers = self.libraries.backtrace(&record.frames).callers;
+        // Outside a race, the other instruction is the one that uses what assembly loaded.
+        if !matches!(record.event(), Event::Race | Event::LoadRace | Event::SubwordRace) {
+            callers.extend(other_source.map(|source| format!("the value is used at {source}")));
+            return Some(Finding { callers, ..finding });
+        }
         Some(Finding { other_source, callers, ..finding })
     }
 
@@ -77,7 +83,7 @@ impl<'a> Decoder<'a> {
         error
     }
 
-    fn cause(&mut self, Message { record, text }: &Message) -> Error {
+    fn cause(&mut self, stop @ Message { record, text }: &Message) -> Error {
         let (place, text) = (self.place(record), String::from_utf8_lossy(text));
         let crash = |message: String, help: &str| Diagnostic::new(Code::Crash, message, help);
         let finding = match record.event() {
@@ -107,8 +113,11 @@ impl<'a> Decoder<'a> {
                 };
                 return fault_error(&trap.into(), record.worker as u32, &[], place);
             }
+            Event::NeedsCode | Event::NeedsStatement => return self.unassembled(stop, place),
             Event::Refused if !text.is_empty() => {
-                return Error::unsupported(format!("{text} cannot run here ({place})"));
+                let notes = self.libraries.backtrace(&record.frames).callers;
+                let notes: String = notes.iter().flat_map(|note| ["\n   = note: ", note]).collect();
+                return Error::unsupported(format!("{text} cannot run here ({place}){notes}"));
             }
             Event::Refused => return self.refusal(record, place),
             _ if text.contains("undefined symbol: ") => return self.undefined(&text, place),
@@ -121,6 +130,15 @@ impl<'a> Decoder<'a> {
             ),
         };
         finding.at(place).into()
+    }
+
+    /// The error of an `asm` statement that a runner asked for.
+    fn unassembled(&mut self, question: &Message, place: Place) -> Error {
+        let error = self.libraries.images.answer(question).expect_err("it had no answer before");
+        let source = place.source.clone().unwrap_or_default();
+        let place = Place { source: None, workers: Vec::new(), ..place };
+        Error::invalid(format!("{source}: this `asm` statement cannot run ({place}):\n{error}"))
+            .of_kind(error.kind())
     }
 
     fn refusal(&self, record: &Record, place: Place) -> Error {
@@ -157,13 +175,15 @@ impl<'a> Decoder<'a> {
         let place = Place { source: site.map(|site| site.source()), ..place };
         Error::invalid(format!(
             "`{name}` is declared, but no codelet file defines it ({place}); add the C++ file that does. \
-             Assembly cannot run here: \"ipu\": false may choose a portable branch"
+             C++ cannot call a function of a `.S` file here: \"ipu\": false may choose a portable branch"
         ))
     }
 }
 
-fn is_supervisor(vertex: Located<'_>) -> bool {
-    vertex.instance().class().base == Base::SupervisorVertex
+/// A supervisor in C++ runs in the place of a worker.
+fn is_supervisor(vertex: Located<'_>, worker: u64) -> bool {
+    let class = vertex.instance().class();
+    worker == SUPERVISOR || class.base == Base::SupervisorVertex && class.assembly().is_none()
 }
 
 fn far_outside(record: &Record) -> Diagnostic {

@@ -41,9 +41,10 @@ impl Toolchain {
         Ok(Self { compiler: Compiler::find()?, store: Store::open()? })
     }
 
-    /// The program that loads compiled codelets and runs them.
-    pub fn runner(&self) -> Result<PathBuf> {
-        let key = self.compiler.key("runner");
+    /// The program that loads compiled codelets and runs them. The interpreter of assembly takes
+    /// longer to compile than all the rest, so only programs that need it wait for it.
+    pub fn runner(&self, with_interpreter: bool) -> Result<PathBuf> {
+        let key = self.compiler.key(("runner", with_interpreter));
         let runs =
             |path: &Path| path.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
         if let Some((path, ())) = self.store.find(&key)
@@ -55,7 +56,8 @@ impl Toolchain {
         for (name, text) in runner::SOURCES {
             dir.write(name, text)?;
         }
-        let run = dir.run(&self.compiler, flags::RUNNER.split_whitespace())?;
+        let interpreter = with_interpreter.then_some("-DTILESIM_ASSEMBLY");
+        let run = dir.run(&self.compiler, flags::RUNNER.split_whitespace().chain(interpreter))?;
         if !run.succeeded {
             return Err(self.unfit("runner", &Log::new(run.log, Vec::new(), None)));
         }

@@ -140,7 +140,7 @@ impl Codelets {
         let assembly_files = assembled.into_iter().collect::<Result<Vec<_>>>()?;
         let mut built = std::thread::scope(|scope| {
             // Only to have it ready: if it fails, it does so again when it is needed.
-            scope.spawn(|| run.map(|_| toolchain.runner()));
+            scope.spawn(|| run.map(|_| toolchain.runner(!assembly_files.is_empty())));
             build_all(&toolchain, &files, chip, variant)
         })?;
         let mut by_name = HashMap::new();
@@ -310,8 +310,16 @@ impl Codelets {
         self.0.files.len()
     }
 
-    /// The runner, and the files as they must be built for a run.
-    pub(crate) fn for_run(&self, variant: Variant) -> Result<(PathBuf, Arc<[Built]>)> {
+    pub(crate) fn has_inline_assembly(&self) -> bool {
+        self.0.built.iter().any(|built| built.facts.has_assembly)
+    }
+
+    pub(crate) fn runner(&self, with_interpreter: bool) -> Result<PathBuf> {
+        self.0.toolchain.runner(with_interpreter)
+    }
+
+    /// The files as they must be built for a run.
+    pub(crate) fn for_run(&self, variant: Variant) -> Result<Arc<[Built]>> {
         let Compiled { toolchain, chip, files, .. } = &*self.0;
         let built = if variant == self.0.variant {
             self.0.built.clone()
@@ -333,7 +341,7 @@ impl Codelets {
                 shown(&file.path)
             );
         }
-        Ok((toolchain.runner()?, built))
+        Ok(built)
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Facts {
     pub files: Vec<String>,
     /// Whether the file names a type, such as `long`, that was made narrower than the host's.
     pub narrows_types: bool,
+    /// Whether its code calls the interpreter, for an `asm` statement or a builtin.
+    pub has_assembly: bool,
 }
 
 impl Facts {
@@ -49,6 +51,7 @@ impl Facts {
             refusals: refusals.map(|(number, site)| (site, built.contains(&number))).collect(),
             undefined: undefined(&binary, source),
             warnings,
+            has_assembly: binary.undefined_symbols().any(|symbol| symbol == "tilesim_asm"),
             narrows_types: rewritten.narrows_types,
             files: source.files.iter().map(|file| file.to_string_lossy().into_owned()).collect(),
         })

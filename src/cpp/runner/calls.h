@@ -6,17 +6,20 @@
 
 #include "workers.h"
 
-// Flushes f32 subnormals, as the chip does, and arms the traps that the mode asks for.
-static void set_float_mode() {
-  fesetenv(FE_DFL_ENV);
+// As the chip does for f32.
+static void flush_subnormals() {
 #if defined(__x86_64__)
   __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
 #elif defined(__aarch64__)
   asm volatile("msr fpcr, %0" : : "r"(u64(1) << 24));
 #endif
-  const u64 mode = request.mode;
-  feenableexcept((mode & Mode::Inv ? FE_INVALID : 0) | (mode & Mode::Div0 ? FE_DIVBYZERO : 0) |
-                 (mode & Mode::Oflo ? FE_OVERFLOW : 0));
+}
+
+// Undoes whatever a codelet has done to the host's arithmetic.
+static void reset_float_mode() {
+  arm_traps(0);
+  fesetenv(FE_DFL_ENV);
+  flush_subnormals();
 }
 
 extern "C" {

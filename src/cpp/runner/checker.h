@@ -15,9 +15,14 @@ static bool follows_races, inputs_change;
 
 static u64 words_of(const Library &library) { return library.globals_size / 4 + 2; }
 
+static bool can_race(const Job &work) {
+  using namespace tilesim::detail;
+  return is_checked() && (work.kind == all_workers || (work.kind == supervisor && work.code));
+}
+
 // Before a vertex runs, or several of one worker each.
 static void begin_checking(const Job &first) {
-  follows_races = is_checked() && first.kind == tilesim::detail::all_workers;
+  follows_races = can_race(first);
   if (!follows_races) return;
   globals_words = 0;
   for (unsigned i = 0; i < library_count; ++i) globals_words += words_of(libraries[i]);

@@ -16,6 +16,14 @@
 #include "hooks.h"
 #include "relays.h"
 
+#ifdef TILESIM_ASSEMBLY
+#include "interpreter.h"
+#else
+static void start_interpreter() {}
+static void report_counted_ops() {}
+static constexpr auto run_jobs = run_together;
+#endif
+
 // However tilesim ends, its end of the socket closes, and a busy runner must not outlive it.
 static void exit_with_parent() {
   sigset_t all, before;
@@ -58,17 +66,19 @@ int main(int count, char **arguments) {
   catch_faults();
   start_workers();
   load_tiles(count - 1, arguments + 1);
+  start_interpreter();
 
   while (receive_request()) {
     map_arena();
-    set_float_mode();
+    reset_float_mode();
     const Job *next = table<Job>(request.jobs), *end = next + request.job_count;
     while (next < end) {
       const Job &first = *next;
       relay(first, false);
-      while (next < end && next->tile == first.tile) next = run_together(next, end);
+      while (next < end && next->tile == first.tile) next = run_jobs(next, end);
       relay(first, true);
     }
+    report_counted_ops();
     send_record(record_of(Event::Done));
     flush_outbox();
   }

@@ -76,6 +76,29 @@ protocol! {
         NEAR = 0x80000;
         /// A code address has its library's position plus one from this bit on, and its offset below.
         LIBRARY_SHIFT = 48;
+        /// In place of a library, in the code address of an instruction of assembly. Such an address
+        /// has a number below `MAX_CODES`, which tilesim gives to each word that it assembles.
+        ASSEMBLY = 0xffff;
+        MAX_CODES = 0x10000000;
+        /// In place of a worker.
+        SUPERVISOR = 6;
+
+        /// Tile addresses, as assembly sees them. Code lies below all the rest. Grade: source for the
+        /// C600, from `TILE_BEGIN` on.
+        IMAGE_END = 0x40000;
+        TILE_BEGIN = 0x4c000;
+        INTERLEAVED_BEGIN = 0x80000;
+        TILE_END = 0xe8000;
+        /// Unused tile addresses between fields, where there is room.
+        FIELD_GAP = 256;
+
+        /// Where the interpreter keeps registers. `$m0` is in slot 0.
+        WORKER_BASE_SLOT = 12;
+        VERTEX_BASE_SLOT = 13;
+        AUX_SLOT = 64;
+        /// Four slots that stay zero, and four that nothing reads.
+        ZERO_SLOT = 128;
+        SINK_SLOT = 132;
     }
 
     enums {
@@ -87,6 +110,7 @@ protocol! {
             Esr = 8,
             Nanoo = 16,
             Check = 32,
+            Count = 64,
         }
         Access {
             /// Row pointers.
@@ -111,9 +135,33 @@ protocol! {
             DivisionByZero,
             Overflow,
         }
+        /// Which part of a register is in every lane.
+        Spread {
+            Whole,
+            Word,
+            Low,
+            High,
+        }
+        /// The `address` of an [`Event::NeverSet`] that is about no register.
+        Unset {
+            Accumulators = 256,
+            Stack,
+        }
         Event {
             Done,
             Text,
+            /// The runner waits for a [`CodeHeader`], of the linked code with the number `detail`.
+            NeedsCode,
+            /// Likewise, of the `asm` statement in the text. `detail` says whether it is a
+            /// supervisor's.
+            NeedsStatement,
+            /// An instruction issued in cycle `count`. The text has pairs of 32-bit words: each slot
+            /// that changed, with the accumulators from `ZERO_SLOT` on, and its value.
+            Trace,
+            /// A job took `size` cycles. `detail` says whether its C++ took more.
+            VertexCycles,
+            /// The text is a list of [`OpCycles`].
+            InstructionCycles,
             AwaitsDebugger,
             /// There is a pointer into a span. `detail` says whether it is in a global.
             Kept,
@@ -128,8 +176,12 @@ protocol! {
             InputWritten,
             OverRead,
             OverWrite,
+            /// Assembly used the register in the slot `address`, which nothing had set.
+            NeverSet,
             /// After this one, and any below, the runner exits.
             OutOfBounds,
+            /// Assembly's access at the tile address `detail` is not aligned.
+            Unaligned,
             Signalled,
             StackOverflow,
             Failed,
@@ -176,6 +228,50 @@ protocol! {
             relays,
             relay_count,
             shapes,
+            /// Where assembly finds its memory, by ascending tile address. 0 if it has no assembly.
+            mappings,
+            mapping_count,
+            /// For a vertex that is all assembly, the number of its code from 1 on, and the tile
+            /// address of its state. Its `entry` is then a tile address too.
+            code,
+            state,
+            /// A bit for each worker whose instructions are traced, and then the supervisor.
+            traced,
+        }
+        /// A range of tile addresses, and its place in the arena.
+        Mapping {
+            address,
+            size,
+            host,
+        }
+        /// After it come the mnemonics that the code uses, each ended by a zero byte, then `count` of
+        /// [`Assembled`], and then `size` bytes of memory.
+        CodeHeader {
+            base,
+            size,
+            /// The address from which the bytes may be written.
+            writable,
+            /// The address at which an `asm` statement ends.
+            end_of_code,
+            first_code,
+            max_repeats,
+            names_size,
+            count,
+        }
+        Assembled {
+            address,
+            /// A position among the mnemonics.
+            name,
+            is_bundled,
+            operand_count,
+            /// From the lowest byte on: the slots that it is read from and written to, its words,
+            /// its [`Spread`], and a constant of 32 bits.
+            operands[5],
+        }
+        OpCycles {
+            code,
+            issues,
+            cycles,
         }
         /// Elements that the runner brings to a field's copy before the tile's vertices run.
         Relay {
@@ -203,6 +299,8 @@ protocol! {
         Request {
             arena_size,
             mode,
+            /// How often the mode has been set.
+            mode_changes,
             jobs,
             job_count,
             progress,
@@ -282,6 +380,11 @@ impl Record {
     pub fn event(&self) -> Event {
         self.event.try_into().unwrap_or(Event::Vanished)
     }
+}
+
+/// The number of the word of assembly that a code address stands for.
+pub fn assembly_code(code: u64) -> Option<u64> {
+    (code >> LIBRARY_SHIFT == ASSEMBLY).then_some(code % MAX_CODES)
 }
 
 /// The library and the offset of a code address.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "findings.h"
+#include "suspects.h"
 #include "windows.h"
 
 enum Manner : u64 { plain, fenced, volatile_access, atomic_access };
@@ -23,15 +24,20 @@ static void begin_turn(Manner manner = plain) {
   turn = ((turn >> 5) + 1) << 5 | manner << 3 | worker;
 }
 
-// For each worker, the latest of its turns that something is known to follow.
+static u64 turns_so_far(Turn until) { return (until >> 5) - (first_turn >> 5); }
+
+// The workers, and the supervisor of a vertex that is all assembly.
+constexpr unsigned parties = workers + 1;
+
+// For each party, the latest of its turns that something is known to follow.
 struct Clock {
-  Turn of[workers];
+  Turn of[parties];
 
   void join(const Clock &other) {
-    for (unsigned i = 0; i < workers; ++i) of[i] = of[i] > other.of[i] ? of[i] : other.of[i];
+    for (unsigned i = 0; i < parties; ++i) of[i] = of[i] > other.of[i] ? of[i] : other.of[i];
   }
 };
-static Clock clocks[workers];
+static Clock clocks[parties];
 
 // Some bytes of a word: each of them is 1, and the others are 0.
 using Bytes = u32;
@@ -75,17 +81,21 @@ static List<History> histories;
 static List<Visit> earlier_visits;
 static u32 spare_visit;    // The first of those that no history holds.
 static List<u32> pending;  // The histories whose latest visit is of this worker's run of turns.
-static bool follows_fence[workers], stores_signals[workers];
+static bool follows_fence[parties], stores_signals[parties];
 
 static void begin_races() {
   begin_turn();
   first_turn = turn;
   histories.count = earlier_visits.count = spare_visit = 0;
-  for (unsigned i = 0; i < workers; ++i) follows_fence[i] = stores_signals[i] = false;
+  for (unsigned i = 0; i < parties; ++i) {
+    follows_fence[i] = stores_signals[i] = false;
+    clocks[i] = {};
+  }
 }
 
-// The code address of the call that returns to an address with this low half.
+// The code address of the call that returns to an address with this low half, or of assembly.
 static u64 call_before(u32 low_half) {
+  if (is_assembly(low_half)) return assembly_address(low_half);
   for (const Library *library = libraries; library < libraries + library_count; ++library) {
     const u64 address = library->base + u32(low_half - library->base);
     if (address < library->end) return code_address(address - 1);
@@ -131,6 +141,20 @@ static void report_race(u64 event, History &history, Party blamed, Party other, 
   }
 }
 
+// Gives whether it is a finding already.
+static bool report_load_race(History &history, const Visit &loading, Party storing, Bytes bytes) {
+  if (!bytes) return false;
+  if (!is_assembly(loading.load_code)) {
+    report_race(Event::LoadRace, history, {loading, loading.load_code}, storing, bytes);
+    return true;
+  }
+  if (!is_replaying) {
+    suspects.add({turns_so_far(loading.turn), history.word, bytes, worker_of(storing.visit.turn),
+                  storing.code});
+  }
+  return false;
+}
+
 static void find_conflict(History &history, const Visit &earlier, const Visit &later,
                           Bytes restored) {
   const Manner first = manner_of(earlier.turn), second = manner_of(later.turn);
@@ -143,11 +167,10 @@ static void find_conflict(History &history, const Visit &earlier, const Visit &l
     return report_race(Event::Race, history, later_store, earlier_store, bytes);
 
   if (!are_signals && second != fenced) {
-    if (const Bytes bytes = earlier[loaded] & later.changes(earlier.before))
-      return report_race(Event::LoadRace, history, {earlier, earlier.load_code}, later_store,
-                         bytes);
-    if (const Bytes bytes = later[loaded] & ~restored & earlier.changes(earlier.before))
-      return report_race(Event::LoadRace, history, {later, later.load_code}, earlier_store, bytes);
+    const Bytes loaded_first = earlier[loaded] & later.changes(earlier.before);
+    const Bytes loaded_last = later[loaded] & ~restored & earlier.changes(earlier.before);
+    if (report_load_race(history, earlier, later_store, loaded_first)) return;
+    if (report_load_race(history, later, earlier_store, loaded_last)) return;
   }
 
   if (!earlier[stored] || !later[stored]) return;

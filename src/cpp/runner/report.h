@@ -36,9 +36,19 @@ static void flush_outbox() {
   end_sending();
 }
 
+constexpr size_t max_text = sizeof outbox / 2;
+
+// All that a replay adds to what has been said are the races of assembly's loads.
+static bool is_repetition(const Record &record) {
+  const bool is_news =
+      record.event == Event::LoadRace && record.frames[0] >> LIBRARY_SHIFT == ASSEMBLY;
+  return is_replaying && !is_news && record.event < Event::OutOfBounds;
+}
+
 static void send_record(Record record, const char *text = "", size_t length = 0) {
+  if (is_repetition(record)) return;
   sending = true;
-  record.length = length < sizeof outbox / 2 ? length : sizeof outbox / 2;
+  record.length = length < max_text ? length : max_text;
   if (outbox_used + sizeof record + record.length > sizeof outbox) write_outbox();
   const size_t taken = record.length;
   Record last;
@@ -73,6 +83,7 @@ static void add_frames(Record &record, u64 exact = 0) {
   void *frames[64];
   const int found = backtrace(frames, 64);
   unsigned count = 0;
+  if (const u32 code = issuing_code()) record.frames[count++] = assembly_address(code);
   for (int i = 0; i < found && count < sizeof record.frames / sizeof(u64); ++i) {
     const u64 address = u64(frames[i]);
     if (const u64 code = code_address(address - (address != exact))) record.frames[count++] = code;
@@ -121,21 +132,26 @@ extern "C" __attribute__((noinline)) void tilesim_stops() { asm volatile(""); }
 
 // What a worker may print in one run. An endless loop must not fill the memory with text.
 constexpr size_t print_limit = 1 << 20;
-static size_t printed[workers];
+static size_t printed[workers + 1];
+
+static bool has_print_room() {
+  return printed[worker] < print_limit && (!job || request.print_room);
+}
+
+static void take_print_room(size_t size) {
+  printed[worker] += size;
+  request.print_room -= size < request.print_room ? size : request.print_room;
+  const char notice[] = "\n(the rest of this worker's text is left out)\n";
+  if (printed[worker] >= print_limit)
+    send_record(record_of(Event::Text), notice, sizeof notice - 1);
+}
 
 static ssize_t print(void *, const char *bytes, size_t length) {
-  const auto has_room = [] {
-    return printed[worker] < print_limit && (!job || request.print_room);
-  };
-  for (size_t at = 0; at < length && has_room();) {
+  for (size_t at = 0; at < length && has_print_room();) {
     const size_t piece = length - at < 4096 ? length - at : 4096;
     send_record(record_of(Event::Text), bytes + at, piece);
     at += piece;
-    printed[worker] += piece;
-    request.print_room -= piece < request.print_room ? piece : request.print_room;
-    const char notice[] = "\n(the rest of this worker's text is left out)\n";
-    if (printed[worker] >= print_limit)
-      send_record(record_of(Event::Text), notice, sizeof notice - 1);
+    take_print_room(piece);
   }
   return length;
 }

@@ -27,8 +27,11 @@ static int channel_descriptor, arena_descriptor;
 static Library *libraries;
 static unsigned library_count;
 static Request request;
-static const Job *job;  // Null while the libraries load.
-static unsigned worker;
+static const Job *job;   // Null while the libraries load.
+static unsigned worker;  // `SUPERVISOR` only in a vertex that is all assembly.
+static u64 vertex_runs;  // Counts the times that vertices have begun together.
+// Whether a vertex is running a second time, for the checker alone. See interpreter.h.
+static bool is_replaying;
 
 static bool is_checked() { return request.mode & Mode::Check; }
 
@@ -44,6 +47,16 @@ constexpr u64 stack_of(unsigned worker) {
   return stacks_base + (worker + 1) * stack_stride - stack_size;
 }
 static_assert(stack_of(workers) + stack_size <= ARENA_BASE);
+
+// Where 32 bits must name an instruction, those of assembly are numbered from here on.
+static u32 assembly_codes;
+// Gives that of the instruction of assembly that is issuing, or 0.
+static u32 (*issuing_code)() = [] { return 0u; };
+
+static bool is_assembly(u32 code) { return assembly_codes && code - assembly_codes < MAX_CODES; }
+static u64 assembly_address(u32 code) {
+  return ASSEMBLY << LIBRARY_SHIFT | (code - assembly_codes);
+}
 
 // 0 unless the address is in a codelet file.
 static u64 code_address(u64 address) {

@@ -5,7 +5,10 @@
 
 struct Tile {
   u64 cycles;
-  u64 weights[64];                    // Of AMP and SLIC.
+  u64 weights[64];  // Of AMP and SLIC.
+  // FP_ICTL, FP_INFMT and FP_ISCL, and the change of the program's mode that last set the first.
+  u32 initial_control, fp8_format, fp8_scale;
+  u64 mode_change, mode;
   alignas(4) char random_state[128];  // The size that `rand` starts with.
   unsigned short rand48_state[3];
   // The running tile's are in place instead, so a global has one address on all tiles, as on a
@@ -27,6 +30,7 @@ static void copy_globals(char *kept, bool save) {
 }
 
 static void save_resident() {
+  if (!resident) return;
   copy_globals(resident->globals, true);
   setstate(resident->random_state);  // This writes its position into it.
   memcpy(resident->rand48_state, seed48(resident->rand48_state), sizeof resident->rand48_state);
@@ -37,6 +41,12 @@ static void load_tiles(unsigned count, char **paths) {
   load_libraries(count, paths);
   for (unsigned i = 0; i < library_count; ++i) globals_size += libraries[i].globals_size;
   as_loaded.globals = (char *)allocated(malloc(globals_size + 1));
+}
+
+// Drops what the resident tile has changed since it was saved.
+static void leave_tile() {
+  setstate(as_loaded.random_state);
+  resident = nullptr;
 }
 
 static void enter_tile(u64 id) {

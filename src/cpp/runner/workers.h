@@ -67,9 +67,22 @@ static u32 requested_control() {
 
 static void reset_unit(unsigned of) {
   units[of] = {};
-  units[of].control = requested_control();
+  units[of].control = resident->initial_control;
   units[of].generator = generators[of];
   units[of].weights = resident->weights;
+}
+
+// Has the host stop C++ at the exceptions that an FP_CTL names.
+static void arm_traps(u32 control) {
+  using namespace tilesim::isa;
+  static int armed;
+  const int wanted = (control & 1 << invalid ? FE_INVALID : 0) |
+                     (control & 1 << division_by_zero ? FE_DIVBYZERO : 0) |
+                     (control & 1 << overflow ? FE_OVERFLOW : 0);
+  if (wanted == armed) return;
+  fedisableexcept(FE_ALL_EXCEPT);
+  feclearexcept(FE_ALL_EXCEPT);
+  feenableexcept(armed = wanted);
 }
 
 static void start_workers() {
@@ -112,6 +125,7 @@ static void run_tasks(unsigned first) {
     idle = 0;
     switch_job(tasks[worker].job);
     begin_turn();
+    arm_traps(units[worker].control);
     tilesim_is_chosen = job->chosen_workers >> worker & 1;
     progress().job = job->id;
     progress().worker = worker;
@@ -120,19 +134,29 @@ static void run_tasks(unsigned first) {
   switch_job(nullptr);
 }
 
+static void begin_vertices(const Job &first) {
+  ++vertex_runs;
+  progress().started = first.id;
+  enter_tile(first.tile);
+  generators = table<u64[2]>(first.generators);
+  // A supervisor's own FP_ICTL lasts until the program next sets the mode.
+  const u32 control = requested_control();
+  if (resident->mode_change == request.mode_changes && resident->mode == control) return;
+  resident->mode_change = request.mode_changes;
+  resident->initial_control = resident->mode = control;
+}
+
 // Runs a `MultiVertex`, a supervisor, or as many single-worker vertices as run at once on a tile.
 static const Job *run_together(const Job *first, const Job *end) {
   using namespace tilesim::detail;
-  progress().started = first->id;
-  enter_tile(first->tile);
-  generators = table<u64[2]>(first->generators);
+  begin_vertices(*first);
   const Job *next = first + 1;
   if (first->kind == all_workers) {
     for (unsigned i = 0; i < workers; ++i) assign(i, first);
   } else {
     assign(first->first_worker, first);
     while (first->kind == one_worker && next < end && next->tile == first->tile &&
-           next->kind == one_worker && !tasks[next->first_worker].job) {
+           next->kind == one_worker && !next->code && !tasks[next->first_worker].job) {
       assign(next->first_worker, next);
       ++next;
     }
