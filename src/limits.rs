@@ -2,6 +2,8 @@
 
 /// IPUs in a target: four times a 256-IPU pod.
 pub const IPUS: u32 = 1024;
+/// Bytes on a tile of a `poplar::IPUModel`, at the least: what the built-in ops need to work in.
+pub const LEAST_TILE_BYTES: u64 = 1 << 16;
 /// Elements in one tensor: more than the memory of that many IPUs holds.
 pub const ELEMENTS: usize = 1 << 40;
 /// Elements that one step may use, unless its tiles hold more. Only repeats make a view longer.

@@ -72,6 +72,7 @@ impl FromStr for Chip {
 pub struct Target {
     chip: Chip,
     tiles: u32,
+    tile_bytes: u64,
 }
 
 impl Default for Target {
@@ -83,7 +84,7 @@ impl Default for Target {
 impl Target {
     /// One whole IPU.
     pub fn new(chip: Chip) -> Self {
-        Self { chip, tiles: chip.facts().tiles }
+        Self { chip, tiles: chip.facts().tiles, tile_bytes: chip.facts().tile_bytes }
     }
 
     /// This many whole IPUs of the same model.
@@ -101,6 +102,11 @@ impl Target {
             refuse!(at "tiles", "{tiles} is not allowed; use 1 to {most} tiles");
         }
         Ok(Self { tiles, ..self })
+    }
+
+    /// The same machine with another amount of memory on each tile, as a Poplar model may have.
+    pub(crate) fn with_tile_bytes(self, bytes: u64) -> Self {
+        Self { tile_bytes: bytes.clamp(limits::LEAST_TILE_BYTES, u32::MAX.into()), ..self }
     }
 
     /// The machine that files and flags describe, where either count may be absent.
@@ -139,7 +145,7 @@ impl Target {
 
     /// The memory of one tile.
     pub fn tile_bytes(self) -> u64 {
-        self.chip.facts().tile_bytes
+        self.tile_bytes
     }
 
     /// Words such as `3000 tiles (3 IPUs)`, for advice on what would fit.

@@ -1,5 +1,6 @@
 //! [`Graph`], which writes a description and checks each addition at once.
 
+mod moving;
 mod steps;
 mod tensors;
 

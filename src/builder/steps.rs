@@ -201,8 +201,8 @@ impl Graph {
         })
     }
 
-    /// Adds a step that fills a tensor from the host's stream with this number.
-    pub(crate) fn receive(&mut self, stream: usize, to: &Tensor) -> Result<()> {
+    /// Adds a step that fills a tensor from the host program's port with this number.
+    pub(crate) fn receive_from_port(&mut self, stream: usize, to: &Tensor) -> Result<()> {
         self.act("receive", |graph| {
             graph.check_access(&to.layout, Role::Output)?;
             check_written_once(&to.layout)?;
@@ -210,8 +210,13 @@ impl Graph {
         })
     }
 
-    /// Adds a step that hands a tensor to the host's stream with this number.
-    pub(crate) fn send(&mut self, from: &Tensor, stream: usize, used: &'static str) -> Result<()> {
+    /// Adds a step that hands a tensor to the host program's port with this number.
+    pub(crate) fn send_to_port(
+        &mut self,
+        from: &Tensor,
+        stream: usize,
+        used: &'static str,
+    ) -> Result<()> {
         self.check_access(&from.layout, Role::Input)?;
         self.act("send", |_| Ok(Action::Send { stream, tensor: from.clone(), used }))
     }

@@ -12,7 +12,7 @@ use tilesim_codelets::simd::SimdLevel;
 use tilesim_codelets::vertex::WORKERS;
 
 pub use options::Options;
-use run::Run;
+use run::{Positions, Run};
 pub(crate) use streams::Streams;
 
 use crate::backend::cpp::Cpp;
@@ -40,6 +40,7 @@ pub struct Engine {
     forecast: Option<Forecast>,
     /// By step id.
     records: Vec<StepRecord>,
+    positions: Positions,
     options: Options,
     threads: Threads,
     cancel: CancelHandle,
@@ -110,7 +111,18 @@ impl Engine {
         }
         let (records, cancel) =
             (vec![StepRecord::default(); description.steps.len()], CancelHandle::default());
-        Ok(Self { graph, plan, state, executors, forecast, records, options, threads, cancel })
+        Ok(Self {
+            graph,
+            plan,
+            state,
+            executors,
+            forecast,
+            records,
+            positions: Positions::default(),
+            options,
+            threads,
+            cancel,
+        })
     }
 
     /// The graph that is loaded.
@@ -169,6 +181,7 @@ impl Engine {
             state: &mut self.state,
             executors: &mut self.executors,
             records: &mut self.records,
+            positions: &mut self.positions,
             options: &self.options,
             threads: &self.threads,
             cancel: &self.cancel,

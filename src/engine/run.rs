@@ -7,12 +7,15 @@ use super::options::Options;
 use super::streams::Streams;
 use crate::backend::{CancelHandle, Executor, StepContext, StepRecord, Threads, stretches};
 use crate::diag::{Code, Diagnostic, Result};
-use crate::graph::{Action, Description, Host, SequenceId, Step, Tensor, Transfer};
-use crate::plan::{Plan, SetPlan, validate_set};
+use crate::graph::{Action, Description, Host, MovingCopy, SequenceId, Step, Tensor, Transfer};
+use crate::plan::{Plan, SetPlan, validate_copy, validate_set};
 use crate::state::{Item, State};
 use crate::tensor::{Array, read_word};
 
 const HAS_STREAMS: &str = "only a front end that has streams adds steps for them";
+
+/// The next item of each stream, by the id of its variable.
+pub type Positions = foldhash::HashMap<usize, usize>;
 
 pub struct Run<'a> {
     pub graph: &'a Description,
@@ -22,6 +25,7 @@ pub struct Run<'a> {
     pub executors: &'a mut [Box<dyn Executor>],
     /// By step id.
     pub records: &'a mut [StepRecord],
+    pub positions: &'a mut Positions,
     pub options: &'a Options,
     pub threads: &'a Threads,
     pub cancel: &'a CancelHandle,
@@ -59,6 +63,7 @@ impl Run<'_> {
         match *action {
             Action::Execute(set) => self.compute(step, &self.plan.sets[set]),
             Action::Copy(ref transfer) => self.copy(step, transfer),
+            Action::MovingCopy(ref copy) => self.moving_copy(step, copy),
             Action::Host { ref action, first_worker, .. } => {
                 let set = action.prepare(&mut HostView { state: self.state, step })?;
                 let groups: Vec<_> = set.finish(first_worker)?.into_iter().map(Arc::new).collect();
@@ -160,6 +165,55 @@ impl Run<'_> {
     }
 
     fn copy(&mut self, step: &Step, transfer: &Transfer) -> Result<()> {
+        self.track_copy(step, transfer)?;
+        for executor in self.executors.iter_mut() {
+            if executor.copy(transfer, self.state)? {
+                return Ok(());
+            }
+        }
+        self.state.copy(transfer)
+    }
+
+    /// Back ends keep what they work out for a copy, so this one is made on the host.
+    fn moving_copy(&mut self, step: &Step, copy: &MovingCopy) -> Result<()> {
+        let Some(offsets) = self.offsets(step, copy)? else { return Ok(()) };
+        let (from, to) = copy.ends(&offsets)?;
+        let transfer = validate_copy(self.graph, &from, &to)?;
+        self.track_copy(step, &transfer)?;
+        self.state.copy(&transfer)
+    }
+
+    /// Where a copy's block starts this time, unless that is outside its tensor.
+    fn offsets(&mut self, step: &Step, copy: &MovingCopy) -> Result<Option<Vec<usize>>> {
+        let shape = copy.whole.shape();
+        let Some(tensor) = &copy.offsets else {
+            let position = self.positions.entry(host_variable(&copy.whole)).or_default();
+            let item = *position % shape[0];
+            *position = item + 1;
+            return Ok(Some(vec![item]));
+        };
+        self.check_written(step, tensor, "tested");
+        let mut offsets = Vec::new();
+        for (bits, &axis) in self.state.read(tensor)?.words().zip(&copy.axes) {
+            let offset = tensor.dtype().decode(bits).to_integer().expect("offsets are integers");
+            if !(0..shape[axis] as i128).contains(&offset) {
+                let message = format!(
+                    "an offset is outside dimension {axis} of shape {shape:?}, so nothing is copied"
+                );
+                let warning = Diagnostic::new(
+                    Code::Suspicious,
+                    message,
+                    "keep each offset below the length of its dimension",
+                );
+                self.state.report(step, warning);
+                return Ok(None);
+            }
+            offsets.push(offset as usize);
+        }
+        Ok(Some(offsets))
+    }
+
+    fn track_copy(&mut self, step: &Step, transfer: &Transfer) -> Result<()> {
         if !self.options.as_poplar {
             self.check_written(step, &transfer.from, "copied");
         }
@@ -170,12 +224,7 @@ impl Run<'_> {
             Some(shadow) => shadow.mark_written(&transfer.to.layout)?,
             None => {}
         }
-        for executor in self.executors.iter_mut() {
-            if executor.copy(transfer, self.state)? {
-                return Ok(());
-            }
-        }
-        self.state.copy(transfer)
+        Ok(())
     }
 
     fn check_deadline(&self) -> Result<()> {

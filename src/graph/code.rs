@@ -68,7 +68,7 @@ impl VertexCode {
     pub fn instructions(&self, vertex: &Placed) -> Option<u64> {
         match self {
             Self::Rust(vertices) => vertices.instructions(vertex),
-            Self::Cpp(_) => None,
+            Self::Cpp(instances) => instances[vertex.value as usize].instructions,
             Self::Estimates(instructions) => instructions[vertex.value as usize],
         }
     }
@@ -83,6 +83,8 @@ pub struct Instance {
     /// For each member, the slots of its connections, and its starting bytes if it is state.
     pub slots: Vec<Range<usize>>,
     pub values: Arc<Vec<Option<Vec<u8>>>>,
+    /// The user's estimate of the instructions that a worker issues.
+    pub instructions: Option<u64>,
 }
 
 impl Instance {
@@ -95,6 +97,7 @@ impl PartialEq for Instance {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self.class(), other.class())
             && (&self.slots, &self.values) == (&other.slots, &other.values)
+            && self.instructions == other.instructions
     }
 }
 

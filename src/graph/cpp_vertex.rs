@@ -25,6 +25,8 @@ pub struct CppVertex {
     /// One for each member.
     connections: Vec<Option<Connected>>,
     values: Arc<Vec<Option<Vec<u8>>>>,
+    /// The user's estimate of the instructions that a worker issues.
+    pub(crate) instructions: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -66,7 +68,7 @@ impl Codelets {
         }
         let (connections, values) =
             (vec![None; members.len()], Arc::new(vec![None; members.len()]));
-        Ok(CppVertex { codelets: self.clone(), class, connections, values })
+        Ok(CppVertex { codelets: self.clone(), class, connections, values, instructions: None })
     }
 }
 
@@ -175,7 +177,7 @@ impl CppVertex {
                 *bytes = bytes.as_chunks().0.iter().flat_map(widen).collect();
             }
         }
-        Some(Self { codelets, class, connections: self.connections.clone(), values: values.into() })
+        Some(Self { codelets, class, values: values.into(), ..self.clone() })
     }
 
     /// Adds this vertex on one tile. Each one added has state of its own.
@@ -233,7 +235,13 @@ impl CppVertex {
 
     fn with_slots(&self, slots: Vec<Range<usize>>) -> Instance {
         let Self { codelets, class, values, .. } = self;
-        Instance { codelets: codelets.clone(), class: *class, slots, values: values.clone() }
+        Instance {
+            codelets: codelets.clone(),
+            class: *class,
+            slots,
+            values: values.clone(),
+            instructions: self.instructions,
+        }
     }
 
     fn fields(&self) -> impl Iterator<Item = (&str, &Shape, Option<&Connected>)> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tilesim_codelets::num::FloatMode;
 
 use super::compute_set::ComputeSet;
+use super::moving::MovingCopy;
 use super::tensor::Tensor;
 use super::variable::{Use, Variable};
 use crate::diag::{Diagnostic, Result};
@@ -28,6 +29,7 @@ pub struct Step {
 pub enum Action {
     Execute(SetId),
     Copy(Box<Transfer>),
+    MovingCopy(Box<MovingCopy>),
     /// A compute set that depends on host state. `typical` stands in for it in memory and cost.
     Host {
         action: Box<dyn HostAction>,

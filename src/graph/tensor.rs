@@ -107,6 +107,17 @@ impl Tensor {
         self.view(shape.to_vec(), self.layout.clone())
     }
 
+    /// The same bits, as elements of another type of the same size.
+    pub fn reinterpret(&self, dtype: DType) -> Result<Self> {
+        if dtype.size() != self.dtype.size() {
+            refuse!(
+                "{} and {dtype} differ in size, so one cannot be read as the other; use `cast`",
+                self.dtype
+            );
+        }
+        Ok(Self { dtype, ..self.clone() })
+    }
+
     /// The same elements in one dimension.
     pub fn flatten(&self) -> Self {
         self.window(0..self.len())

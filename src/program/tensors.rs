@@ -51,6 +51,9 @@ pub struct Declaration<'a> {
     /// Refuses any step that writes the tensor.
     #[serde(default)]
     constant: bool,
+    /// Keeps the tensor on the host, as a list of items for `receive` and `send`.
+    #[serde(default)]
+    stream: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -94,6 +97,18 @@ impl Declaration<'_> {
                 refuse!(at "scale", "a scale runs from -32 to 31, and belongs to f143 or f152; this is {dtype}")
             }
         };
+        if self.stream {
+            let is_mapped = self.regions.is_some()
+                || self.tile.is_some()
+                || self.linear.is_some()
+                || self.blocks.is_some()
+                || self.border.is_some()
+                || self.like.is_some();
+            if is_mapped || self.constant {
+                refuse!(at "stream", "a stream lies on the host; leave out `constant` and any mapping");
+            }
+            return graph.stream(name, dtype, &self.shape);
+        }
         let mapping = self.mapping(dtype, names, graph)?;
         let kind = if self.constant { Kind::Constant } else { Kind::Plain };
         graph.declare(kind, name, dtype, &self.shape, &mapping)

@@ -2,8 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tilesim_codelets::num::DType;
 
 use super::names::{Names, TensorRef};
+use super::values::Text;
 use crate::diag::{Result, refuse};
 use crate::graph::Tensor;
 
@@ -24,6 +26,8 @@ pub struct View {
     reshape: Option<Vec<usize>>,
     /// A larger shape to fill by repeating, as in NumPy.
     broadcast: Option<Vec<usize>>,
+    /// Another type of the same size, as which the bits are read.
+    reinterpret: Option<Text<DType>>,
 }
 
 impl View {
@@ -59,6 +63,11 @@ impl View {
                 tensor = change(&tensor, argument).map_err(|error| error.at(key))?;
             }
         }
-        Ok(tensor)
+        match &self.reinterpret {
+            Some(Text(dtype)) => {
+                tensor.reinterpret(*dtype).map_err(|error| error.at("reinterpret"))
+            }
+            None => Ok(tensor),
+        }
     }
 }

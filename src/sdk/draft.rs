@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::codelets::{Source, runnable};
 use super::exception::{OrThrow, Thrown, throw};
 use super::gp::Unit;
-use super::program::Stream;
+use super::program::{Program, Stream};
 use super::settings;
 use super::values::{converted, filled};
 use crate::builder::Graph;
@@ -34,17 +34,27 @@ pub struct Draft {
     /// By name, and whether the host writes it.
     pub handles: BTreeMap<(String, bool), Tensor>,
     pub streams: BTreeMap<String, Rc<Stream>>,
+    pub host_functions: BTreeSet<String>,
 }
 
 pub struct Set {
     pub label: String,
     pub vertices: Vec<usize>,
+    /// Those of the library functions that were told to put their vertices here.
+    pub programs: Vec<Rc<Program>>,
+}
+
+impl Set {
+    pub fn new(label: String) -> Self {
+        Self { label, vertices: Vec::new(), programs: Vec::new() }
+    }
 }
 
 pub struct Vertex {
     pub class: usize,
     pub tile: Option<u32>,
-    pub cycles: u64,
+    /// The user's estimate.
+    pub cycles: Option<u64>,
     pub fields: Vec<(usize, Field)>,
 }
 
@@ -69,6 +79,7 @@ impl Draft {
             vertices: Vec::new(),
             handles: BTreeMap::new(),
             streams: BTreeMap::new(),
+            host_functions: BTreeSet::new(),
         }
     }
 
@@ -134,6 +145,20 @@ impl Draft {
         Ok(self.streams.entry(stream.name.clone()).or_insert(Rc::new(stream)).clone())
     }
 
+    pub fn add_host_function(&mut self, name: &str) -> Thrown<()> {
+        if !self.host_functions.insert(name.to_owned()) {
+            throw!("stream_connection_error", "there is a host function named `{name}` already");
+        }
+        Ok(())
+    }
+
+    pub fn set(&mut self, set: usize) -> Thrown<&mut Set> {
+        match self.sets.get_mut(set) {
+            Some(set) => Ok(set),
+            None => throw!("poplar_error", "the compute set is empty, or belongs to another graph"),
+        }
+    }
+
     pub fn add_vertex(&mut self, set: usize, name: &str) -> Thrown<()> {
         let class = self.name(name);
         if !self.blanks.contains_key(&class) {
@@ -154,11 +179,9 @@ impl Draft {
             };
             self.blanks.insert(class, codelets.vertex(name).or_throw("unknown_vertex_type")?);
         }
-        let Some(set) = self.sets.get_mut(set) else {
-            throw!("poplar_error", "the compute set is empty, or belongs to another graph");
-        };
-        set.vertices.push(self.vertices.len());
-        self.vertices.push(Vertex { class, tile: None, cycles: 0, fields: Vec::new() });
+        let position = self.vertices.len();
+        self.set(set)?.vertices.push(position);
+        self.vertices.push(Vertex { class, tile: None, cycles: None, fields: Vec::new() });
         Ok(())
     }
 
@@ -167,6 +190,22 @@ impl Draft {
             Some(vertex) => Ok(vertex),
             None => throw!("poplar_error", "the vertex is empty, or belongs to another graph"),
         }
+    }
+
+    /// The items that a field has been given so far.
+    pub fn field_size(&mut self, vertex: usize, name: &str) -> Thrown<usize> {
+        let class = self.vertex(vertex)?.class;
+        let (_, shape) = self.blanks[&class].field(name).or_throw("unknown_field")?;
+        let mut fields = self.vertices[vertex].fields.iter();
+        Ok(match fields.find(|(field, _)| self.names[*field] == name).map(|(_, value)| value) {
+            Some(Field::Tensor(tensor)) if shape.has_rows && tensor.shape().len() > 1 => {
+                tensor.shape()[0]
+            }
+            Some(Field::Tensor(tensor)) => tensor.len(),
+            Some(Field::Rows(rows)) => rows.len(),
+            Some(Field::Values(values)) => values.len(),
+            None => 0,
+        })
     }
 
     /// Connects a field or one `row` of it, or sets its state. The last call wins.

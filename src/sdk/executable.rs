@@ -114,6 +114,17 @@ impl Executable {
         }
     }
 
+    pub fn check_host_function(&self, name: &str) -> Thrown<()> {
+        let known = &self.interface.host_functions;
+        if !known.contains(name) {
+            throw!(
+                "stream_connection_error",
+                "there is no host function `{name}`; the graph has {known:?}"
+            );
+        }
+        Ok(())
+    }
+
     pub fn new_findings(&mut self) -> Vec<Diagnostic> {
         let Some(engine) = &self.engine else { return Vec::new() };
         let first = std::mem::replace(&mut self.shown, engine.findings().len());

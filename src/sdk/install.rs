@@ -15,20 +15,33 @@ macro_rules! embedded {
 }
 
 /// The files that are written as they are.
-const FILES: [(&str, &str); 17] = embedded!(
+const FILES: &[(&str, &str)] = &embedded!(
     "client/anchor.cpp",
     "client/client.cpp",
     "include/tilesim/host.hpp",
     "include/tilesim/host/client.h",
+    "include/tilesim/host/callbacks.hpp",
+    "include/tilesim/host/control.hpp",
+    "include/tilesim/host/debug.hpp",
     "include/tilesim/host/device.hpp",
+    "include/tilesim/host/elements.hpp",
+    "include/tilesim/host/elementwise.hpp",
     "include/tilesim/host/engine.hpp",
     "include/tilesim/host/exceptions.hpp",
+    "include/tilesim/host/expr.hpp",
     "include/tilesim/host/graph.hpp",
-    "include/tilesim/host/libraries.hpp",
+    "include/tilesim/host/halves.hpp",
+    "include/tilesim/host/library.hpp",
     "include/tilesim/host/link.hpp",
     "include/tilesim/host/options.hpp",
-    "include/tilesim/host/poplibs.hpp",
+    "include/tilesim/host/poplin.hpp",
+    "include/tilesim/host/popnn.hpp",
+    "include/tilesim/host/popops.hpp",
+    "include/tilesim/host/poprand.hpp",
+    "include/tilesim/host/poputil.hpp",
     "include/tilesim/host/program.hpp",
+    "include/tilesim/host/refused.hpp",
+    "include/tilesim/host/slices.hpp",
     "include/tilesim/host/tensor.hpp",
     "include/tilesim/host/types.hpp",
     "lib/cmake/poplar/poplar-config.cmake",
@@ -37,35 +50,58 @@ const FILES: [(&str, &str); 17] = embedded!(
 
 /// The vendor's headers, by folder. Each includes all of ours, since programs lean on what the
 /// vendor's include in turn.
-const HEADERS: [(&str, &str); 7] = [
+const HEADERS: &[(&str, &str)] = &[
     (
         "poplar",
         "ArrayRef CSRFunctions CodeletFileType CycleCount DataStream DataStreamType DebugContext \
          Device DeviceManager Engine Executable Graph GraphElements HalfFloat HostFunctionCallback \
-         IPUModel Interval OptionFlags PrintTensor ProfileValue Program RandomSeed \
-         ReplicatedStreamMode RuntimeOptions SerializationFormat StreamCallback StringRef SyncType \
-         Target TargetType Tensor TensorCloneMethod Type VariableMappingMethod Vertex exceptions",
+         IPUModel IeeeHalf Interval OptionFlags PerfEstimateFunc PrintTensor ProfileValue Program \
+         RandomSeed ReplicatedStreamMode RuntimeOptions SerializationFormat StreamCallback \
+         StringRef SyncType Target TargetType Tensor TensorCloneMethod Type TypeConversion \
+         TypeTraits VariableMappingMethod Vertex exceptions replication_factor",
     ),
     ("poputil", "Broadcast DebugInfo TileMapping Util VarStructure VertexTemplates exceptions"),
     (
         "popops",
-        "AllTrue Cast DynamicSlice ElementWise ElementWiseUtil Encoding Expr ExprOp Fill Gather Loop \
-         Operation Pad Rearrange Reduce ScaledAdd Sort SortOrder TopK Zero codelets",
+        "AllTrue Cast Collectives DynamicSlice ElementWise ElementWiseUtil Encoding Expr ExprOp \
+         Fill Gather HostSliceTensor Loop NaN Operation OperationDef Pad Rearrange Reduce \
+         ScaledAdd Scatter SelectScalarFromRows Sort SortOrder TopK UpdateScalarInRows Zero codelets",
     ),
-    ("poplin", "ConvParams Convolution MatMul codelets"),
-    ("pvti", "pvti"),
+    (
+        "poplin",
+        "Cholesky ConvParams ConvUtil Convolution FullyConnected MatMul MeshGrid TriangularSolve \
+         codelets",
+    ),
     ("poprand", "RandomGen codelets"),
-    ("popnn", "Loss NonLinearity codelets"),
+    ("popnn", "LogSoftmax Loss NonLinearity NonLinearityDef codelets"),
+    ("popfloat/experimental", "CastToHalf"),
+    ("popsparse", "codelets"),
+    ("gcl", "Collectives TileAllocation"),
+    ("pva", "pva"),
+    ("pvti", "pvti"),
+];
+
+/// The vendor's headers whose functions would need a family of types just to be declared.
+const LACKING: &[(&str, &str)] = &[
+    ("popops", "CircBuf SequenceSlice"),
+    ("poplin", "MultiConvolution Norms"),
+    (
+        "popnn",
+        "BatchNorm CTCInference CTCLoss GroupNorm Gru InstanceNorm LayerNorm Lstm Norms Pooling \
+         Recurrent Rnn",
+    ),
+    ("popsparse", "Embedding FullyConnected MatMul SparsePartitioner SparseTensor"),
 ];
 
 /// Each stands for the one client library. `poplar-config.cmake` lists them too.
-const LIBRARIES: &str = "poplar poputil popops poplin poprand popnn popfloat pvti pva gcl gcl_ct";
+const LIBRARIES: &str =
+    "poplar poputil popops poplin poprand popnn popfloat popsparse pvti pva gcl gcl_ct";
 /// It also marks a folder as ours.
 const VERSION_HEADER: &str = "include/tilesim/host/version.h";
 
 /// What the headers, the client and the command must agree on.
 pub fn version() -> String {
-    let texts = FILES.map(|(_, text)| text).concat();
+    let texts = FILES.iter().map(|(_, text)| *text).collect::<String>();
     format!("{}-{}", env!("CARGO_PKG_VERSION"), &sha256(texts.as_bytes())[..16])
 }
 
@@ -95,6 +131,12 @@ pub fn install(folder: &Path, command: &Path) -> Result<PathBuf> {
     for (library, names) in HEADERS {
         for name in names.split_whitespace() {
             write(&format!("include/{library}/{name}.hpp"), "#include <tilesim/host.hpp>\n")?;
+        }
+    }
+    for (library, names) in LACKING {
+        for name in names.split_whitespace() {
+            let error = format!("#error \"tilesim lacks what {library}/{name}.hpp declares\"\n");
+            write(&format!("include/{library}/{name}.hpp"), &error)?;
         }
     }
     write(

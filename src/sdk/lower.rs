@@ -26,6 +26,10 @@ pub enum Port {
     Rows(DType),
     Remote(Rc<Stream>),
     Abort(String),
+    /// An input or an output of a host function.
+    Argument,
+    /// A host function's name, and the bytes of each of its outputs.
+    Call(String, Vec<usize>),
 }
 
 /// What the host knows a fixed graph by.
@@ -34,6 +38,7 @@ pub struct Interface {
     pub ports: Vec<Port>,
     pub handles: BTreeMap<(String, bool), Tensor>,
     pub streams: BTreeMap<String, Rc<Stream>>,
+    pub host_functions: BTreeSet<String>,
     /// Each compute set's label, its vertices, and the user's estimate of its busiest tile's cycles.
     pub sets: Vec<(String, usize, u64)>,
 }
@@ -60,7 +65,10 @@ pub fn lower(draft: &Draft, id: u64, programs: &[Rc<Program>]) -> Thrown<(Graph,
         let vertices =
             lowering.compute_set(&mut graph, set).map_err(|error| within(&set.label, error))?;
         let execute = |graph: &mut Graph| {
-            graph.labelled_step(set.label.clone(), |graph| graph.execute(vertices))
+            if !set.vertices.is_empty() || set.programs.is_empty() {
+                graph.labelled_step(set.label.clone(), |graph| graph.execute(vertices))?;
+            }
+            set.programs.iter().try_for_each(|program| lowering.steps(graph, program))
         };
         let recorded = graph.sequence(execute).or_throw("graph_connection_error");
         lowering.sets.insert(position, recorded.map_err(|error| within(&set.label, error))?);
@@ -88,7 +96,17 @@ pub fn lower(draft: &Draft, id: u64, programs: &[Rc<Program>]) -> Thrown<(Graph,
     variables.try_for_each(|variable| variable.check_mapped()).or_throw("invalid_tile_mapping")?;
     let sets = lowering.sets.keys().map(|&set| summary(draft, &draft.sets[set])).collect();
     let (ports, streams) = (lowering.ports.take(), draft.streams.clone());
-    Ok((graph, Interface { programs, ports, handles, streams, sets }))
+    Ok((
+        graph,
+        Interface {
+            programs,
+            ports,
+            handles,
+            streams,
+            host_functions: draft.host_functions.clone(),
+            sets,
+        },
+    ))
 }
 
 /// A finding names its step already.
@@ -124,7 +142,7 @@ fn summary(draft: &Draft, set: &Set) -> (String, usize, u64) {
     let mut by_tile = foldhash::HashMap::<_, u64>::default();
     for vertex in set.vertices.iter().map(|&vertex| &draft.vertices[vertex]) {
         let cycles = by_tile.entry(vertex.tile).or_default();
-        *cycles = cycles.saturating_add(vertex.cycles);
+        *cycles = cycles.saturating_add(vertex.cycles.unwrap_or(0));
     }
     (set.label.clone(), set.vertices.len(), by_tile.into_values().max().unwrap_or(0))
 }
@@ -149,7 +167,16 @@ impl Lowering<'_> {
         to_host: bool,
     ) -> Result<()> {
         let (tensor, port) = (self.tensor(graph, tensor)?, self.port(port));
-        if to_host { graph.send(&tensor, port, "output") } else { graph.receive(port, &tensor) }
+        if to_host {
+            graph.send_to_port(&tensor, port, "output")
+        } else {
+            graph.receive_from_port(port, &tensor)
+        }
+    }
+
+    /// Reaches a port with no data.
+    fn signal(&self, graph: &mut Graph, port: Port) -> Result<()> {
+        graph.send_to_port(&Tensor::of_slabs(DType::Bool, Vec::new()), self.port(port), "output")
     }
 
     fn compute_set(&self, graph: &mut Graph, set: &Set) -> Thrown<ComputeSet> {
@@ -203,6 +230,7 @@ impl Lowering<'_> {
                 _ => built.connect(name, &operand(Some(field))?)?,
             };
         }
+        built.instructions = vertex.cycles;
         built.add_to(set, tile)
     }
 
@@ -232,7 +260,22 @@ impl Lowering<'_> {
             |position: usize| move |graph: &mut Graph| self.steps(graph, &program.parts[position]);
         match &program.kind {
             Kind::Sequence => unreachable!("sequences have been laid out in order"),
-            Kind::Execute { set, .. } => graph.call(self.sets[set]),
+            Kind::Execute { set, .. } => match self.sets.get(set) {
+                Some(&recorded) => graph.call(recorded),
+                None => throw!("control_program_error", "a compute set cannot execute another"),
+            },
+            Kind::HostCall { function, inputs, outputs } => {
+                for input in inputs {
+                    self.transfer(graph, input, Port::Argument, true)?;
+                }
+                self.signal(
+                    graph,
+                    Port::Call(function.clone(), outputs.iter().map(Tensor::byte_len).collect()),
+                )?;
+                outputs
+                    .iter()
+                    .try_for_each(|output| self.transfer(graph, output, Port::Argument, false))
+            }
             Kind::Copy { from, to } => {
                 if from.dtype() != to.dtype() {
                     throw!(
@@ -268,16 +311,11 @@ impl Lowering<'_> {
                     );
                 }
                 let rows = self.tensor(graph, rows)?;
-                graph.send(&rows, self.port(Port::Rows(rows.dtype())), "tested")?;
+                graph.send_to_port(&rows, self.port(Port::Rows(rows.dtype())), "tested")?;
                 self.transfer(graph, tensor, Port::Remote(buffer.clone()), *to_host)
             }
             Kind::Abort(message) => {
-                let nothing = Tensor::of_slabs(DType::Bool, Vec::new());
-                graph.send(
-                    &nothing,
-                    self.port(Port::Abort(format!("{}: {message}", program.label))),
-                    "output",
-                )
+                self.signal(graph, Port::Abort(format!("{}: {message}", program.label)))
             }
             Kind::CountCycles { tensor, subtracts } => {
                 if tensor.byte_len() != size_of::<u64>() {
@@ -297,7 +335,7 @@ impl Lowering<'_> {
             }
             Kind::Print { format, tensor } => {
                 let tensor = self.tensor(graph, tensor)?;
-                graph.send(
+                graph.send_to_port(
                     &tensor,
                     self.port(Port::Print(format.clone(), tensor.clone())),
                     "printed",

@@ -50,6 +50,11 @@ pub enum Kind {
         tensor: Tensor,
         subtracts: bool,
     },
+    HostCall {
+        function: String,
+        inputs: Vec<Tensor>,
+        outputs: Vec<Tensor>,
+    },
     WriteUndef(Tensor),
     Abort(String),
     /// An op of the registry.
@@ -154,6 +159,7 @@ impl Kind {
             Self::SetMode(_) => "SetMode",
             Self::Remote { .. } => "Remote",
             Self::CountCycles { .. } => "CountCycles",
+            Self::HostCall { .. } => "HostCall",
             Self::WriteUndef(_) => "WriteUndef",
             Self::Abort(_) => "Abort",
             Self::Op { .. } => "Op",
@@ -195,6 +201,11 @@ impl Kind {
             "CountCycles" => {
                 Self::CountCycles { tensor: operands.tensor(from)?, subtracts: from.flag()? }
             }
+            "HostCall" => Self::HostCall {
+                function: from.string()?,
+                inputs: from.list(|from| operands.tensor(from))?,
+                outputs: from.list(|from| operands.tensor(from))?,
+            },
             "WriteUndef" => Self::WriteUndef(operands.tensor(from)?),
             "Abort" => Self::Abort(from.string()?),
             "Op" => Self::Op {
@@ -205,10 +216,9 @@ impl Kind {
             "Repeat" => Self::Repeat(from.number()?),
             "While" => Self::While { condition: operands.tensor(from)?, wanted: from.flag()? },
             "If" => Self::If(operands.tensor(from)?),
-            "Switch" => Self::Switch {
-                value: operands.tensor(from)?,
-                cases: from.list(|from| Ok(from.number()?.cast_signed()))?,
-            },
+            "Switch" => {
+                Self::Switch { value: operands.tensor(from)?, cases: from.list(Reader::signed)? }
+            }
             _ => refuse!("there is no such program as `{name}`"),
         })
     }
@@ -238,6 +248,9 @@ impl Kind {
                 put(to, rows);
                 buffer.write(to);
                 to.flag(*to_host);
+            }
+            Self::HostCall { function, inputs, outputs } => {
+                _ = to.bytes(function).list(inputs, put).list(outputs, put)
             }
             Self::Abort(message) => _ = to.bytes(message),
             Self::Op { name, keys, tensors } => {

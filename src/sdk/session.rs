@@ -13,6 +13,8 @@ use crate::backend::CancelHandle;
 use crate::diag::{Diagnostic, Error, Result};
 use crate::graph::Tensor;
 
+const ARGUMENT_ALIGNMENT: usize = 16;
+
 /// Objects of one kind, by the numbers that the program has given them. 0 is an empty handle.
 pub struct Table<T> {
     kind: &'static str,
@@ -89,11 +91,45 @@ impl Session {
     /// Has the program `fill` or `take` the item of a stream or a handle that is in the window.
     pub fn transfer(&mut self, verb: &str, name: &str, bytes: usize) -> Result<&mut [u8]> {
         self.channel.window(bytes)?;
-        self.channel.write(Writer::named(verb).bytes(name).size(bytes))?;
-        if !(self.answer_all)(self) {
-            return Err(Error::Cancelled);
-        }
+        self.ask(Writer::named(verb).bytes(name).size(bytes))?;
         self.channel.window(bytes)
+    }
+
+    /// Has the program run a host function, and gives its outputs, which have these sizes.
+    pub fn call(
+        &mut self,
+        name: &str,
+        inputs: &[Vec<u8>],
+        outputs: &[usize],
+    ) -> Result<Vec<Vec<u8>>> {
+        // They lie one after another in the window, each aligned for any type.
+        let mut starts = vec![0];
+        for (position, size) in
+            inputs.iter().map(Vec::len).chain(outputs.iter().copied()).enumerate()
+        {
+            starts.push((starts[position] + size).next_multiple_of(ARGUMENT_ALIGNMENT));
+        }
+        let bytes = starts.pop().unwrap_or(0);
+        let (input_starts, output_starts) = starts.split_at(inputs.len());
+        let window = self.channel.window(bytes)?;
+        window.fill(0);
+        for (input, &start) in inputs.iter().zip(input_starts) {
+            window[start..][..input.len()].copy_from_slice(input);
+        }
+        let mut message = Writer::named("call");
+        self.ask(message.bytes(name).size(bytes).sizes(input_starts).sizes(output_starts))?;
+        let window = self.channel.window(bytes)?;
+        Ok(outputs
+            .iter()
+            .zip(output_starts)
+            .map(|(&size, &start)| window[start..][..size].to_vec())
+            .collect())
+    }
+
+    /// Waits until the program has done what the message asks.
+    fn ask(&mut self, message: &Writer) -> Result<()> {
+        self.channel.write(message)?;
+        if (self.answer_all)(self) { Ok(()) } else { Err(Error::Cancelled) }
     }
 
     /// The program writes the text itself, so that it comes in order with its own.

@@ -67,14 +67,16 @@ pub fn chip(architecture: &str) -> Result<Chip> {
     }
 }
 
-/// A chip by its own name, and a number of tiles.
+/// A chip by its own name, a number of tiles, and the bytes of each.
 pub fn read_target(request: &mut Reader<'_>) -> Result<Target> {
     let empty = |_| {
         Error::invalid(
             "the device or target is empty; get one from a `DeviceManager` or an `IPUModel`",
         )
     };
-    Target::new(request.text()?.parse().map_err(empty)?).with_tiles(request.tile()?)
+    let target =
+        Target::new(request.text()?.parse().map_err(empty)?).with_tiles(request.tile()?)?;
+    Ok(target.with_tile_bytes(request.number()?))
 }
 
 /// The facts that a `poplar::Target` holds. With no `tiles` on each IPU, they are whole.

@@ -21,7 +21,7 @@ use crate::tensor::Array;
 
 const EXECUTABLE: FileKind = FileKind {
     word: "executable",
-    version: "1",
+    version: "2",
     name: "executable",
     remedy: "compile the graph again",
 };
@@ -63,19 +63,27 @@ pub fn open(contents: &[u8]) -> Result<Stored> {
             let (name, label, parts) = (body.text()?, body.string()?, earlier(&all, body)?);
             all.push(Program::read(name, label, parts, body, &mut draft)?);
         }
+        for set in &mut draft.sets {
+            set.programs = earlier(&all, body)?;
+        }
         Ok(Stored { mode, id, draft, units, programs: earlier(&all, body)? })
     })
 }
 
 pub fn encode(draft: &Draft, id: u64, programs: &[Rc<Program>]) -> Vec<u8> {
     let (mut body, target) = (Writer::default(), draft.graph.target());
-    body.number(id).bytes(target.chip().to_string()).number(target.tiles().into());
+    body.number(id)
+        .bytes(target.chip().to_string())
+        .number(target.tiles().into())
+        .number(target.tile_bytes());
     body.list(&draft.units, |body, unit| unit.write(body));
     write_draft(&mut body, draft);
 
     // Each program comes once, after its parts.
     let (mut order, mut positions) = (Vec::new(), HashMap::new());
-    let mut waiting: Vec<_> = programs.iter().map(|program| (program, false)).collect();
+    let in_sets = draft.sets.iter().flat_map(|set| &set.programs);
+    let mut waiting: Vec<_> =
+        programs.iter().chain(in_sets).map(|program| (program, false)).collect();
     while let Some((program, has_parts)) = waiting.pop() {
         let Entry::Vacant(position) = positions.entry(Rc::as_ptr(program)) else { continue };
         if has_parts {
@@ -92,6 +100,9 @@ pub fn encode(draft: &Draft, id: u64, programs: &[Rc<Program>]) -> Vec<u8> {
         body.bytes(program.kind.name()).bytes(&program.label).list(&program.parts, position);
         program.kind.write(body, write_tensor);
     });
+    for set in &draft.sets {
+        body.list(&set.programs, position);
+    }
     body.list(programs, position);
     body.0
 }
@@ -116,18 +127,22 @@ fn write_draft(body: &mut Writer, draft: &Draft) {
         body.flag(*is_written);
     });
     body.list(&Vec::from_iter(draft.streams.values()), |body, stream| stream.write(body));
+    body.list(&Vec::from_iter(&draft.host_functions), |body, name| _ = body.bytes(name));
     body.list(&draft.sets, |body, set| {
         body.bytes(&set.label).list(&set.vertices, |body, &vertex| {
             let Vertex { class, tile, cycles, fields } = &draft.vertices[vertex];
             body.bytes(&draft.names[*class])
                 .list(tile.as_slice(), |body, &tile| _ = body.number(tile.into()));
-            body.number(*cycles).list(fields, |body, (name, field)| match field {
-                Field::Rows(rows) => {
-                    body.bytes(&draft.names[*name]).flag(true);
-                    body.list(rows, |body, row| write_item(body, row.as_ref()));
-                }
-                field => write_item(body.bytes(&draft.names[*name]).flag(false), Some(field)),
-            });
+            body.list(cycles.as_slice(), |body, &cycles| _ = body.number(cycles)).list(
+                fields,
+                |body, (name, field)| match field {
+                    Field::Rows(rows) => {
+                        body.bytes(&draft.names[*name]).flag(true);
+                        body.list(rows, |body, row| write_item(body, row.as_ref()));
+                    }
+                    field => write_item(body.bytes(&draft.names[*name]).flag(false), Some(field)),
+                },
+            );
         });
     });
 }
@@ -155,11 +170,12 @@ fn read_draft(body: &mut Reader<'_>, draft: &mut Draft) -> Result<()> {
     for stream in body.list(Stream::read)? {
         draft.add_stream(stream)?;
     }
+    draft.host_functions.extend(body.list(Reader::string)?);
     for _ in 0..body.number()? {
         let (label, first) = (body.string()?, draft.vertices.len());
         for _ in 0..body.number()? {
             let class = draft.name(body.text()?);
-            let (tile, cycles) = (body.list(Reader::tile)?.pop(), body.number()?);
+            let (tile, cycles) = (body.list(Reader::tile)?.pop(), body.list(Reader::number)?.pop());
             let fields = body.list(|body| {
                 let name = draft.name(body.text()?);
                 if body.flag()? {
@@ -169,7 +185,9 @@ fn read_draft(body: &mut Reader<'_>, draft: &mut Draft) -> Result<()> {
             })?;
             draft.vertices.push(Vertex { class, tile, cycles, fields });
         }
-        draft.sets.push(Set { label, vertices: (first..draft.vertices.len()).collect() });
+        draft
+            .sets
+            .push(Set { vertices: (first..draft.vertices.len()).collect(), ..Set::new(label) });
     }
     Ok(())
 }
@@ -223,7 +241,7 @@ impl Operands for Draft {
             }
             if last >= variable.len()
                 || !(1..=crate::limits::ELEMENTS).contains(&count)
-                || variable.dtype != dtype
+                || variable.dtype.size() != dtype.size()
             {
                 refuse!("a view does not suit its variable");
             }

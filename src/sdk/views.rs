@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::exception::{OrThrow, Thrown, throw};
+use super::wire::Reader;
 use crate::diag::{Error, Result, refuse};
 use crate::graph::{ElementSet, Kind, Tensor};
 
@@ -26,6 +27,7 @@ fn make(tensor: &Tensor, name: &str, first: &[usize], second: &[usize]) -> Resul
         }
         ("slice", &[begin, end, axis]) => tensor.slice_axis(axis, begin..end, 1),
         ("subSample", &[step, axis]) => tensor.slice_axis(axis, 0..dimension(shape, axis)?, step),
+        ("broadcastTo", _) => tensor.broadcast(first),
         ("reshape", _) => tensor.reshape(first),
         ("reshapePartial", &[begin, end]) => reshaped(begin..end, second),
         ("flatten", &[begin, end]) => {
@@ -57,6 +59,67 @@ pub fn concat(tensors: &[Tensor], axis: usize) -> Thrown<Tensor> {
         throw!("type_error", "cannot concatenate {} with {}; cast one first", a.dtype(), b.dtype());
     }
     Tensor::concat(tensors, axis).map(Tensor::shallow).or_throw("index_error")
+}
+
+/// What to add before and after each dimension. A negative width cuts elements off.
+pub fn read_widths(request: &mut Reader<'_>) -> Result<Vec<[i64; 2]>> {
+    let (before, after) = (request.list(Reader::signed)?, request.list(Reader::signed)?);
+    if before.len() != after.len() {
+        refuse!("the widths {before:?} and {after:?} differ in number");
+    }
+    Ok(before.into_iter().zip(after).map(Into::into).collect())
+}
+
+/// Pads one side after another. `padding` gets the tensor so far, a dimension, a width, and whether
+/// that comes before the tensor.
+pub fn pad(
+    tensor: &Tensor,
+    widths: &[[i64; 2]],
+    mut padding: impl FnMut(&Tensor, usize, usize, bool) -> Result<Tensor>,
+) -> Result<Tensor> {
+    if widths.len() != tensor.shape().len() {
+        refuse!(
+            "shape {:?} needs a width for each dimension, not {}",
+            tensor.shape(),
+            widths.len()
+        );
+    }
+    let mut padded = tensor.clone();
+    for (axis, &[before, after]) in widths.iter().enumerate() {
+        for (signed, is_before) in [(before, true), (after, false)] {
+            let (width, len) = (signed.unsigned_abs() as usize, padded.shape()[axis]);
+            padded = match (signed, is_before) {
+                (0, _) => continue,
+                (..0, _) if width > len => {
+                    refuse!("dimension {axis} has {len} elements, so {width} cannot be cut off")
+                }
+                (..0, true) => padded.slice_axis(axis, width..len, 1)?,
+                (..0, false) => padded.slice_axis(axis, 0..len - width, 1)?,
+                (_, true) => Tensor::concat(&[padding(&padded, axis, width, true)?, padded], axis)?,
+                (_, false) => {
+                    Tensor::concat(&[padded.clone(), padding(&padded, axis, width, false)?], axis)?
+                }
+            }
+            .shallow();
+        }
+    }
+    Ok(padded)
+}
+
+/// The first or the last index of a dimension, `width` times.
+pub fn edge(tensor: &Tensor, axis: usize, width: usize, is_first: bool) -> Result<Tensor> {
+    let index = if is_first { 0 } else { tensor.shape()[axis].saturating_sub(1) };
+    repeat(&tensor.slice_axis(axis, index..index + 1, 1)?, axis, width, axis)
+}
+
+/// The `width` indices next to the first or the last of a dimension, backwards.
+pub fn reflection(tensor: &Tensor, axis: usize, width: usize, is_first: bool) -> Result<Tensor> {
+    let len = tensor.shape()[axis];
+    if width >= len {
+        refuse!("dimension {axis} has {len} elements, which is too few to reflect {width}");
+    }
+    let start = if is_first { 1 } else { len - 1 - width };
+    make(&tensor.slice_axis(axis, start..start + width, 1)?, "reverse", &[axis], &[])
 }
 
 fn dimension(shape: &[usize], axis: usize) -> Result<usize> {

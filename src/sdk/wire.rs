@@ -1,6 +1,8 @@
 //! The encoding of messages and of stored files, which `host/link.hpp` mirrors. A number is eight
 //! bytes, little-endian. Text, bytes and lists follow their length.
 
+use std::ops::Range;
+
 use tilesim_codelets::num::DType;
 
 use crate::diag::{Error, Result};
@@ -24,6 +26,14 @@ impl<'a> Reader<'a> {
     /// A number that is too large for a tile's stays too large.
     pub fn tile(&mut self) -> Result<u32> {
         Ok(self.number()?.try_into().unwrap_or(u32::MAX))
+    }
+
+    pub fn signed(&mut self) -> Result<i64> {
+        self.number().map(u64::cast_signed)
+    }
+
+    pub fn float(&mut self) -> Result<f64> {
+        self.number().map(f64::from_bits)
     }
 
     pub fn flag(&mut self) -> Result<bool> {
@@ -54,6 +64,10 @@ impl<'a> Reader<'a> {
 
     pub fn regions(&mut self) -> Result<Vec<Region>> {
         self.list(|from| Ok(Region::new(from.tile()?, from.size()?..from.size()?)))
+    }
+
+    pub fn intervals(&mut self) -> Result<Vec<Range<usize>>> {
+        self.list(|from| Ok(from.size()?..from.size()?))
     }
 
     pub fn sizes(&mut self) -> Result<Vec<usize>> {
@@ -100,6 +114,10 @@ impl Writer {
         self.list(regions, |to, Region { tile, elements }| {
             to.number((*tile).into()).size(elements.start).size(elements.end);
         })
+    }
+
+    pub fn intervals(&mut self, intervals: &[Range<usize>]) -> &mut Self {
+        self.list(intervals, |to, interval| _ = to.size(interval.start).size(interval.end))
     }
 
     pub fn sizes(&mut self, sizes: &[usize]) -> &mut Self {

@@ -1,72 +1,6 @@
 // Checks the host API from inside. The argument names the part to run.
-#include <poplar/Engine.hpp>
-#include <poputil/TileMapping.hpp>
-
-using namespace poplar;
-using namespace poplar::program;
-using Ints = std::vector<int>;
-using Shape = std::vector<std::size_t>;
-
-#define CHECK(...) \
-  if (!(__VA_ARGS__)) throw std::logic_error("line " + std::to_string(__LINE__) + ": " #__VA_ARGS__)
-
-#define THROWS(type, words, ...)                                                 \
-  try {                                                                          \
-    __VA_ARGS__;                                                                 \
-    CHECK(!"it throws " #type);                                                  \
-  } catch (const poplar::type &error) {                                          \
-    if (!std::strstr(error.what(), words)) throw std::logic_error(error.what()); \
-  }
-
-Device twoSmallIpus() {
-  IPUModel model;
-  model.numIPUs = 2;
-  model.tilesPerIPU = 2;
-  return model.createDevice();
-}
-
-struct Bench {
-  Device device = twoSmallIpus();
-  Graph graph{device};
-  int handles = 0;
-
-  Tensor ints(const Ints &values, const char *name = "x") {
-    Tensor tensor = graph.addVariable(INT, {values.size()}, VariableMappingMethod::LINEAR, name);
-    graph.setInitialValue(tensor, values);
-    return tensor;
-  }
-  Tensor unwritten(std::size_t count, const char *name) {
-    return graph.addVariable(INT, {count}, VariableMappingMethod::LINEAR, name);
-  }
-  Engine loaded(ArrayRef<Program> programs) {
-    Engine engine(graph, programs);
-    engine.load(device);
-    return engine;
-  }
-  Ints after(const Program &program, const Tensor &tensor) {
-    std::string name = std::to_string(handles++);
-    graph.createHostRead(name, tensor);
-    Engine engine = loaded({program});
-    engine.run();
-    Ints values(tensor.numElements());
-    engine.readTensor(name, values.data(), values.data() + values.size());
-    return values;
-  }
-  bool is(const Tensor &tensor, const Shape &shape, const Ints &values) {
-    return tensor.shape() == shape && after(Sequence(), tensor) == values;
-  }
-  void addCodelets() {
-    graph.addCodelets("codelets.cpp", CodeletFileType::Auto, "-O2 -I nowhere");
-    std::stringstream source("int twice(int x) { return TWO * x; }");
-    graph.addCodelets(source, "-DTWO=2");
-  }
-  Program poke(const Tensor &x, int store, int load) {
-    ComputeSet set = graph.addComputeSet("poke");
-    VertexRef vertex = graph.addVertex(set, "Poke", {{"x", x}, {"store", store}, {"load", load}});
-    graph.setTileMapping(vertex, 0);
-    return Execute(set);
-  }
-};
+#include "bench.hpp"
+#include "libraries.hpp"
 
 void views(Bench &b) {
   Tensor m = b.ints({0, 1, 2, 3, 4, 5}).reshape({2, 3});
@@ -97,6 +31,11 @@ void views(Bench &b) {
   THROWS(type_error, "i32 with f32", concat(m[0], b.graph.addVariable(FLOAT, {3})));
   THROWS(poplar_error, "empty", Tensor().flatten());
 
+  Tensor one = b.floats({1}), bits = one.reinterpret(INT);
+  CHECK(b.is(concat(bits, m[0]), {4}, {0x3f800000, 0, 1, 2}));
+  CHECK(b.gives(Copy(b.ints({0x40400000}), bits), one, {3}));
+  THROWS(type_error, "differ in size", one.reinterpret(HALF));
+
   // Chains that grow at either end, and one that is cut each time.
   Tensor flat = m.flatten(), chain = flat.slice(0, 0), rotated = flat;
   Ints expected;
@@ -110,7 +49,6 @@ void views(Bench &b) {
 }
 
 void mappings(Bench &b) {
-  using Mapping = Graph::TileToTensorMapping;
   const Target &target = b.graph.getTarget();
   CHECK(target.getNumTiles() == 4 && target.getNumIPUs() == 2 && target.getVectorWidth(HALF) == 4);
   CHECK(DeviceManager().getDevices(TargetType::IPU, 3).empty() &&
@@ -135,6 +73,45 @@ void mappings(Bench &b) {
   Tensor one = b.ints({1});
   b.loaded({Copy(one, big[0][0]), Copy(one, big[1][0])});
   THROWS(graph_memory_allocation_error, "`big`", b.loaded({Copy(big[0], big[1])}));
+}
+
+// A CPU device has no limit on its memory, and a model has the one that it is given.
+void memory(Bench &b) {
+  b.graph = Graph(b.device = Device::createCPUDevice());
+  b.addCodelets();
+  Tensor large = b.ints(Ints(1000000, 7));
+  CHECK(b.after(b.poke(large, 0, 999999), large[0]) == Ints{7});
+  IPUModel model;
+  model.tilesPerIPU = 1;
+  model.memoryBytesPerTile = 100000;
+  b.graph = Graph(b.device = model.createDevice());
+  THROWS(graph_memory_allocation_error, "100000", b.loaded({PrintTensor(b.ints(Ints(30000)))}));
+}
+
+void functions(Bench &b) {
+  Tensor x = b.ints({1, 2, 3}), half = b.floats({0.5}), sum = b.unwritten(1, "sum");
+  HostFunction scale =
+      b.graph.addHostFunction("scale", {{INT, 3}, {FLOAT, 1}}, {{INT, 1}, {INT, 3}});
+  b.graph.addHostFunction("unused", {}, {});
+  THROWS(control_program_error, "`scale`", Call(scale, {x, x}, {sum, x}));
+  b.graph.createHostRead("all", concat(sum, x));
+  std::stringstream file;
+  compileGraph(b.graph, {Repeat(2, Call(scale, {x, half}, {sum, x}))}).serialize(file);
+  Engine engine(Executable::deserialize(file));
+  THROWS(stream_connection_error, "`scale` is not connected", engine.loadAndRun(b.device));
+  auto function = [](ArrayRef<const void *> in, ArrayRef<void *> out) {
+    auto *values = static_cast<const int *>(in[0]);
+    *static_cast<int *>(out[0]) = values[0] + values[1] + values[2];
+    for (int i = 0; i < 3; ++i)
+      static_cast<int *>(out[1])[i] = int(float(values[i]) / *static_cast<const float *>(in[1]));
+  };
+  THROWS(stream_connection_error, "no host function `scald`",
+         engine.connectHostFunction("scald", 0, function));
+  engine.connectHostFunction("unused", 0, function);
+  engine.connectHostFunction("scale", 0, function);
+  Ints all(4);
+  engine.run(), engine.readTensor("all", all.data());
+  CHECK(all == Ints{12, 4, 8, 12});
 }
 
 void programs(Bench &b) {
@@ -201,7 +178,9 @@ void programs(Bench &b) {
   THROWS(graph_connection_error, "error[overlap]", b.loaded({Execute(sum)}));
   THROWS(graph_object_load_error, "the vendor's", std::ofstream("v.gp") << "GP",
          b.graph.addCodelets("v.gp"));
-  THROWS(poplar_error, "tilesim lacks `Tensor::reinterpret`", n.reinterpret(FLOAT));
+  THROWS(application_runtime_error, "no case",
+         b.after(Switch::switchWithBoundsChecking(n[0], {{1, step}}), n));
+  CHECK(b.graph.getFieldSize(v["rows"]) == 2 && b.graph.getFieldSize(v["weights"]) == 2);
   THROWS(application_runtime_error, "stop", b.after(AbortOnCondition(n[0], "stop"), n));
 }
 
@@ -249,6 +228,20 @@ void streams(Bench &b) {
   std::uint16_t halves[2];
   copyFloatToDeviceHalf(b.graph.getTarget(), values, halves, 2);
   CHECK(halves[0] == 0x3e00 && halves[1] == 0x7bff);
+  CHECK(engine.listStreams() == std::vector<std::string>{"in+", "out-"});
+
+  // The header's own conversions agree with tilesim's, on every half and on what lies between.
+  std::vector<std::uint16_t> all(0x7c00), rounded(all.size());
+  std::iota(all.begin(), all.end(), 0);
+  Floats exact(all.size()), between = exact;
+  copyDeviceHalfToFloat(b.graph.getTarget(), all.data(), exact.data(), all.size());
+  for (unsigned i : all) between[i] = -(exact[i] + (i < 0x7bff ? exact[i + 1] : 1e6f)) / 2;
+  copyFloatToDeviceHalf(b.graph.getTarget(), between.data(), rounded.data(), all.size());
+  for (std::uint16_t i : all) {
+    using namespace popfloat::experimental;
+    CHECK(halfToSingle(i) == exact[i] && singleToHalf(exact[i]) == i &&
+          singleToHalf(between[i]) == rounded[i]);
+  }
 }
 
 void printing(Bench &b) {
@@ -261,46 +254,6 @@ void printing(Bench &b) {
   b.loaded({Sequence{PrintTensor("m", m), PrintTensor("list", list), PrintTensor(list[7]),
                      PrintTensor(m[1], narrow)}})
       .run();
-}
-
-void libraries(Bench &b) {
-  Graph &g = b.graph;
-  Sequence s;
-  Tensor m = b.ints({1, -2, 3, 4, 5, -6}).reshape({2, 3}), total = b.ints({100, 200});
-  Tensor sum = popops::add(g, m, m[0], s, "sum"), big = popops::gt(g, sum, 2, s);
-  CHECK(b.after(s, sum) == Ints{2, -4, 6, 5, 3, -3} && big.elementType() == BOOL);
-  Tensor chosen = popops::select(g, m, popops::sub(g, 0, m, s), big, s);
-  CHECK(b.after(s, chosen) == Ints{-1, 2, 3, 4, 5, 6});
-  Tensor most = popops::reduce(g, m, {1}, popops::Operation::MAX, s);
-  popops::reduceWithOutput(g, m, total, {1}, {popops::Operation::SQUARE_ADD, true}, s);
-  CHECK(b.after(s, concat(most, total)) == Ints{3, 5, 114, 277});
-  Tensor halves = popops::cast(g, m, HALF, s), count = popops::cast(g, m[0], UNSIGNED_INT, s);
-  popops::addInPlace(g, count, 1u, s);
-  Tensor product =
-      popops::cast(g, poplin::matMul(g, halves, halves.transpose(), s, "product"), INT, s);
-  popops::zero(g, product[0][1], s);
-  CHECK(b.after(s, product) == Ints{14, 0, -24, 77} && b.after(s, count) == Ints{2, -1, 4});
-  try {
-    popops::mul(g, m, total, s, "wrong");
-    CHECK(!"it throws");
-  } catch (const poputil::poplibs_error &error) {
-    CHECK(std::strstr(error.what(), "`wrong` (popops::mul") &&
-          std::strstr(error.what(), "broadcast"));
-  }
-
-  // Added one after another, the ones would all be lost beside 2^24.
-  Ints terms(101, 1);
-  terms[0] = 1 << 24;
-  Tensor floats = popops::cast(g, b.ints(terms), FLOAT, s);
-  Tensor close = popops::cast(g, popops::reduce(g, floats, {0}, popops::Operation::ADD, s), INT, s);
-  CHECK(std::abs(b.after(s, close)[0] - (1 << 24) - 100) <= 8);
-
-  // The first bits of `tilesim dump uniform --seed 1,2`.
-  Tensor seed = popops::cast(g, b.ints({1, 2}), UNSIGNED_INT, s);
-  Tensor like = g.addVariable(FLOAT, {2}, VariableMappingMethod::LINEAR);
-  poprand::setSeed(g, seed, 0, s);
-  Tensor drawn = poprand::uniform(g, nullptr, 0, like, FLOAT, 0, 1, s);
-  CHECK(b.after(s, drawn) == Ints{0x3f0bb5ae, 0x3f13213a});
 }
 
 // A half that overflows is NaN under `nanoo`, and otherwise the largest.
@@ -339,7 +292,6 @@ void assembly(Bench &b) {
 }
 
 void windows(Bench &b) {
-  using Mapping = Graph::TileToTensorMapping;
   Graph second = b.graph.createVirtualGraph(2, 4),
         last = second.createVirtualGraph(std::vector<unsigned>{1});
   Tensor x = second.addVariable(INT, {64}, VariableMappingMethod::LINEAR);
@@ -372,6 +324,21 @@ void cycles(Bench &b) {
   Tensor few = cycleCount(b.graph, once, 0), many = cycleCount(b.graph, often, 0);
   Ints counts = b.after(Sequence{often, once}, concat(few, many));
   CHECK(counts[0] > 90 && counts[1] == 0 && counts[2] - 90 == 10 * (counts[0] - 90));
+
+  // A worker issues once in six cycles.
+  b.addCodelets();
+  auto estimated = [&](unsigned instructions) {
+    ComputeSet set = b.graph.addComputeSet();
+    VertexRef vertex = b.graph.addVertex(set, "Count", {{"out", b.ints({0})}});
+    b.graph.setTileMapping(vertex, 0);
+    b.graph.setPerfEstimate(vertex, instructions);
+    Sequence steps{Execute(set)};
+    Tensor count = cycleCount(b.graph, steps, 0, "with no `SyncType`");
+    return std::make_pair(count, steps);
+  };
+  auto quick = estimated(10), slow = estimated(1010);
+  counts = b.after(Sequence{quick.second, slow.second}, concat(quick.first, slow.first));
+  CHECK(counts[2] - counts[0] == 6000);
 }
 
 void store(Bench &b) {
@@ -384,7 +351,11 @@ void store(Bench &b) {
   b.graph.setInitialValue<int>(v["weights"], {1, 100});
   b.graph.setTileMapping(v, 2);
   Sequence steps{Copy(b.graph.addHostToDeviceFIFO("in", INT, 1), x[0]), Repeat(2, Execute(set))};
-  popops::negInPlace(b.graph, out, steps);
+  std::vector<ComputeSet> sets;
+  Tensor total =
+      popops::reduce(b.graph, out.reinterpret(UNSIGNED_INT), {0}, popops::Operation::ADD, sets);
+  steps.add(Execute(sets.at(0)));
+  popops::negWithOutput(b.graph, total.reinterpret(INT), out, steps);
   Executable executable =
       compileGraph(b.graph, {Switch(x[1], {{2, steps}}), PrintTensor("out", out)});
   b.graph = Graph(b.device);
@@ -414,11 +385,15 @@ void faults(Bench &b) {
 
 int main(int, char **arguments) {
   std::map<std::string, void (*)(Bench &)> parts = {
-      {"views", views},     {"mappings", mappings}, {"programs", programs},
-      {"streams", streams}, {"printing", printing}, {"faults", faults},
-      {"modes", modes},     {"assembly", assembly}, {"windows", windows},
-      {"remote", remote},   {"cycles", cycles},     {"libraries", libraries},
-      {"store", store},     {"restore", restore}};
+      {"views", views},           {"mappings", mappings},       {"programs", programs},
+      {"streams", streams},       {"printing", printing},       {"faults", faults},
+      {"modes", modes},           {"assembly", assembly},       {"windows", windows},
+      {"remote", remote},         {"cycles", cycles},           {"memory", memory},
+      {"functions", functions},   {"elementwise", elementwise}, {"expressions", expressions},
+      {"reductions", reductions}, {"products", products},       {"slices", slices},
+      {"loops", loops},           {"activations", activations}, {"generators", generators},
+      {"utilities", utilities},   {"refusals", refusals},       {"store", store},
+      {"restore", restore}};
   Bench bench;
   parts.at(arguments[1])(bench);
   std::cout << "done\n";

@@ -6,6 +6,7 @@ use half::f16;
 
 use super::Op;
 use super::half::Round;
+use super::integer::with_integer;
 use super::real::Real;
 use crate::num::{DType, Element, FloatMode, Number, Rounding, Trap, nearest_f16};
 use crate::vertex::{Fault, FaultKind, Field, Worker};
@@ -120,11 +121,16 @@ pub(super) fn apply(
         (_, DType::F16) => half(op, f16::from_word(a), f16::from_word(b), chip)?.to_word(),
         (_, DType::F32) => real::<f32>(op, a, b),
         (_, DType::F64) => real::<f64>(op, a, b),
-        _ => match op.refusal(i32::from_word(a), i32::from_word(b)) {
+        _ => match refusal(op, dtype, a, b) {
             Some(why) => return Err(FaultKind::Refused(why.into()).into()),
-            None => real::<i32>(op, a, b),
+            None => with_integer!(dtype, T => real::<T>(op, a, b)),
         },
     })
+}
+
+/// Why an operation has no result for the bits of two integers, if it has none.
+pub(super) fn refusal(op: Op, dtype: DType, a: u64, b: u64) -> Option<&'static str> {
+    with_integer!(dtype, T => op.refusal(T::from_word(a).into(), T::from_word(b).into()))
 }
 
 fn half(op: Op, a: f16, b: f16, mut chip: Chip) -> Result<f16, Trap> {

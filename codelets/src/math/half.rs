@@ -16,7 +16,9 @@ pub(super) fn apply(op: Op, a: f64, b: f64, chip: &mut impl Round) -> f64 {
     // The chip widens these to f32. Grade: inferred.
     let (a32, b32) = (a as f32, b as f32);
     match op {
-        Op::Sign | Op::Floor | Op::Ceil | Op::Round => f64::untidy(op, a, b),
+        Op::Sign | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::RoundEven => {
+            f64::untidy(op, a, b)
+        }
         // Grade: source.
         Op::Max | Op::Min if a.is_nan() => b,
         Op::Max | Op::Min if b.is_nan() => a,
@@ -40,6 +42,9 @@ fn arithmetic(op: Op, a: f64, b: f64, chip: &mut impl Round) -> f64 {
     match op {
         // These are exact in f64.
         Op::Square | Op::Add | Op::Sub | Op::Mul | Op::Mod | Op::FloorMod => {
+            chip.round(0, f64::untidy(op, a, b))
+        }
+        Op::Cbrt | Op::Erf | Op::Exp2 | Op::Expm1 | Op::Atan2 => {
             chip.round(0, f64::untidy(op, a, b))
         }
         Op::Exp => chip.round(0, wide::exp(a)),

@@ -4,7 +4,7 @@ use std::fmt::{LowerExp, Write};
 use std::sync::LazyLock;
 
 use super::functions::constants::*;
-use super::{ArgExtreme, Elementwise, MatMul, Op, Operand, Reduce};
+use super::{ArgExtreme, Elementwise, MatMul, NUMBERS, Op, Operand, Reduce};
 use crate::num::DType::{self, *};
 use crate::num::{FloatMode, Number};
 use crate::vertex::{Feature, Field, Kernel, WORKERS};
@@ -81,6 +81,11 @@ fn typed(kernel: Kernel, dtype: DType) -> Kernel {
 /// Defines `apply` for a type, and asks of the device what `op` needs.
 fn arithmetic(kernel: Kernel, op: Op, dtype: DType) -> Result<Kernel, &'static str> {
     use Op::*;
+    if !op.has_kernel() {
+        return Err("this operation runs on the CPU");
+    } else if !NUMBERS.contains(&dtype) {
+        return Err("arithmetic on integers other than i32 runs on the CPU");
+    }
     let kernel = typed(kernel, dtype)
         .source(CONSTANTS.as_str())
         .source(source!("functions"))
@@ -135,6 +140,9 @@ fn logic(kernel: Kernel, dtype: DType) -> Kernel {
 
 pub(super) fn reduce(vertex: &Reduce, mode: FloatMode) -> Result<Kernel, &'static str> {
     let Reduce { op, lines, divisor, out } = *vertex;
+    if !matches!(op, Op::Add | Op::Mul) {
+        return Err("reductions other than sums and products run on the CPU");
+    }
     let roundings = lines.terms + usize::from(divisor.is_some());
     let kernel = sharing(out.len, 1, draws(out.dtype, mode, roundings));
     let kernel = arithmetic(kernel, divisor.map_or(op, |_| Op::Div), out.dtype)?;

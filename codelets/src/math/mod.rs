@@ -9,6 +9,7 @@ mod element;
 mod elementwise;
 mod functions;
 mod half;
+mod integer;
 pub(crate) mod kernel;
 mod mat_mul;
 mod op;

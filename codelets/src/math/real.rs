@@ -1,4 +1,4 @@
-//! The operations on f32, f64 and i32: plain IEEE arithmetic, and integers that wrap.
+//! The operations on f32 and f64: plain IEEE arithmetic.
 
 use super::Op;
 use super::functions::single;
@@ -41,6 +41,13 @@ macro_rules! float {
                     Op::Floor => a.floor(),
                     Op::Ceil => a.ceil(),
                     Op::Round => a.round(),
+                    Op::Trunc => a.trunc(),
+                    Op::RoundEven => a.round_ties_even(),
+                    Op::Cbrt => libm::cbrt(a.into()) as Self,
+                    Op::Erf => libm::erf(a.into()) as Self,
+                    Op::Exp2 => libm::exp2(a.into()) as Self,
+                    Op::Expm1 => libm::expm1(a.into()) as Self,
+                    Op::Atan2 => libm::atan2(a.into(), b.into()) as Self,
                     Op::Exp => $functions::exp(a),
                     Op::Log => $functions::log(a),
                     Op::Log1p => $functions::log1p(a),
@@ -96,37 +103,3 @@ macro_rules! float {
 
 float!(f32, 0x7fc0_0000, single, flush);
 float!(f64, 0x7ff8_0000_0000_0000, libm, std::convert::identity);
-
-/// The caller rules out [`Op::refusal`] first.
-impl Real for i32 {
-    const ONE: Self = 1;
-
-    #[inline(always)]
-    fn untidy(op: Op, a: Self, b: Self) -> Self {
-        let rounded_up = || a.wrapping_rem(b) != 0 && (a < 0) != (b < 0);
-        match op {
-            Op::Negate => a.wrapping_neg(),
-            Op::Abs => a.wrapping_abs(),
-            Op::Sign => a.signum(),
-            Op::Square => a.wrapping_mul(a),
-            Op::Reciprocal => 1 / a,
-            Op::Add => a.wrapping_add(b),
-            Op::Sub => a.wrapping_sub(b),
-            Op::Mul => a.wrapping_mul(b),
-            Op::Div => a.wrapping_div(b),
-            Op::FloorDiv => a.wrapping_div(b) - Self::from(rounded_up()),
-            Op::Mod => a.wrapping_rem(b),
-            Op::FloorMod => a.wrapping_rem(b) + if rounded_up() { b } else { 0 },
-            Op::Max => Ord::max(a, b),
-            Op::Min => Ord::min(a, b),
-            Op::SquaredDifference => a.wrapping_sub(b).wrapping_mul(a.wrapping_sub(b)),
-            Op::Pow => a.wrapping_pow(b as u32),
-            _ => unreachable!("not integer arithmetic"),
-        }
-    }
-
-    #[inline(always)]
-    fn tidy(self) -> Self {
-        self
-    }
-}

@@ -32,7 +32,7 @@ impl Lines {
 /// `g % 6`. The kernel expects the fields in the order `x`, `out`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reduce {
-    /// [`Op::Add`] or [`Op::Mul`].
+    /// `Add`, `Mul`, `Max`, `Min`, `LogicalAnd` or `LogicalOr`.
     pub op: Op,
     /// The terms.
     pub lines: Lines,
@@ -45,8 +45,14 @@ pub struct Reduce {
 impl Reduce {
     /// The bits of the value that an accumulator starts from.
     pub(super) fn identity(&self) -> u64 {
-        let identity = Number::Int((self.op == Op::Mul).into());
-        self.out.dtype.encode(identity).expect("every type holds 0 and 1").0
+        let identity = match (self.op, self.out.dtype.integer_range()) {
+            (Op::Max, Some((least, _))) => Number::Int(least),
+            (Op::Min, Some((_, greatest))) => Number::Int(greatest),
+            (Op::Max, None) => Number::Float(f64::NEG_INFINITY),
+            (Op::Min, None) => Number::Float(f64::INFINITY),
+            (op, _) => Number::Int(matches!(op, Op::Mul | Op::LogicalAnd).into()),
+        };
+        self.out.dtype.encode(identity).expect("a type holds 0, 1 and its own extremes").0
     }
 }
 
@@ -72,7 +78,15 @@ impl Vertex for Reduce {
     }
 
     fn name(&self) -> String {
-        format!("math::{}<{}>", if self.op == Op::Mul { "prod" } else { "sum" }, self.out.dtype)
+        let name = match self.op {
+            Op::Add => "sum",
+            Op::Mul => "prod",
+            Op::Max => "reduce_max",
+            Op::Min => "reduce_min",
+            Op::LogicalAnd => "reduce_all",
+            _ => "reduce_any",
+        };
+        format!("math::{name}<{}>", self.out.dtype)
     }
 
     fn instructions(&self) -> Option<u64> {

@@ -3,7 +3,7 @@
 //! Each function adds one step. Its `out` is a tensor to write, which may overlap the inputs, or
 //! the name of a new one; it comes back as the result. All inputs share one type.
 //!
-//! f32 and f64 arithmetic is plain IEEE, and i32 arithmetic wraps. f16 arithmetic rounds after each
+//! f32 and f64 arithmetic is plain IEEE, and integers wrap. f16 arithmetic rounds after each
 //! operation as the chip's [`FloatMode`](crate::FloatMode) says. Unless that rounding is
 //! stochastic, results do not depend on the mapping.
 
@@ -15,7 +15,10 @@ mod reduce;
 pub use super::cast::{CastOptions, Overflow, Rounding, cast};
 pub use elementwise::*;
 pub use mat_mul::{Transpose, mat_mul};
-pub use reduce::{Axes, argmax, argmin, bias_add_grad, mean, prod, sum};
+pub use reduce::{
+    Axes, argmax, argmin, bias_add_grad, mean, prod, reduce_all, reduce_any, reduce_max,
+    reduce_min, sum,
+};
 
 use tilesim_codelets::num::DType;
 

@@ -63,7 +63,7 @@ pub fn sum(
     axes: Axes,
     out: impl Into<Destination>,
 ) -> Result<Tensor> {
-    graph.step("sum", |graph| reduce(graph, Kind::Sum, ("x", x), &axes, out.into()))
+    graph.step("sum", |graph| reduce(graph, Kind::Fold(Op::Add), ("x", x), &axes, out.into()))
 }
 
 /// Multiplies the elements along `axes`, one at a time in row-major order.
@@ -73,7 +73,7 @@ pub fn prod(
     axes: Axes,
     out: impl Into<Destination>,
 ) -> Result<Tensor> {
-    graph.step("prod", |graph| reduce(graph, Kind::Prod, ("x", x), &axes, out.into()))
+    graph.step("prod", |graph| reduce(graph, Kind::Fold(Op::Mul), ("x", x), &axes, out.into()))
 }
 
 /// The [`sum`] divided by the number of its terms, which is first converted to the tensor's type.
@@ -84,6 +84,52 @@ pub fn mean(
     out: impl Into<Destination>,
 ) -> Result<Tensor> {
     graph.step("mean", |graph| reduce(graph, Kind::Mean, ("x", x), &axes, out.into()))
+}
+
+/// The greatest element along `axes`, as by [`max`](super::max); of none, the type's least value.
+pub fn reduce_max(
+    graph: &mut Graph,
+    x: &Tensor,
+    axes: Axes,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
+    graph
+        .step("reduce_max", |graph| reduce(graph, Kind::Fold(Op::Max), ("x", x), &axes, out.into()))
+}
+
+/// The least element along `axes`, as by [`min`](super::min); of none, the type's greatest value.
+pub fn reduce_min(
+    graph: &mut Graph,
+    x: &Tensor,
+    axes: Axes,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
+    graph
+        .step("reduce_min", |graph| reduce(graph, Kind::Fold(Op::Min), ("x", x), &axes, out.into()))
+}
+
+/// Whether all the bools along `axes` are true.
+pub fn reduce_all(
+    graph: &mut Graph,
+    x: &Tensor,
+    axes: Axes,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
+    graph.step("reduce_all", |graph| {
+        reduce(graph, Kind::Fold(Op::LogicalAnd), ("x", x), &axes, out.into())
+    })
+}
+
+/// Whether any of the bools along `axes` is true.
+pub fn reduce_any(
+    graph: &mut Graph,
+    x: &Tensor,
+    axes: Axes,
+    out: impl Into<Destination>,
+) -> Result<Tensor> {
+    graph.step("reduce_any", |graph| {
+        reduce(graph, Kind::Fold(Op::LogicalOr), ("x", x), &axes, out.into())
+    })
 }
 
 /// The [`sum`] over all axes but the last.
@@ -97,14 +143,13 @@ pub fn bias_add_grad(
             refuse!(at "grad", "shape {:?} has no rows; give rank 2 or more", grad.shape());
         };
         let axes = Axes { list: Some((0..rank - 1).collect()), keep: false };
-        reduce(graph, Kind::Sum, ("grad", grad), &axes, out.into())
+        reduce(graph, Kind::Fold(Op::Add), ("grad", grad), &axes, out.into())
     })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    Sum,
-    Prod,
+    Fold(Op),
     Mean,
 }
 
@@ -115,7 +160,11 @@ fn reduce(
     axes: &Axes,
     out: Destination,
 ) -> Result<Tensor> {
-    let dtype = common_dtype(&[(key, x)], Some(NUMBERS))?;
+    let (op, dtypes) = match kind {
+        Kind::Fold(op) => (op, op.dtypes()),
+        Kind::Mean => (Op::Add, Some(NUMBERS)),
+    };
+    let dtype = common_dtype(&[(key, x)], dtypes)?;
     graph.check_access(&x.layout, Role::Input).map_err(|error| error.at(key))?;
     let reduced = axes.flags(x.shape())?;
     let lens = || x.shape().iter().copied().zip(reduced.iter().copied());
@@ -133,7 +182,7 @@ fn reduce(
     }
     apart_from(graph, [x], &out, |graph, out| {
         Cut::new(graph, x, &reduced)?.execute(graph, |vertex, stage| Reduce {
-            op: if kind == Kind::Prod { Op::Mul } else { Op::Add },
+            op,
             lines: stage.lines,
             divisor: divisor.filter(|_| stage.is_last),
             out: vertex.built_in_whole(stage.role, "out", &out.window(stage.outputs)),

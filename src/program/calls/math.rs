@@ -30,6 +30,10 @@ pub fn ops() -> Vec<Op> {
         Op::new::<Reduction>("sum", "the sum along `axes`, in row-major order"),
         Op::new::<Reduction>("prod", "the product along `axes`, in row-major order"),
         Op::new::<Reduction>("mean", "the sum along `axes`, divided by the count"),
+        Op::new::<Reduction>("reduce_max", "the greatest element along `axes`"),
+        Op::new::<Reduction>("reduce_min", "the least element along `axes`"),
+        Op::new::<Reduction>("reduce_all", "whether all the bools along `axes` are true"),
+        Op::new::<Reduction>("reduce_any", "whether any of the bools along `axes` is true"),
         Op::new::<Position>("argmax", "the position of the first greatest element along `axis`"),
         Op::new::<Position>("argmin", "the position of the first least element along `axis`"),
     ];
@@ -107,6 +111,10 @@ call! {
         match op {
             "sum" => math::sum(graph, x, axes, out),
             "prod" => math::prod(graph, x, axes, out),
+            "reduce_max" => math::reduce_max(graph, x, axes, out),
+            "reduce_min" => math::reduce_min(graph, x, axes, out),
+            "reduce_all" => math::reduce_all(graph, x, axes, out),
+            "reduce_any" => math::reduce_any(graph, x, axes, out),
             _ => math::mean(graph, x, axes, out),
         }
     }

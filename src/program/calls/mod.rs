@@ -5,6 +5,7 @@ mod control;
 pub mod execute;
 mod fields;
 mod math;
+mod moving;
 mod poprand;
 pub mod portable;
 pub mod seed;
@@ -15,6 +16,7 @@ use super::call::Op;
 pub fn ops() -> impl Iterator<Item = Op> {
     let families = [
         control::ops(),
+        moving::ops(),
         poprand::ops(),
         execute::ops(),
         poprand::shaped_ops(),

@@ -4,18 +4,18 @@ use std::rc::Rc;
 
 use crate::backend::CancelHandle;
 use crate::diag::Result;
-use crate::engine::{Engine, Streams};
+use crate::engine::Engine;
 use crate::sdk::codelets::unpacked;
 use crate::sdk::draft::Draft;
 use crate::sdk::exception::{Thrown, throw, unknown};
 use crate::sdk::executable::Executable;
-use crate::sdk::lower::{Port, lower};
+use crate::sdk::lower::lower;
+use crate::sdk::ports::Ports;
 use crate::sdk::program::Program;
 use crate::sdk::session::Session;
 use crate::sdk::settings;
 use crate::sdk::stored::{self, Stored};
 use crate::sdk::wire::{Reader, Writer};
-use crate::tensor::words;
 
 pub fn answer(
     session: &mut Session,
@@ -50,6 +50,13 @@ pub fn answer(
         "load" => session.executables.get(id)?.load(settings::read_target(request)?),
         "connect" => {
             session.executables.get(id)?.check_connection(request.text()?, read_size(request)?)
+        }
+        "connectFunction" => session.executables.get(id)?.check_host_function(request.text()?),
+        "streams" => {
+            let streams = session.executables.get(id)?.interface.streams.values();
+            let queues: Vec<_> = streams.filter(|stream| stream.rows == 0).collect();
+            reply.list(&queues, |reply, queue| _ = reply.bytes(&queue.name).flag(queue.to_host));
+            Ok(())
         }
         "summary" => {
             session.executables.get(id)?.profile_summary().map(|text| _ = reply.bytes(text))
@@ -126,8 +133,7 @@ fn use_handle(
 
 /// `copyToRemoteBuffer`, or its reverse.
 fn copy_row(session: &mut Session, id: u64, request: &mut Reader<'_>) -> Thrown<()> {
-    let (name, row, is_written) =
-        (request.text()?, request.number()?.cast_signed().into(), request.flag()?);
+    let (name, row, is_written) = (request.text()?, request.signed()?.into(), request.flag()?);
     let executable = session.executables.get(id)?;
     let Some(buffer) =
         executable.interface.streams.get(name).filter(|buffer| buffer.rows > 0).cloned()
@@ -162,62 +168,8 @@ fn run(session: &mut Session, id: u64, position: usize) -> Thrown<()> {
         }
     };
     set_running(session, Some(cancel));
-    let ran = engine.run_with_streams(
-        program,
-        &mut Host { session, id, ports: &interface.ports, rows: Vec::new() },
-    );
+    let ran = engine.run_with_streams(program, &mut Ports::new(session, id, &interface.ports));
     set_running(session, None);
     session.executables.get(id)?.engine = Some(engine);
     Ok(ran?)
-}
-
-struct Host<'a> {
-    session: &'a mut Session,
-    /// The engine's.
-    id: u64,
-    ports: &'a [Port],
-    /// Those that the next copy of a remote buffer is about.
-    rows: Vec<i128>,
-}
-
-impl Streams for Host<'_> {
-    fn receive(&mut self, stream: usize, bytes: usize) -> Result<&[u8]> {
-        match &self.ports[stream] {
-            Port::Stream(stream) => Ok(self.session.transfer("fill", &stream.name, bytes)?),
-            Port::Remote(buffer) => {
-                let window = self.session.channel.window(bytes)?;
-                self.session.executables.get(self.id)?.remote.read(buffer, &self.rows, window)?;
-                Ok(window)
-            }
-            _ => unreachable!("the other ports are only sent to"),
-        }
-    }
-
-    fn buffer(&mut self, bytes: usize) -> Result<&mut [u8]> {
-        self.session.channel.window(bytes)
-    }
-
-    fn send(&mut self, stream: usize, bytes: usize) -> Result<()> {
-        match &self.ports[stream] {
-            Port::Stream(stream) => self.session.transfer("take", &stream.name, bytes).map(drop),
-            Port::Rows(dtype) => {
-                let rows = words(*dtype, self.session.channel.window(bytes)?);
-                self.rows = rows.filter_map(|bits| dtype.decode(bits).to_integer()).collect();
-                Ok(())
-            }
-            Port::Remote(buffer) => {
-                let remote = &mut self.session.executables.get(self.id)?.remote;
-                Ok(remote.write(buffer, &self.rows, self.session.channel.window(bytes)?)?)
-            }
-            Port::Abort(message) => throw!("application_runtime_error", "{message}"),
-            Port::Print(format, tensor) => {
-                let text = format.text(tensor.dtype(), tensor.shape(), self.buffer(bytes)?);
-                self.session.print("stderr", &text)
-            }
-        }
-    }
-
-    fn print(&mut self, text: &str) -> Result<()> {
-        self.session.print("stdout", text)
-    }
 }

@@ -8,8 +8,7 @@ use crate::graph::{Kind, Linear, Mapping, Region, Role, Tensor};
 use crate::sdk::codelets::named_files;
 use crate::sdk::draft::{Draft, Field, Set};
 use crate::sdk::exception::{OrThrow, Thrown, throw, unknown};
-use crate::sdk::library::Call;
-use crate::sdk::program::{Program, Stream};
+use crate::sdk::program::Stream;
 use crate::sdk::session::{Session, Table};
 use crate::sdk::settings;
 use crate::sdk::values::read_values;
@@ -62,10 +61,6 @@ pub fn answer(
             draft.map(tensors.read(request)?, &mapping)?;
         }
         "mapLinearly" => draft.map(tensors.read(request)?, &read_linear(request)?)?,
-        "linearMapping" => {
-            let (tensor, tiles) = (tensors.read(request)?, request.tile()?);
-            reply.regions(&read_linear(request)?.regions(tensor.dtype(), tensor.len(), tiles)?);
-        }
         "getTileMapping" => {
             let tensor = tensors.read(request)?;
             draft.graph.check_access(&tensor.layout, Role::Input)?;
@@ -84,19 +79,11 @@ pub fn answer(
             let id = request.number()?;
             session.streams.insert(id, draft.add_stream(Stream::read(request)?)?);
         }
-        "library" => {
-            let (result, program) = (request.number()?, request.number()?);
-            let (name, label, function) = (request.text()?, request.text()?, request.text()?);
-            let inputs = request.list(|request| tensors.read(request).cloned())?;
-            let (numbers, dtype) = (read_values(request)?, request.dtype()?);
-            let out = tensors.objects.get(&request.number()?);
-            let mut call = Call { graph: &mut draft.graph, name, label, steps: Vec::new() };
-            let tensor = call.add(function, &inputs, numbers.values()?, dtype, out)?;
-            reply.sizes(tensor.shape());
-            tensors.insert(result, tensor);
-            session.programs.insert(program, Program::sequence(call.steps));
+        "addHostFunction" => draft.add_host_function(request.text()?)?,
+        "addComputeSet" => draft.sets.push(Set::new(request.string()?)),
+        "addToSet" => {
+            draft.set(request.size()?)?.programs.push(session.programs.read(request)?.clone())
         }
-        "addComputeSet" => draft.sets.push(Set { label: request.string()?, vertices: Vec::new() }),
         "addVertex" => draft.add_vertex(request.size()?, request.text()?)?,
         "setVertexTile" => {
             let (vertex, tile) = (request.size()?, request.tile()?);
@@ -105,8 +92,9 @@ pub fn answer(
         }
         "setPerfEstimate" => {
             let vertex = draft.vertex(request.size()?)?;
-            vertex.cycles = request.number()?;
+            vertex.cycles = Some(request.number()?);
         }
+        "getFieldSize" => _ = reply.size(draft.field_size(request.size()?, request.text()?)?),
         "setField" => {
             let (vertex, field, indices) = (request.size()?, request.text()?, request.sizes()?);
             if indices.len() > 1 {
@@ -128,7 +116,7 @@ pub fn answer(
 }
 
 /// The least on a tile and the grain, or neither; then the offset and its direction.
-fn read_linear(request: &mut Reader<'_>) -> Result<Mapping> {
+pub fn read_linear(request: &mut Reader<'_>) -> Result<Mapping> {
     let sizes = request.sizes()?;
     let (min_per_tile, grain) = (sizes.first().copied(), sizes.get(1).copied());
     Ok(Mapping::Linear(Linear {

@@ -6,15 +6,18 @@
 
 mod engine;
 mod graph;
+mod library;
+mod tensor;
 
 use std::time::Duration;
 
 use super::channel::Channel;
 use super::exception::{Exception, Thrown, unknown};
 use super::program::Program;
+use super::regions::Split;
 use super::session::Session;
 use super::wire::{Reader, Writer};
-use super::{POPLAR_VERSION, install, settings, values, views};
+use super::{POPLAR_VERSION, install, settings, values};
 use crate::diag::Result;
 
 /// Serves the host program that started this process, until it ends. The client library passes the
@@ -86,7 +89,8 @@ fn answer(
 ) -> Thrown<()> {
     match name.split_once('.').unwrap_or((name, "")) {
         ("release", _) => session.release(request.number()?),
-        ("tensor", name) => tensor(session, name, request, reply)?,
+        ("tensor", name) => tensor::answer(&mut session.tensors, name, request, reply)?,
+        ("library", name) => library::answer(session, name, request, reply)?,
         ("graph", name) => graph::answer(session, name, request, reply)?,
         ("program", name) => {
             let (id, label) = (request.number()?, request.string()?);
@@ -107,41 +111,20 @@ fn answer(
             let options = settings::parse_options(request.text()?)?;
             reply.list(&options, |reply, (name, value)| _ = reply.bytes(name).bytes(value));
         }
+        ("linearMapping", _) => {
+            let (dtype, len, tiles) = (request.dtype()?, request.size()?, request.tile()?);
+            reply.regions(&graph::read_linear(request)?.regions(dtype, len, tiles)?);
+        }
+        ("splitRegions", _) => {
+            let regions = request.list(Reader::intervals)?;
+            let (grain, most_parts) = (request.size()?, request.size()?);
+            let (least, most, most_in_region) = (request.size()?, request.size()?, request.size()?);
+            let parts = Split { grain, most_parts, least, most, most_in_region }.parts(&regions)?;
+            reply.list(&parts, |reply, part| {
+                _ = reply.list(part, |reply, region| _ = reply.intervals(region))
+            });
+        }
         ("version", _) => _ = reply.bytes(POPLAR_VERSION),
-        _ => return Err(unknown(name)),
-    }
-    Ok(())
-}
-
-fn tensor(
-    session: &mut Session,
-    name: &str,
-    request: &mut Reader<'_>,
-    reply: &mut Writer,
-) -> Thrown<()> {
-    if name == "concat" {
-        let (id, tensors) =
-            (request.number()?, request.list(|request| session.tensors.read(request).cloned())?);
-        let joined = views::concat(&tensors, request.size()?)?;
-        reply.sizes(joined.shape());
-        session.tensors.insert(id, joined);
-        return Ok(());
-    }
-    let tensor = &*session.tensors.read(request)?;
-    match name {
-        "name" => _ = reply.bytes(views::name(tensor)),
-        "isContiguous" => _ = reply.flag(views::is_contiguous(tensor)),
-        "containsAliases" => _ = reply.flag(views::contains_aliases(tensor)),
-        "containsConstant" => _ = reply.flag(views::contains_constant(tensor)),
-        "equals" => {
-            _ = reply.flag(views::are_equal(&tensor.clone(), session.tensors.read(request)?))
-        }
-        "view" => {
-            let (id, name) = (request.number()?, request.text()?);
-            let view = views::view(tensor, name, &request.sizes()?, &request.sizes()?)?;
-            reply.sizes(view.shape());
-            session.tensors.insert(id, view);
-        }
         _ => return Err(unknown(name)),
     }
     Ok(())

@@ -7,6 +7,7 @@ use fearless_simd::Level;
 
 use super::loops::{self, HalfBlock};
 use super::rounding::{self, BLOCK, Grid};
+use crate::math::integer::with_integer;
 use crate::math::{Elementwise, Op, Operand};
 use crate::num::{DType, FloatMode};
 use crate::rng::Generator;
@@ -14,7 +15,7 @@ use crate::vertex::{Outcome, Tile, WORKERS};
 
 pub fn elementwise(group: &mut [(&Elementwise, Tile<'_>)], level: Level) -> Outcome {
     if group.iter().any(|(vertex, tile)| meets_a_refusal(vertex, tile)) {
-        return Outcome::Declined("an i32 operation has no result");
+        return Outcome::Declined("an integer operation has no result");
     }
     let mut scratch = None;
     for (vertex, tile) in group {
@@ -32,11 +33,13 @@ pub fn elementwise(group: &mut [(&Elementwise, Tile<'_>)], level: Level) -> Outc
 
 #[inline]
 fn meets_a_refusal(vertex: &Elementwise, tile: &Tile<'_>) -> bool {
+    let (op, dtype) = (vertex.op, vertex.dtype());
+    if dtype.is_float() || op.possible_refusal().is_none() {
+        return false;
+    }
     // Only the last operand matters, and for a unary operation `b` is the same as `a`.
-    let refused = |&value: &i32| vertex.op.refusal(value, value).is_some();
-    vertex.dtype() == DType::I32
-        && vertex.op.possible_refusal().is_some()
-        && tile.input(vertex.operands[1].field).iter().any(refused)
+    let last = vertex.operands[1].field;
+    with_integer!(dtype, T => tile.input::<T>(last).iter().any(|&b| op.refusal(b.into(), b.into()).is_some()))
 }
 
 fn widens(vertex: &Elementwise) -> bool {

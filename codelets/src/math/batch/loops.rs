@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::rounding::{BLOCK, Grid};
 use crate::math::half::{self, Round};
+use crate::math::integer::with_integer;
 use crate::math::real::Real;
 use crate::math::{Op, element};
 use crate::num::{DType, Element};
@@ -54,6 +55,11 @@ fn find(op: Op, dtype: DType) -> Option<Loop> {
         (Op::LogicalNot, _) => vector_loop!(|a: u8, _| -> u8 { (a == 0).into() }),
         (Op::Negate, DType::F16) => vector_loop!(|a: u16, _| -> u16 { a ^ 0x8000 }),
         (Op::Abs, DType::F16) => vector_loop!(|a: u16, _| -> u16 { a & 0x7fff }),
+        (Op::BitwiseAnd, _) => vector_loop!(|a: u8, b| -> u8 { a & b }),
+        (Op::BitwiseOr, _) => vector_loop!(|a: u8, b| -> u8 { a | b }),
+        (Op::BitwiseXor, _) => vector_loop!(|a: u8, b| -> u8 { a ^ b }),
+        // These wrap to the same bits.
+        (Op::Add | Op::Sub | Op::Mul, DType::U32) => return find(op, DType::I32),
         (_, DType::F32) => real_loops!(op, f32:
             Negate Abs Sign Square Reciprocal Sqrt Floor Ceil Round Exp Log Log1p Sin Cos Tan Asin
             Acos Tanh Sigmoid TanhGrad Add Sub Mul Div FloorDiv Max Min SquaredDifference Pow
@@ -101,7 +107,7 @@ fn one_at_a_time(op: Op, dtype: DType, [a, b, _]: [&[u8]; 3], out: &mut [u8]) {
     match (dtype, dtype.size()) {
         (DType::F32, _) => arithmetic::<f32>(op, a, b, out),
         (DType::F64, _) => arithmetic::<f64>(op, a, b, out),
-        (DType::I32, _) => arithmetic::<i32>(op, a, b, out),
+        _ if !op.compares() => with_integer!(dtype, T => arithmetic::<T>(op, a, b, out)),
         (_, 1) => compare::<u8>(op, dtype, a, b, out),
         (_, 2) => compare::<u16>(op, dtype, a, b, out),
         (_, 4) => compare::<u32>(op, dtype, a, b, out),

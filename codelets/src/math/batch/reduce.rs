@@ -1,19 +1,43 @@
-//! Sums and products. Each output takes its terms in order, so the lanes are different outputs.
+//! Reductions. Each output takes its terms in order, so the lanes are different outputs.
 
 use fearless_simd::{Level, dispatch};
 
 use super::accumulate_half;
+use crate::math::integer::with_integer;
 use crate::math::real::Real;
-use crate::math::{Lines, Op, Reduce};
-use crate::num::DType;
+use crate::math::{Lines, Op, Reduce, element};
+use crate::num::{DType, Element};
 use crate::vertex::Tile;
 
 pub fn reduce(vertex: &Reduce, tile: &mut Tile<'_>, level: Level) {
-    match vertex.out.dtype {
-        DType::F16 => accumulate_half::reduce(vertex, tile, level),
-        DType::F32 => real::<f32>(vertex, tile, level),
-        DType::F64 => real::<f64>(vertex, tile, level),
-        _ => real::<i32>(vertex, tile, level),
+    let (op, dtype) = (vertex.op, vertex.out.dtype);
+    match (op, dtype) {
+        (Op::Add | Op::Mul, DType::F16) => accumulate_half::reduce(vertex, tile, level),
+        (Op::Add | Op::Mul, DType::F32) => real::<f32>(vertex, tile, level),
+        (Op::Add | Op::Mul, DType::F64) => real::<f64>(vertex, tile, level),
+        // Both wrap to the same bits, and only i32 has a mean.
+        (Op::Add | Op::Mul, DType::I32 | DType::U32) => real::<i32>(vertex, tile, level),
+        (_, DType::F16) => one_at_a_time(vertex, tile, |a: u16, b| {
+            let bits = element::apply(op, dtype, [a.into(), b.into(), 0], <_>::default());
+            bits.expect("no trap is on") as u16
+        }),
+        (_, DType::F32) => one_at_a_time(vertex, tile, |a, b| f32::apply(op, a, b)),
+        (_, DType::F64) => one_at_a_time(vertex, tile, |a, b| f64::apply(op, a, b)),
+        (Op::LogicalAnd, _) => one_at_a_time(vertex, tile, |a: u8, b| (a != 0 && b != 0).into()),
+        (Op::LogicalOr, _) => one_at_a_time(vertex, tile, |a: u8, b| (a | b != 0).into()),
+        _ => with_integer!(dtype, T => one_at_a_time(vertex, tile, |a, b| T::apply(op, a, b))),
+    }
+}
+
+fn one_at_a_time<T: Element>(vertex: &Reduce, tile: &mut Tile<'_>, take: impl Fn(T, T) -> T) {
+    let (lines, x) = (vertex.lines, tile.input::<T>(vertex.lines.x));
+    let out = tile.output::<T>(vertex.out);
+    if lines.start == 0 {
+        out.fill(T::from_word(vertex.identity()));
+    }
+    for (output, total) in out.iter_mut().enumerate() {
+        let terms = x.iter().skip(lines.index(output, 0)).step_by(lines.inner).take(lines.terms);
+        *total = terms.fold(*total, |total, &term| take(total, term));
     }
 }
 

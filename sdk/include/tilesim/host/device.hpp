@@ -32,6 +32,9 @@ struct Machine {
     hertz = double(reply.number());
     longestLoop = unsigned(reply.number());
   }
+
+  // As `read_target` takes it.
+  Message encoded() const { return Message().add(chip, ipus * tilesPerIPU, bytesPerTile); }
 };
 
 }  // namespace host
@@ -53,7 +56,20 @@ class Target {
   static Target createIPUTarget(unsigned ipus, StringRef system, const OptionFlags & = {}) {
     return createIPUTarget(ipus, 0, system);
   }
-  static Target createCPUTarget(bool = false) { return Target({TargetType::CPU, "ipu2", 1, 1}); }
+  static Target createCPUTarget(bool = false, unsigned tiles = 1) {
+    Target target({TargetType::CPU, "ipu2", 1, tiles});
+    target.machine.bytesPerTile = UINT_MAX;
+    return target;
+  }
+  Target createVirtualTarget(unsigned ipus, unsigned tilesPerIPU) const {
+    if (ipus > getNumIPUs() || tilesPerIPU > getTilesPerIPU()) {
+      throw poplar_error("a virtual target cannot have more IPUs or tiles than the real one");
+    }
+    Target fewer = *this;
+    fewer.machine.ipus = ipus;
+    fewer.machine.tilesPerIPU = tilesPerIPU;
+    return fewer;
+  }
 
   TargetType getTargetType() const { return machine.type; }
   StringRef getTargetArchString() const { return machine.architecture; }
@@ -66,6 +82,7 @@ class Target {
   double getTileClockFrequency() const { return machine.hertz; }
   unsigned getRptCountMax() const { return machine.longestLoop; }
   unsigned getExchangeBytesPerCycle() const { return 4; }
+  unsigned getMemcpyBytesPerCycle() const { return 8; }
   unsigned getDataPathWidth() const { return 64; }
   std::size_t getAtomicStoreGranularity() const { return 4; }
   std::size_t getTypeSize(const Type &type) const { return type.facts.size; }
@@ -77,24 +94,31 @@ class Target {
 class Device {
   Target target;
   unsigned id = 0;
+  mutable bool isHeld = false;
 
  public:
   Device() = default;
   Device(const Target &own, unsigned number) : target(own), id(number) {}
 
-  static Device createCPUDevice() { return {Target::createCPUTarget(), 0}; }
+  static Device createCPUDevice(unsigned tiles = 1) {
+    return {Target::createCPUTarget(false, tiles), 0};
+  }
   static Device createSimulatorDevice(const Target &, const OptionFlags & = {}) {
     tilesim::host::lacks("`Device::createSimulatorDevice`");
   }
   Device createVirtualDevice(unsigned tilesPerIPU) const {
-    Device fewer = *this;
-    fewer.target.machine.tilesPerIPU = tilesPerIPU;
-    return fewer;
+    return {target.createVirtualTarget(target.getNumIPUs(), tilesPerIPU), id};
   }
 
-  bool attach() const { return true; }
+  bool attach() const { return isHeld = true; }
+  bool isAttached() const { return isHeld; }
   bool supportsRemoteBuffers() const { return true; }
-  void detach() const {}
+  void detach() const { isHeld = false; }
+  std::vector<unsigned> getDriverIDs() const {
+    std::vector<unsigned> ids(target.getNumIPUs());
+    std::iota(ids.begin(), ids.end(), 0u);
+    return ids;
+  }
   unsigned getId() const { return id; }
   const Target &getTarget() const { return target; }
 };

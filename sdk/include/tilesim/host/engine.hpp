@@ -1,36 +1,23 @@
-// Executables, the engine, and the host's ends of streams.
+// Executables and the engine.
 #pragma once
 
+namespace pva {
+
+// tilesim has none of the vendor's profiles, so to look inside one does not compile.
+class Report {
+  template <class T> static T refuse() {
+    static_assert(sizeof(T) == 0, "tilesim lacks `pva`, which reads the vendor's profiles");
+    return {};
+  }
+
+ public:
+  template <class T = int> T compilation() const { return refuse<T>(); }
+  template <class T = int> T execution() const { return refuse<T>(); }
+};
+
+}  // namespace pva
+
 namespace poplar {
-
-class StreamCallback {
- public:
-  enum class Result { Success, NotAvailable };
-
-  virtual ~StreamCallback() = default;
-  virtual Result prefetch(void *) { return Result::NotAvailable; }
-  virtual void fetch(void *item) = 0;
-  virtual void complete() {}
-  virtual void invalidatePrefetched() {}
-};
-
-class LegacyStreamCallback : public StreamCallback {};
-
-class StreamCallbackHandle {
-  template <class F> struct Adapter : StreamCallback {
-    F function;
-    explicit Adapter(F own) : function(std::move(own)) {}
-    void fetch(void *item) override { function(item); }
-  };
-
- public:
-  std::unique_ptr<StreamCallback> callback;
-
-  template <class Derived> StreamCallbackHandle(std::unique_ptr<Derived> own)
-      : callback(std::move(own)) {}
-  template <class F, class = decltype(std::declval<F &>()(std::declval<void *>()))>
-  StreamCallbackHandle(F function) : callback(new Adapter<F>(std::move(function))) {}
-};
 
 using ProgressFunc = std::function<void(int, int)>;
 
@@ -81,9 +68,6 @@ inline Executable compileGraph(const Graph &graph, ArrayRef<program::Program> pr
   return Executable::compile(graph, programs, options, progress, true);
 }
 
-// For the vendor's viewers.
-class ProfileValue {};
-
 inline void serializeToJSON(std::ostream &out, const ProfileValue &, bool = false) {
   tilesim::host::forViewers(out);
 }
@@ -117,7 +101,23 @@ class Engine {
 
   Executable executable;
   std::unordered_map<std::string, std::shared_ptr<Connection>> connections;
+  std::unordered_map<std::string, std::shared_ptr<HostCallback>> hostFunctions;
+  Device prepared;
 
+  void callHostFunction(const Item &item) {
+    auto found = hostFunctions.find(item.name);
+    if (found == hostFunctions.end()) {
+      throw stream_connection_error("host function `" + item.name +
+                                    "` is not connected; call `connectHostFunction`");
+    }
+    std::vector<const void *> inputs;
+    std::vector<void *> outputs;
+    for (std::size_t start : item.inputs) inputs.push_back(static_cast<char *>(item.bytes) + start);
+    for (std::size_t start : item.outputs)
+      outputs.push_back(static_cast<char *>(item.bytes) + start);
+    // A function may connect itself anew.
+    (*std::shared_ptr<HostCallback>(found->second))(inputs, outputs);
+  }
   static void copy(const Item &item, void *host) {
     if (item.size == 0) return;
     std::memcpy(item.isForHost ? host : item.bytes, item.isForHost ? item.bytes : host, item.size);
@@ -134,7 +134,7 @@ class Engine {
     ring.begin = ring.next = static_cast<char *>(begin);
     ring.end = static_cast<char *>(end);
   }
-  void copyRow(void *host, StringRef name, int row, unsigned replica, bool isWritten) {
+  void copyRow(void *host, StringRef name, std::uint64_t row, unsigned replica, bool isWritten) {
     if (replica != 0) tilesim::host::lacks("replicas, so a remote buffer has only replica 0");
     Request("engine.copy", executable, name, row, isWritten).call([&](const Item &item) {
       copy(item, host);
@@ -163,11 +163,13 @@ class Engine {
   Engine &operator=(Engine &&) = default;
 
   void load(const Device &device) {
-    const Target &target = device.getTarget();
-    Request("engine.load", executable, target.machine.chip, target.getNumTiles()).call();
+    Request("engine.load", executable, device.getTarget().machine.encoded()).call();
   }
-  void run(unsigned position = 0, const std::string & = "") {
+  void prepare(const Device &device, const RuntimeOptions & = {}) { prepared = device; }
+  void deploy() { load(prepared); }
+  void run(unsigned position = 0, const std::string & = "", const RuntimeOptions & = {}) {
     Request("engine.run", executable, position).call([&](const Item &item) {
+      if (item.isCall) return callHostFunction(item);
       auto found = connections.find(item.name);
       if (found == connections.end()) {
         throw stream_connection_error("stream `" + item.name +
@@ -221,7 +223,24 @@ class Engine {
   template <class... Rest> void connectStreamToCallback(const DataStream &stream, Rest &&...rest) {
     connectStreamToCallback(stream.handle(), std::forward<Rest>(rest)...);
   }
+  void connectHostFunction(StringRef name, unsigned replica, HostCallbackHandle handle) {
+    if (replica != 0)
+      tilesim::host::lacks("replicas, so `connectHostFunction` takes only replica 0");
+    Request("engine.connectFunction", executable, name).call();
+    hostFunctions[name] = std::move(handle.callback);
+  }
+  // Each name ends in `+` if the stream goes to the device, and otherwise in `-`.
+  std::vector<std::string> listStreams() const {
+    auto reply = Request("engine.streams", executable).call();
+    std::vector<std::string> names(reply.number());
+    for (auto &name : names) {
+      name = reply.text();
+      name += reply.number() ? '-' : '+';
+    }
+    return names;
+  }
 
+  pva::Report getReport(bool = true) { tilesim::host::lacks("`Engine::getReport`"); }
   void printProfileSummary(std::ostream &out, const OptionFlags & = {}) {
     out << Request("engine.summary", executable).call().text();
   }
@@ -238,10 +257,11 @@ class Engine {
   ProfileValue getGraphProfile() const { return {}; }
   ProfileValue getExecutionProfile() const { return {}; }
 
-  void copyToRemoteBuffer(const void *from, StringRef name, int row, unsigned replica = 0) {
+  void copyToRemoteBuffer(const void *from, StringRef name, std::uint64_t row,
+                          unsigned replica = 0) {
     copyRow(const_cast<void *>(from), name, row, replica, true);
   }
-  void copyFromRemoteBuffer(StringRef name, void *to, int row, unsigned replica = 0) {
+  void copyFromRemoteBuffer(StringRef name, void *to, std::uint64_t row, unsigned replica = 0) {
     copyRow(to, name, row, replica, false);
   }
 };

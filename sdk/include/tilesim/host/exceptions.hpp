@@ -17,6 +17,17 @@
   X(parse_error, poplar_error)                         \
   X(file_load_error, poplar_error)                     \
   X(link_error, poplar_error)                          \
+  X(graph_object_creation_error, poplar_error)         \
+  X(graph_replication_error, poplar_error)             \
+  X(invalid_machine_model, poplar_error)               \
+  X(memory_elem_constraints_error, poplar_error)       \
+  X(missing_perf_estimate, poplar_error)               \
+  X(no_size_specified, poplar_error)                   \
+  X(overflow_error, poplar_error)                      \
+  X(profiling_disabled, poplar_error)                  \
+  X(stream_memory_allocation_error, poplar_error)      \
+  X(tensor_creation_error, poplar_error)               \
+  X(tensor_io_state_error, poplar_error)               \
   X(runtime_error, poplar_error)                       \
   X(application_runtime_error, runtime_error)          \
   X(system_runtime_error, runtime_error)               \
@@ -43,6 +54,7 @@ TILESIM_EXCEPTIONS(TILESIM_DECLARE)
 namespace poputil {
 
 struct poplibs_error : std::runtime_error {
+  std::string type = "poplibs_error";
   explicit poplibs_error(const std::string &message) : std::runtime_error(message) {}
 };
 

@@ -3,55 +3,6 @@
 
 namespace poplar {
 
-enum class VariableMappingMethod { NONE, LINEAR };
-enum class CodeletFileType {
-  PreprocessedAsmSource,
-  AsmSource,
-  CSource,
-  CppSource,
-  IrSource,
-  Object,
-  Auto
-};
-enum class ReplicatedStreamMode { REPLICATE, BROADCAST };
-enum class SerializationFormat { Binary, JSON };
-enum class TensorCloneMethod {
-  PRESERVE_ORDER_AND_ALIASES,
-  CREATE_NEW_ORDER,
-  PRESERVE_ORDER_UNLESS_ALIASES,
-  GATHER_AND_PRESERVE_TILE_ORDER_AND_ALIASES
-};
-
-struct replication_factor {
-  unsigned value;
-  explicit replication_factor(unsigned factor) : value(factor) {}
-};
-
-struct FieldRef;
-
-struct VertexRef {
-  std::uint64_t graphId = 0;
-  // The position of its class among the names that the graph has been given.
-  unsigned position = 0, kind = 0;
-
-  unsigned getId() const { return position; }
-  inline FieldRef operator[](StringRef field) const;
-};
-
-struct FieldRef {
-  VertexRef vertex;
-  std::string name;
-  std::vector<std::size_t> indices;
-
-  FieldRef operator[](std::size_t index) const {
-    FieldRef item = *this;
-    item.indices.push_back(index);
-    return item;
-  }
-};
-
-FieldRef VertexRef::operator[](StringRef field) const { return {*this, field, {}}; }
-
 class Graph : public tilesim::host::Handle {
   using Request = tilesim::host::Request;
   using Sizes = tilesim::host::Sizes;
@@ -60,6 +11,7 @@ class Graph : public tilesim::host::Handle {
 
  public:
   using TileToTensorMapping = std::vector<std::vector<Interval>>;
+  using HostFunctionArgument = std::pair<Type, std::size_t>;
 
   struct ConnectionDesc {
     std::string field;
@@ -78,7 +30,7 @@ class Graph : public tilesim::host::Handle {
   explicit Graph(const Target &own, replication_factor replicas = replication_factor(1))
       : Handle(fresh()), target(own) {
     if (replicas.value > 1) tilesim::host::lacks("a `replication_factor` above 1");
-    Request("graph.new", *this, own.machine.chip, own.getNumTiles()).call();
+    Request("graph.new", *this, own.machine.encoded()).call();
   }
   Graph(const Device &device, replication_factor replicas = replication_factor(1))
       : Graph(device.getTarget(), replicas) {}
@@ -203,12 +155,25 @@ class Graph : public tilesim::host::Handle {
   TileToTensorMapping getTileMapping(const Tensor &tensor, bool requireComplete = true) const {
     auto reply = Request("graph.getTileMapping", *this, tensor, requireComplete).call();
     reply.number();
-    return readMapping(reply, true);
+    return readMapping(reply, target, tiles);
   }
   TileToTensorMapping getTileMapping(const Tensor &tensor, bool *isComplete) const {
     auto reply = Request("graph.getTileMapping", *this, tensor, false).call();
     *isComplete = reply.number() != 0;
-    return readMapping(reply, true);
+    return readMapping(reply, target, tiles);
+  }
+  std::vector<std::vector<Interval>> getSortedContiguousRegions(
+      const Tensor &tensor, ArrayRef<Interval> intervals, bool dropsAliases = false,
+      std::vector<std::size_t> *aliases = nullptr) const {
+    if (aliases) tilesim::host::lacks("the list of aliases of `getSortedContiguousRegions`");
+    return Request("tensor.sortedRegions", tensor, intervals, dropsAliases).call().regions();
+  }
+  // Puts the elements in the order of their memory, and those of the `others` in the same order.
+  void reorderToSimplify(Tensor *tensor, ArrayRef<Tensor *> others, bool = true) const {
+    if (tensor->numElements() == 0) return;
+    auto order = getSortedContiguousRegions(*tensor, {{0, tensor->numElements()}});
+    *tensor = concat(tensor->flatten().slices(order));
+    for (Tensor *other : others) *other = concat(other->flatten().slices(order));
   }
 
   ComputeSet addComputeSet(const DebugContext &dc = {}) {
@@ -234,8 +199,16 @@ class Graph : public tilesim::host::Handle {
     attach(field, {"", value});
   }
   void setFieldSize(const FieldRef &field, std::size_t size) { setField(field, "size", size); }
+  std::size_t getFieldSize(const FieldRef &field) const {
+    if (!field.indices.empty()) tilesim::host::lacks("`getFieldSize` of one row of a field");
+    return Request("graph.getFieldSize", *this, own(field.vertex), field.name).call().number();
+  }
+  std::size_t getNumVertices() const { return shared->vertices; }
   void setPerfEstimate(const VertexRef &vertex, std::uint64_t cycles, std::uint64_t = 0) {
     Request("graph.setPerfEstimate", *this, own(vertex), cycles).send(owns(vertex));
+  }
+  void setPerfEstimate(const VertexRef &vertex, const VertexPerfEstimate &estimate) {
+    setPerfEstimate(vertex, estimate.cycles);
   }
   void setCycleEstimate(const VertexRef &vertex, std::uint64_t cycles) {
     setPerfEstimate(vertex, cycles);
@@ -257,6 +230,11 @@ class Graph : public tilesim::host::Handle {
     return addStream({name, type, count, DataStreamType::DeviceToHostFIFO});
   }
   Function addFunction(const program::Program &body) { return {body}; }
+  HostFunction addHostFunction(StringRef name, ArrayRef<HostFunctionArgument> inputs,
+                               ArrayRef<HostFunctionArgument> outputs) {
+    Request("graph.addHostFunction", *this, name).call();
+    return {name, inputs.cloneAsVector(), outputs.cloneAsVector()};
+  }
 
   RemoteBuffer addRemoteBuffer(StringRef name, const Type &type, std::size_t count,
                                std::size_t repeats = 1, bool = false, bool = false) {
@@ -288,20 +266,7 @@ class Graph : public tilesim::host::Handle {
     return fewer;
   }
 
-  // `sizes` is the least on a tile and the grain, or neither.
-  TileToTensorMapping linearMapping(const Tensor &tensor, Sizes sizes, unsigned offset,
-                                    bool ascending) const {
-    auto reply = Request("graph.linearMapping", *this, tensor, target.getNumTiles(), sizes, offset,
-                         !ascending)
-                     .call();
-    return readMapping(reply, false);
-  }
-  void mapLinearly(const Tensor &tensor, Sizes sizes, unsigned offset, bool ascending) {
-    if (top) setTileMapping(tensor, linearMapping(tensor, sizes, offset, ascending));
-    else
-      Request("graph.mapLinearly", *this, tensor, sizes, offset, !ascending)
-          .send(tensor.valid() && sizes.empty());
-  }
+  unsigned convertTileToTopLevelGraphTile(unsigned tile) const { return unsigned(real(tile)); }
 
   void serialize(std::ostream &out, SerializationFormat) const { tilesim::host::forViewers(out); }
   void serialize(std::ostream &out, ArrayRef<program::Program>, SerializationFormat) const {
@@ -312,6 +277,29 @@ class Graph : public tilesim::host::Handle {
   }
   void outputVertexGraph(std::ostream &out, ArrayRef<program::Program> = {}) const {
     tilesim::host::forViewers(out);
+  }
+
+  // The rest of these members are for tilesim's own headers.
+  const std::vector<unsigned> &windowTiles() const { return tiles; }
+  // `sizes` is the least on a tile and the grain, or neither.
+  static TileToTensorMapping linearMapping(const Target &over, const Type &type, std::size_t count,
+                                           Sizes sizes, unsigned offset, bool ascending) {
+    auto reply =
+        Request("linearMapping", type, count, over.getNumTiles(), sizes, offset, !ascending).call();
+    return readMapping(reply, over, {});
+  }
+  void mapLinearly(const Tensor &tensor, Sizes sizes, unsigned offset, bool ascending) {
+    if (top) {
+      setTileMapping(tensor, linearMapping(target, tensor.elementType(), tensor.numElements(),
+                                           sizes, offset, ascending));
+    } else {
+      Request("graph.mapLinearly", *this, tensor, sizes, offset, !ascending)
+          .send(tensor.valid() && sizes.empty());
+    }
+  }
+  // Makes a library function's steps part of what executing the set does.
+  void addToSet(const ComputeSet &set, const program::Program &steps) {
+    Request("graph.addToSet", *this, own(set), steps).send(owns(set));
   }
 
  private:
@@ -348,11 +336,12 @@ class Graph : public tilesim::host::Handle {
     if (top && tile >= tiles.size()) noSuchTile(tile);
     return top ? tiles[tile] : tile;
   }
-  TileToTensorMapping readMapping(tilesim::host::Reply &reply, bool hasRealTiles) const {
+  // The reply has real tiles, of which a `window` may show some.
+  static TileToTensorMapping readMapping(tilesim::host::Reply &reply, const Target &over,
+                                         const std::vector<unsigned> &window) {
     std::unordered_map<std::size_t, std::size_t> inWindow;
-    for (std::size_t tile = 0; hasRealTiles && tile < tiles.size(); ++tile)
-      inWindow[tiles[tile]] = tile;
-    TileToTensorMapping mapping(target.getNumTiles());
+    for (std::size_t tile = 0; tile < window.size(); ++tile) inWindow[window[tile]] = tile;
+    TileToTensorMapping mapping(over.getNumTiles());
     for (auto left = reply.number(); left > 0; --left) {
       std::size_t tile = reply.number(), begin = reply.number();
       if (!inWindow.empty() && !inWindow.count(tile)) noSuchTile(tile);

@@ -59,6 +59,16 @@ class Reply {
     for (auto &size : list) size = number();
     return list;
   }
+  std::vector<poplar::Interval> intervals() {
+    std::vector<poplar::Interval> list(number());
+    for (auto &interval : list) interval = {number(), number()};
+    return list;
+  }
+  std::vector<std::vector<poplar::Interval>> regions() {
+    std::vector<std::vector<poplar::Interval>> list(number());
+    for (auto &region : list) region = intervals();
+    return list;
+  }
 };
 
 // Shares one of tilesim's objects, which goes when its last handle does.
@@ -79,39 +89,61 @@ class Handle {
   std::uint64_t tilesimId() const { return object ? object->id : 0; }
 };
 
-// One item of a stream or of a handle, which the program must fill or take.
+// One item of a stream or of a handle, which the program must fill or take; or the arguments of a
+// host function.
 struct Item {
   std::string name;
-  bool isForHost;
+  bool isForHost, isCall;
   void *bytes;
   std::size_t size;
+  // Where each argument starts among the bytes.
+  std::vector<std::size_t> inputs, outputs;
 };
 
-class Request {
-  // It starts with the flag that says whether a reply is wanted.
-  std::string message;
+// A floating-point number in a message.
+struct Real {
+  double value;
+};
 
-  struct Lock {
-    Lock() { tilesim_lock(); }
-    ~Lock() { tilesim_unlock(); }
-  };
-
+// Some arguments, encoded.
+class Message {
   void put(std::uint64_t number) {
     message.append(reinterpret_cast<char *>(&number), sizeof number);
   }
+  void put(Real real) { message.append(reinterpret_cast<char *>(&real.value), sizeof real.value); }
   void put(poplar::StringRef text) {
     put(text.size());
     message.append(text.data(), text.size());
   }
   void put(const poplar::Type &type) { put(type.facts.dtype); }
+  void put(const poplar::Interval &interval) { add(interval.begin(), interval.end()); }
   void put(const Handle &handle) { put(handle.tilesimId()); }
   void put(const Values &values) { add(values.dtype, values.bytes); }
+  void put(const Message &more) { message += more.message; }
   template <class T> void put(const std::vector<T> &list) { put(poplar::ArrayRef<T>(list)); }
   template <class T, class = typename std::enable_if<!std::is_same<T, char>::value>::type>
   void put(poplar::ArrayRef<T> list) {
     put(list.size());
     for (const T &item : list) put(item);
   }
+
+ protected:
+  std::string message;
+
+ public:
+  template <class... Arguments> Message &add(const Arguments &...arguments) {
+    // The items of a braced list are evaluated in order.
+    static_cast<void>(std::initializer_list<int>{(put(arguments), 0)...});
+    return *this;
+  }
+};
+
+// It starts with the flag that says whether a reply is wanted.
+class Request : public Message {
+  struct Lock {
+    Lock() { tilesim_lock(); }
+    ~Lock() { tilesim_unlock(); }
+  };
 
   template <class T> static T *orLost(T *pointer) {
     if (!pointer) throw poplar::system_runtime_error(tilesim_loss());
@@ -125,12 +157,6 @@ class Request {
     add(false, name, arguments...);
   }
 
-  Request &add() { return *this; }
-  template <class First, class... Rest> Request &add(const First &first, const Rest &...rest) {
-    put(first);
-    return add(rest...);
-  }
-
   // Sends it with a later batch. If it is refused after all, the next `call` throws.
   void post() {
     Lock lock;
@@ -141,6 +167,15 @@ class Request {
   void send(bool isSurelyRight) {
     if (isSurelyRight) post();
     else call();
+  }
+
+  // For a function of the libraries, whose mistakes are all of one type.
+  Reply callForLibrary(const std::string &label) {
+    try {
+      return call();
+    } catch (const poplar::poplar_error &error) {
+      throw poputil::poplibs_error(label + ": " + error.what());
+    }
   }
 
   Reply call(const std::function<void(const Item &)> &transfer = nullptr) {
@@ -164,7 +199,11 @@ class Request {
       } else if (kind == "stdout" || kind == "stderr") {
         (kind == "stdout" ? std::cout : std::cerr) << reply.text() << std::flush;
       } else {
-        Item item{reply.text(), kind == "take", nullptr, reply.number()};
+        Item item{reply.text(), kind == "take", kind == "call", nullptr, reply.number(), {}, {}};
+        if (item.isCall) {
+          item.inputs = reply.sizes();
+          item.outputs = reply.sizes();
+        }
         item.bytes = orLost(tilesim_window(item.size));
         try {
           transfer(item);

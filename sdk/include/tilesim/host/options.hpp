@@ -19,6 +19,7 @@ class OptionFlags {
     for (const auto &option : list) set(option.first, option.second);
   }
   StringRef at(StringRef name) const { return options.at(name); }
+  iterator find(StringRef name) const { return options.find(name); }
   void clear() { options.clear(); }
   std::size_t size() const { return options.size(); }
   iterator begin() const { return options.begin(); }
@@ -36,6 +37,11 @@ class OptionFlags {
     }
     return out << '}';
   }
+};
+
+struct RuntimeOptions {
+  RuntimeOptions() = default;
+  RuntimeOptions(const OptionFlags &) {}
 };
 
 inline void readJSON(StringRef text, OptionFlags &flags) {

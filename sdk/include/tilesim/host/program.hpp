@@ -51,6 +51,13 @@ struct Function {
   tilesim::host::Handle body;
 };
 
+struct HostFunction {
+  using Arguments = std::vector<std::pair<Type, std::size_t>>;
+
+  std::string name;
+  Arguments inputs, outputs;
+};
+
 struct PrintTensorFmt {
   enum class FloatFormat { Auto, Fixed, Scientific, None };
 
@@ -69,6 +76,10 @@ struct PrintTensorFmt {
         separator(between),
         openBracket(open),
         closeBracket(close) {}
+
+  static PrintTensorFmt disableFormatting() {
+    return {0, 0, 0, 8, FloatFormat::None, ',', '{', '}'};
+  }
 };
 
 namespace program {
@@ -76,6 +87,8 @@ namespace program {
 // All of a program is in this base, so that a copy as a `Program` loses nothing.
 class Program : public tilesim::host::Handle {
  public:
+  bool isEmpty() const { return tilesimId() == 0; }
+
   // Makes this a new program. Copies of the old one stay as they were.
   template <class... Arguments> void become(const char *kind, const std::string &label,
                                             ArrayRef<Handle> parts, const Arguments &...arguments) {
@@ -90,7 +103,8 @@ class Sequence : public Program {
   Sequence() = default;
   explicit Sequence(const DebugContext &) {}
   Sequence(std::initializer_list<Program> programs, const DebugContext & = {}) {
-    become("Sequence", "", std::vector<Handle>(programs.begin(), programs.end()));
+    if (programs.size())
+      become("Sequence", "", std::vector<Handle>(programs.begin(), programs.end()));
   }
   template <class... Rest> Sequence(const Program &first, const Rest &...rest)
       : Sequence{first, rest...} {}
@@ -101,6 +115,9 @@ class Sequence : public Program {
 struct Execute : Program {
   explicit Execute(const ComputeSet &set, const DebugContext &dc = {}) {
     become("Execute", dc.label("Execute"), {}, set.graphId, set.position);
+  }
+  Execute(const ComputeSet &, const Tensor &, const DebugContext & = {}) {
+    tilesim::host::lacks("the `Execute` that gathers its vertices' results in a tensor");
   }
 };
 
@@ -126,6 +143,13 @@ struct Copy : Program {
       : Copy(from, to, from.firstRow, dc) {}
   Copy(const Tensor &from, const RemoteBuffer &to, const DebugContext &dc = {})
       : Copy(from, to, to.firstRow, dc) {}
+};
+
+struct CrossReplicaCopy : Program {
+  CrossReplicaCopy(const Tensor &, const Tensor &, const std::map<unsigned, unsigned> &,
+                   const DebugContext & = {}) {
+    tilesim::host::lacks("`CrossReplicaCopy`");
+  }
 };
 
 struct Repeat : Program {
@@ -184,6 +208,12 @@ class Switch : public Program {
   explicit Switch(const Tensor &control, const DebugContext &dc = {})
       : Switch(control, Cases(), Program(), dc) {}
 
+  static inline Switch switchWithBoundsChecking(const Tensor &control, const Cases &given,
+                                                const DebugContext &dc = {});
+  static Switch switchWithUnreachableDefault(const Tensor &control, const DebugContext &dc = {}) {
+    return switchWithBoundsChecking(control, {}, dc);
+  }
+
   Switch &add(std::int32_t match, const Program &body) {
     cases.push_back(match);
     parts.insert(parts.end() - 1, body);
@@ -192,7 +222,26 @@ class Switch : public Program {
   }
 };
 
-struct Call : Program {
+class Call : public Program {
+  static void check(const std::string &name, const HostFunction::Arguments &declared,
+                    ArrayRef<Tensor> given) {
+    HostFunction::Arguments found;
+    for (const Tensor &tensor : given)
+      found.emplace_back(tensor.elementType(), tensor.numElements());
+    if (found != declared) {
+      throw control_program_error(
+          "the tensors for host function `" + name +
+          "` differ in number, type or size from those that it was added with");
+    }
+  }
+
+ public:
+  Call(const HostFunction &function, ArrayRef<Tensor> inputs, ArrayRef<Tensor> outputs,
+       const DebugContext &dc = {}) {
+    check(function.name, function.inputs, inputs);
+    check(function.name, function.outputs, outputs);
+    become("HostCall", dc.label("Call"), {}, function.name, inputs, outputs);
+  }
   explicit Call(const Function &function, const DebugContext & = {}) {
     Handle::operator=(function.body);
   }
@@ -227,11 +276,21 @@ struct Abort : Program {
   }
 };
 
+Switch Switch::switchWithBoundsChecking(const Tensor &control, const Cases &given,
+                                        const DebugContext &dc) {
+  return Switch(control, given, Abort("no case of the `Switch` matches", dc), dc);
+}
+
 struct AbortOnCondition : If {
   explicit AbortOnCondition(const Tensor &condition,
                             const std::string &message = "the program aborted",
                             const DebugContext &dc = {})
       : If(condition, Abort(message, dc), Program(), dc) {}
+};
+
+struct ErrorProgram : Sequence {
+  ErrorProgram(StringRef message, const Tensor &shown, const DebugContext &dc = {})
+      : Sequence{PrintTensor(message, shown, dc), Abort(message, dc)} {}
 };
 
 struct Block : Program {

@@ -15,12 +15,12 @@ class Tensor : public tilesim::host::Handle {
 
   Tensor view(const char *name, Sizes first, Sizes second = {}) const {
     Tensor result(type, {});
-    result.dims = Request("tensor.view", *this, result, name, first, second).call().sizes();
+    result.dims = Request("tensor.view", result, *this, name, first, second).call().sizes();
     return result;
   }
   Tensor foreseen(std::vector<std::size_t> newShape, const char *name, Sizes arguments) const {
     Tensor result(type, std::move(newShape));
-    Request("tensor.view", *this, result, name, arguments, Sizes()).post();
+    Request("tensor.view", result, *this, name, arguments, Sizes()).post();
     return result;
   }
   bool is(const char *question) const { return Request(question, *this).call().number() != 0; }
@@ -57,6 +57,15 @@ class Tensor : public tilesim::host::Handle {
   bool containsAliases() const { return is("tensor.containsAliases"); }
   bool containsConstant() const { return is("tensor.containsConstant"); }
   bool isParallelWriteable() const { return !containsAliases() && !containsConstant(); }
+  bool intersectsWith(const Tensor &other) const {
+    return Request("tensor.intersects", *this, other).call().number() != 0;
+  }
+  std::vector<Interval> getContiguousRegions() const {
+    return Request("tensor.contiguousRegions", *this).call().intervals();
+  }
+  std::string getVarStr() const { return getDebugStr(); }
+  bool hasMetadata() const { return false; }
+  Tensor getMetadata() const { return {}; }
 
   Tensor operator[](std::size_t i) const {
     if (dims.empty() || i >= dims[0]) return view("index", {i});
@@ -86,6 +95,12 @@ class Tensor : public tilesim::host::Handle {
   std::vector<Tensor> slices(ArrayRef<Interval> parts, unsigned d = 0) const {
     std::vector<Tensor> result;
     for (const Interval &part : parts) result.push_back(slice(part, d));
+    return result;
+  }
+  template <class A>
+  std::vector<Tensor> slices(const std::vector<unsigned, A> &indices, unsigned d = 0) const {
+    std::vector<Tensor> result;
+    for (unsigned index : indices) result.push_back(slice(index, index + 1, d));
     return result;
   }
   template <class A> std::vector<Tensor> slices(const std::vector<std::vector<Interval>, A> &lists,
@@ -125,7 +140,11 @@ class Tensor : public tilesim::host::Handle {
   }
   Tensor subSample(unsigned step, unsigned d) const { return view("subSample", {step, d}); }
   Tensor reverse(unsigned d) const { return view("reverse", {d}); }
-  Tensor reinterpret(const Type &) const { tilesim::host::lacks("`Tensor::reinterpret`"); }
+  Tensor reinterpret(const Type &as) const {
+    Tensor result(as, dims);
+    Request("tensor.reinterpret", result, *this, as).call();
+    return result;
+  }
 
   static Tensor joined(ArrayRef<Tensor> parts, unsigned d) {
     Tensor result(parts.empty() ? Type() : parts[0].type, {});

@@ -1,4 +1,4 @@
-// Borrowed lists and text, element types, intervals and debug names.
+// Borrowed lists and text, element types and intervals.
 #pragma once
 
 namespace poplar {
@@ -27,6 +27,12 @@ template <class T> class ArrayRef {
   const T &front() const { return first[0]; }
   const T &back() const { return first[count - 1]; }
   const T &operator[](std::size_t index) const { return first[index]; }
+  std::reverse_iterator<const T *> rbegin() const {
+    return std::reverse_iterator<const T *>(end());
+  }
+  std::reverse_iterator<const T *> rend() const {
+    return std::reverse_iterator<const T *>(begin());
+  }
   std::vector<T> cloneAsVector() const { return std::vector<T>(begin(), end()); }
 };
 
@@ -153,64 +159,11 @@ class Interval {
   }
 };
 
-class SourceLocation {
-  const char *function, *file;
-  unsigned line;
-
- public:
-  SourceLocation(const char *functionName, const char *fileName, unsigned lineNumber)
-      : function(functionName), file(fileName), line(lineNumber) {}
-  static SourceLocation Current(const char *functionName = __builtin_FUNCTION(),
-                                const char *fileName = __builtin_FILE(),
-                                unsigned lineNumber = __builtin_LINE()) {
-    return {functionName, fileName, lineNumber};
-  }
-
-  const char *getFunctionName() const { return function; }
-  const char *getFileName() const { return file; }
-  unsigned getLineNumber() const { return line; }
-};
-
-// A name, and the line of the call that it was made for.
-class DebugContext {
-  std::string path;
-  SourceLocation location;
-
- public:
-  DebugContext(SourceLocation at = SourceLocation::Current()) : location(at) {}
-  DebugContext(const char *name, SourceLocation at = SourceLocation::Current())
-      : path(name), location(at) {}
-  DebugContext(const std::string &name, SourceLocation at = SourceLocation::Current())
-      : path(name), location(at) {}
-  DebugContext(StringRef name, SourceLocation at = SourceLocation::Current())
-      : path(name.cloneAsString()), location(at) {}
-  DebugContext(const DebugContext &parent, const std::string &name,
-               SourceLocation at = SourceLocation::Current())
-      : path(parent.path + (parent.path.empty() || name.empty() ? "" : "/") + name), location(at) {}
-
-  std::string getPathName() const { return path; }
-
-  // What findings call a `kind` of thing with this context, as in "`sum` (Copy at main.cpp:12)".
-  std::string label(const char *kind) const {
-    std::string text = kind;
-    const char *file = location.getFileName(), *slash = std::strrchr(file, '/');
-    // Some compilers give the line of a default argument, not that of the call.
-    if (!std::strstr(file, "tilesim/host/")) {
-      text += " at " + std::string(slash ? slash + 1 : file) + ':' +
-              std::to_string(location.getLineNumber());
-    }
-    return path.empty() ? text : '`' + path + "` (" + text + ')';
-  }
-};
-
-class DebugNameAndId : public DebugContext {
- public:
-  using DebugContext::DebugContext;
-  DebugNameAndId() = default;
-  DebugNameAndId(const DebugContext &context) : DebugContext(context) {}
-};
-
 }  // namespace poplar
+
+namespace gccs {
+using poplar::ArrayRef;
+}
 
 namespace std {
 

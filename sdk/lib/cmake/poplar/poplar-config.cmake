@@ -1,6 +1,6 @@
 # Builds often link the libraries after finding only this package, so it defines them all.
 get_filename_component(_tilesim_root "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
-foreach(_tilesim_name poplar poputil popops poplin poprand popnn popfloat pvti pva gcl gcl_ct)
+foreach(_tilesim_name poplar poputil popops poplin poprand popnn popfloat popsparse pvti pva gcl gcl_ct)
   if(NOT TARGET ${_tilesim_name})
     add_library(${_tilesim_name} UNKNOWN IMPORTED)
     set_target_properties(${_tilesim_name} PROPERTIES
