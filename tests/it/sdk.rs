@@ -103,13 +103,16 @@ fn the_host_api_does_what_the_manual_says() {
     let Some(project) = Project::needing(&["g++", "clang++-16"]) else { return };
     project.ends_with(0, "clang++-16 -std=c++11 -Wall -Wextra -Werror -fsyntax-only api.cpp");
     project.ends_with(0, "g++ -std=c++20 -Wall -Wextra -Werror api.cpp -lpoplar -o api");
-    for part in ["views", "programs", "streams", "libraries", "modes", "windows", "remote", "store"]
-    {
+    let silent = "views programs streams functions modes windows remote store elementwise expressions \
+        reductions products slices loops activations utilities refusals";
+    for part in silent.split_whitespace() {
         assert_eq!(
             project.ends_with(0, &format!("./api {part}")),
             ("done\n".into(), String::new())
         );
     }
+    assert_eq!(project.ends_with(0, "./api memory"), ("poke 0done\n".into(), String::new()));
+    assert_has(&project.ends_with(0, "./api generators").1, &["warning[library-fault]"]);
     assert_has(&project.ends_with(0, "./api mappings").1, &["warning[tile-memory]"]);
     assert_eq!(project.ends_with(0, "./api cycles").1.matches("not measurements").count(), 1);
     assert_has(&project.ends_with(0, "./api assembly").1, &["stream.cpp:8", "without `__IPU__`"]);

@@ -331,6 +331,7 @@ void cycles(Bench &b) {
     ComputeSet set = b.graph.addComputeSet();
     VertexRef vertex = b.graph.addVertex(set, "Count", {{"out", b.ints({0})}});
     b.graph.setTileMapping(vertex, 0);
+    b.graph.setInitialValue(vertex["count"], 0);
     b.graph.setPerfEstimate(vertex, instructions);
     Sequence steps{Execute(set)};
     Tensor count = cycleCount(b.graph, steps, 0, "with no `SyncType`");

@@ -33,7 +33,9 @@ impl Call<'_> {
             }
             "GELU" | "GELU_ERF" => self.gelu(&wide, name == "GELU_ERF")?,
             _ => {
-                return Err(Error::unsupported(format!("tilesim lacks the non-linearity `{name}`")));
+                return Err(Error::unsupported(format!(
+                    "tilesim lacks the non-linearity `{name}`"
+                )));
             }
         };
         self.converted(&result, x.dtype(), out)
