@@ -20,6 +20,26 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 SEED = {"op": "poprand.set_seed", "seed": [1, 2]}
 LARGEST_PAGE = 6_000_000
+# The browser makes no connections of its own.
+BROWSER_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+# Late in `out`, each worker writes every sixth half, so neighbours share a word.
+STRIPES = """
+#include <poplar/HalfFloat.hpp>
+#include <poplar/Vertex.hpp>
+struct Stripes : poplar::MultiVertex {
+  poplar::Output<poplar::Vector<half>> out;
+  void compute(unsigned id) {
+    for (unsigned i = 5000 + id; i < out.size(); i += numWorkers()) out[i] = id + 1;
+  }
+};
+"""
 
 
 @dataclass
@@ -53,6 +73,11 @@ class Bench:
         """The tile's own colour; empty if it is grey."""
         return str(self.page.locator(f"#cell-{tile}").evaluate("cell => cell.style.background"))
 
+    def values(self, selector: str) -> list[list[str]]:
+        """The index, any worker, and the text of each value that is listed so."""
+        parts = "all => all.map(one => [...one.querySelectorAll('span')].map(s => s.textContent))"
+        return list(self.page.locator(f"#tile .value{selector}").evaluate_all(parts))
+
 
 def uniform_program(name: str, size: int, **target: int) -> dict[str, Any]:
     return {
@@ -74,15 +99,79 @@ def test_a_click_shows_each_workers_values(bench: Bench) -> None:
     expect(page.locator("#tile")).to_contain_text("34 × f32, elements 32..66")
     expect(page.locator("#tile")).to_contain_text("136 bytes")
     page.check("#hex")
-    for worker in range(6):
-        shown = page.locator(f"#tile td:nth-child({worker + 1})").all_inner_texts()
-        own = [word for offset, word in enumerate(words) if offset // 2 % 6 == worker]
-        assert [word for word in shown if word] == own
-    page.focus("#cell-1")
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("#tile h3")).to_have_text("Tile 2")
+    listed = [[f"[{32 + n}]", f"w{n // 2 % 6}", word] for n, word in enumerate(words)]
+    assert bench.values("") == listed
     bars = page.locator("#tensors rect title").all_text_contents()
     assert sum(int(bar.split()[0]) for bar in bars) == 100
+
+
+def test_keys_and_the_number_box_choose_a_tile(bench: Bench) -> None:
+    bench.open("run", bench.write("p.json", uniform_program("x", 10_000)))
+    page, heading = bench.page, bench.page.locator("#tile h3")
+    page.click("#fullest a")
+    fullest = int(page.locator("#fullest a").inner_text().split()[1])
+    expect(heading).to_have_text(f"Tile {fullest}")
+    expect(page.locator("#tile dd").first).to_contain_text(
+        page.locator("#fullest .figure").inner_text().split()[0]
+    )
+    page.goto("about:blank")
+    page.goto((bench.folder / "report.html").as_uri())
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowDown")
+    expect(heading).to_have_text(f"Tile {fullest + 1 + 46}")
+    page.fill("#number", "")
+    page.keyboard.type("1471")
+    expect(heading).to_have_text("Tile 1471")
+    page.keyboard.type("0")
+    expect(heading).to_have_text("Tile 1471")
+    expect(page.locator("#number:invalid")).to_have_value("14710")
+
+
+def test_hex_leaves_the_panel_as_it_is(bench: Bench) -> None:
+    tensors = {name: {"dtype": "u8", "shape": [400], "tile": 0, "values": 16} for name in "abcd"}
+    bench.open("run", bench.write("p.json", {"target": {"tiles": 1}, "tensors": tensors}))
+    page = bench.page
+    for position in 0, 3:
+        page.locator("#tile summary").nth(position).click()
+    page.locator("#tile").evaluate("panel => panel.scrollTop = 900")
+    page.check("#hex")
+    assert page.locator("#tile details[open] summary code").all_inner_texts() == ["b", "c", "d"]
+    assert page.locator("#tile").evaluate("panel => panel.scrollTop") == 900
+    assert bench.values("")[0] == ["[0]", "10"]
+
+
+def test_only_a_checked_run_has_no_findings(bench: Bench) -> None:
+    program = bench.write("p.json", uniform_program("x", 8, tiles=1))
+    bench.open("run", program)
+    expect(bench.page.locator("#verdict.neutral")).to_have_text("not checked")
+    bench.open("run", program, "--check")
+    expect(bench.page.locator("#verdict.good")).to_have_text("no findings")
+    expect(bench.page.locator("#unchecked")).to_have_count(0)
+
+
+def test_a_finding_leads_to_its_element(bench: Bench) -> None:
+    (bench.folder / "stripes.cpp").write_text(STRIPES)
+    tensors = {f"t{n}": {"dtype": "u8", "shape": [], "tile": 0} for n in range(120)}
+    tensors["y"] = {"dtype": "f16", "shape": [3, 2000], "tile": 2}
+    vertex = {"vertex": "Stripes", "tile": 2, "fields": {"out": "y"}}
+    program = {
+        "target": {"tiles": 3},
+        "codelets": ["stripes.cpp"],
+        "tensors": tensors,
+        "steps": [{"op": "execute", "vertices": [vertex]}],
+    }
+    bench.open("run", bench.write("p.json", program), "--check", status=1)
+    page = bench.page
+    assert "`" not in page.locator("body").inner_text()
+    page.click("#cell-0")
+    expect(page.locator("#tile")).to_contain_text("leaves out 21 tensors")
+    page.get_by_text("show the element").click()
+    expect(page.locator("#tile .chosen")).to_be_in_viewport(ratio=1)
+    # Worker 1 wrote it, but no value says so.
+    assert bench.values(".chosen") == [["[2, 1001]", "2.0"]]
+    assert bench.values(".named")[0] == ["[2, 1000]", "1.0"]
+    assert bench.values(".unwritten")[-1] == ["[2, 999]", "unwritten"]
+    expect(page.locator("#tile .values > p").first).to_have_text("3,460 elements left out")
 
 
 def test_steps_show_exchange_and_estimated_cycles(bench: Bench) -> None:
@@ -110,7 +199,7 @@ def test_mismatches_colour_their_tiles(bench: Bench) -> None:
     program = bench.write("p.json", uniform_program("x", 128, tiles=4))
     bench.run("run", program, "--output", "x=here.json")
     chip = json.loads((bench.folder / "here.json").read_text())
-    chip["values"][70] = 2
+    chip["values"][70:76] = [2] * 6
     bench.write("chip.json", chip)
     for command in (
         ["run", program, "--expect", "x=chip.json"],
@@ -119,7 +208,13 @@ def test_mismatches_colour_their_tiles(bench: Bench) -> None:
         bench.open(*command, status=1)
         expect(bench.page.locator("#verdict")).to_have_text("mismatch")
         assert [bool(bench.colour(tile)) for tile in range(4)] == [False, False, True, False]
-        expect(bench.page.locator("#tile")).to_contain_text("differs: 1 on worker 3")
+        expect(bench.page.locator("#tile")).to_contain_text("differ: 2 on worker 3")
+        expect(bench.page.locator("#tile")).to_contain_text("of the 6 are listed")
+        assert [value[0] for value in bench.values(".differs")[:6]] == [
+            f"[{index}]" for index in range(70, 76)
+        ]
+        bench.page.locator("#comparisons a", has_text="[75]").click()
+        expect(bench.page.locator("#tile .chosen.differs")).to_contain_text("[75]")
         expect(bench.page.locator("#comparisons")).to_contain_text("2.0 (0x40000000)")
 
 
@@ -139,6 +234,8 @@ def test_a_run_with_findings_still_gets_its_page(bench: Bench) -> None:
 
     bench.open("run", bench.write("p.json", uniform_program("x", 200_000, tiles=1)), status=1)
     expect(page.locator("#findings")).to_contain_text("error[tile-memory]")
+    expect(page.locator("#map .overfull")).to_have_id("cell-0")
+    expect(page.locator("#tile")).to_contain_text("800,000 bytes (125.2%)")
 
 
 def test_names_stay_text(bench: Bench) -> None:
@@ -195,7 +292,7 @@ def main() -> None:
     arguments = parser.parse_args()
     chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
         page = browser.new_page(viewport={"width": 1200, "height": 902})
         problems: list[str] = []
         page.on("pageerror", lambda error: problems.append(str(error)))
@@ -206,7 +303,7 @@ def main() -> None:
         for name, test in list(globals().items()):
             if name.startswith("test_"):
                 test(bench)
-                assert all(url.endswith("/report.html") for url in problems), problems
+                assert all(url.split("#")[0].endswith("/report.html") for url in problems), problems
                 print("ok", name)
 
 

@@ -48,6 +48,11 @@ impl Shadow {
         marks
     }
 
+    /// Whether each element is written in full.
+    pub fn written(&self, layout: &Layout) -> Vec<bool> {
+        self.marks(layout).into_iter().map(|mark| mark == WRITTEN).collect()
+    }
+
     /// The marks of a field when its vertex starts.
     pub fn marks_of(&self, field: &Connection) -> Vec<u8> {
         if starts_unwritten(field) {

@@ -65,7 +65,7 @@ pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
 
     let mut comparisons = Vec::new();
     for (((name, tensor), values), reference) in tensors.iter().zip(results).zip(references) {
-        let values = MappedArray::of_tensor(name, values, tensor, engine.graph().profile())?;
+        let values = MappedArray::of_tensor(name, values, tensor)?;
         let tolerance = args.tolerance.tolerance();
         comparisons.push((name, Comparison::new(&values, "its C++ twin", &reference, tolerance)?));
     }

@@ -103,7 +103,16 @@ pub fn run(args: &Args, out: &mut Stdout) -> Result<Status> {
                 tell(format_args!("warning: {report} is not a web page, so it is left as it is"));
                 page = None;
             }
-            page.iter_mut().for_each(|page| page.add_findings(&[(*finding).clone()]));
+            if let Some(page) = &mut page {
+                page.add_findings(&[*finding]);
+                // A pipe cannot be read again.
+                if !knows_sources
+                    && path.is_file()
+                    && let Ok(graph) = Program::outline(path)
+                {
+                    page.add_graph(&graph);
+                }
+            }
             Outcome::failed()
         }
         // Refused input leaves an earlier page as it was.
@@ -172,6 +181,7 @@ fn execute(
         tell(&comparison);
         if comparison.differing() > 0 {
             status = Status::Failed;
+            page.iter_mut().for_each(|page| page.add_array(values.clone()));
         }
         if let Some(page) = &mut page {
             page.add_comparison(comparison);
@@ -211,7 +221,7 @@ impl Requests {
     /// The dumps as an error left them.
     fn dumps_as_left(&self, engine: &mut Engine) -> Result<Vec<MappedArray>> {
         let peek = |(name, tensor): &(String, Tensor)| {
-            MappedArray::of_tensor(name, engine.peek(tensor)?, tensor, engine.graph().profile())
+            MappedArray::of_tensor(name, engine.peek(tensor)?, tensor)
         };
         self.dumps.iter().map(peek).collect()
     }
@@ -219,12 +229,14 @@ impl Requests {
     /// Every tensor is read before one fails, so that a checked run finds all that is unwritten.
     fn read(&mut self, engine: &mut Engine) -> Result<Results> {
         let outputs = self.outputs.read(engine);
-        let mut read = |name: &str, tensor: &Tensor| {
-            MappedArray::of_tensor(name, engine.read(tensor)?, tensor, engine.graph().profile())
+        let compare = |(Binding { name, tensor, .. }, _): &(Binding, Array)| {
+            MappedArray::of_run(name, engine.read(tensor)?, tensor, engine)
         };
-        let compared: Vec<_> =
-            self.expects.iter().map(|(binding, _)| read(&binding.name, &binding.tensor)).collect();
-        let dumped: Vec<_> = self.dumps.iter().map(|(name, tensor)| read(name, tensor)).collect();
+        let compared: Vec<_> = self.expects.iter().map(compare).collect();
+        let dump = |(name, tensor): &(String, Tensor)| {
+            MappedArray::of_tensor(name, engine.read(tensor)?, tensor)
+        };
+        let dumped: Vec<_> = self.dumps.iter().map(dump).collect();
         outputs?;
         Ok(Results {
             compared: compared.into_iter().collect::<Result<_>>()?,

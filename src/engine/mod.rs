@@ -3,6 +3,7 @@
 mod options;
 mod run;
 mod streams;
+mod written;
 
 use std::fmt;
 
@@ -14,6 +15,7 @@ use tilesim_codelets::vertex::WORKERS;
 pub use options::Options;
 use run::{Positions, Run};
 pub(crate) use streams::Streams;
+pub(crate) use written::Written;
 
 use crate::backend::cpp::Cpp;
 use crate::backend::cpu::Cpu;
@@ -23,7 +25,7 @@ use crate::builder::{Graph, Sequence, check_worker};
 use crate::check::check_vertices;
 use crate::cycles::CountedCycles;
 use crate::diag::{Code, Diagnostic, Error, Result, refuse};
-use crate::graph::{Kind, Role, SequenceId, Step, Tensor};
+use crate::graph::{Kind, Layout, Role, SequenceId, Step, Tensor};
 use crate::limits;
 use crate::plan::Plan;
 use crate::state::State;
@@ -41,6 +43,8 @@ pub struct Engine {
     /// By step id.
     records: Vec<StepRecord>,
     positions: Positions,
+    /// The starting values, and all that [`write`](Self::write) has set.
+    written_by_host: Written,
     options: Options,
     threads: Threads,
     cancel: CancelHandle,
@@ -96,7 +100,9 @@ impl Engine {
         let forecast = (options.backend == Backend::Auto && !options.check)
             .then(|| Forecast::new(description, &plan, options.threads, options.device.clone()));
 
+        let mut written_by_host = Written::default();
         for (tensor, values) in &description.initial {
+            written_by_host.add(&tensor.layout);
             state.write(tensor, values)?;
         }
         // Only a Poplar program can be loaded again.
@@ -119,6 +125,7 @@ impl Engine {
             forecast,
             records,
             positions: Positions::default(),
+            written_by_host,
             options,
             threads,
             cancel,
@@ -265,6 +272,7 @@ impl Engine {
                 values.shape()
             );
         }
+        self.written_by_host.add(&tensor.layout);
         self.state.write(tensor, values)
     }
 
@@ -307,6 +315,19 @@ impl Engine {
     /// What the program has printed so far.
     pub fn printed(&self) -> &str {
         self.state.printed()
+    }
+
+    pub(crate) fn is_checked(&self) -> bool {
+        self.state.shadow.is_some()
+    }
+
+    /// In a checked run, whether each element of a view has been written.
+    pub(crate) fn checked_as_written(&self, layout: &Layout) -> Option<Vec<bool>> {
+        Some(self.state.shadow.as_ref()?.written(layout))
+    }
+
+    pub(crate) fn written_by_host(&self) -> &Written {
+        &self.written_by_host
     }
 
     /// What a step has done so far.

@@ -11,6 +11,7 @@ use super::tensors::Declaration;
 use super::views::View;
 use crate::builder::Graph;
 use crate::diag::{Error, Result};
+use crate::graph::Tensor;
 
 /// The tensors and then the views, in the order of the file.
 pub struct Declarations<'a> {
@@ -71,7 +72,23 @@ impl<'a> Declarations<'a> {
         self.entries.iter().filter_map(file).collect()
     }
 
+    /// Declares everything, and gives the tensors their starting values.
     pub fn add(&self, folder: &Path, graph: &mut Graph) -> Result<Names> {
+        let (names, declared) = self.declare(graph)?;
+        // All that a tile needs is counted, and refused if need be, before any values are made.
+        graph.check_resident()?;
+        for (position, tensor) in declared {
+            let entry = &self.entries[position];
+            if let Declared::Tensor(keys) = &entry.keys {
+                keys.initialise(entry.name, &tensor, folder, graph)
+                    .map_err(|error| entry.locate(error))?;
+            }
+        }
+        Ok(names)
+    }
+
+    /// Adds the tensors, whether they fit or not. Gives each entry's position with its tensor.
+    pub fn declare(&self, graph: &mut Graph) -> Result<(Names, Vec<(usize, Tensor)>)> {
         let (mut names, mut declared) = (Names::default(), Vec::new());
         for position in self.order()? {
             let entry = &self.entries[position];
@@ -81,17 +98,9 @@ impl<'a> Declarations<'a> {
             };
             let tensor = tensor.map_err(|error| entry.locate(error))?;
             names.insert(entry.name, tensor.clone()).map_err(|error| entry.locate(error))?;
-            if let Declared::Tensor(keys) = &entry.keys {
-                declared.push((entry, keys, tensor));
-            }
+            declared.push((position, tensor));
         }
-        // All that a tile needs is counted, and refused if need be, before any values are made.
-        graph.check_resident()?;
-        for (entry, keys, tensor) in declared {
-            keys.initialise(entry.name, &tensor, folder, graph)
-                .map_err(|error| entry.locate(error))?;
-        }
-        Ok(names)
+        Ok((names, declared))
     }
 
     /// A depth-first search with a stack of its own, since a chain may be as long as the file.

@@ -150,6 +150,13 @@ struct TargetKeys {
     tiles: Option<u32>,
 }
 
+impl TargetKeys {
+    fn target(&self) -> Result<Target> {
+        Target::describe(self.name.unwrap_or_default().0, self.ipus, self.tiles)
+            .map_err(|error| error.at("target"))
+    }
+}
+
 /// A program file that has been read and checked.
 pub struct Program {
     graph: Graph,
@@ -196,6 +203,20 @@ impl Program {
         Self::from_text(text, folder.as_ref(), false, None)
     }
 
+    /// A graph of a file's tensors alone, with no values or steps, even if they do not fit their
+    /// tiles. It shows the memory of a program that is refused, and cannot be run.
+    pub fn outline(path: impl AsRef<Path>) -> Result<Graph> {
+        let text = io::read_text(path.as_ref())?;
+        let text = io::json::quote_non_finite(&text);
+        let file = File::read(&text)?;
+        let mut graph = Graph::new(file.target.target()?);
+        match Declarations::read(&file.tensors, &file.views)?.declare(&mut graph) {
+            // A tensor may be too large even to map.
+            Ok(_) | Err(Error::Found(_)) => Ok(graph),
+            Err(error) => Err(error),
+        }
+    }
+
     pub(crate) fn read_json(path: &Path) -> Result<Value> {
         syntax::parse(&io::read_text(path)?).map_err(|error| not_json(error).in_file(path))
     }
@@ -214,10 +235,7 @@ impl Program {
 
     fn build(text: &str, folder: &Path, check: bool, twins: Option<&Twins>) -> Result<Self> {
         let file = File::read(text)?;
-        let TargetKeys { name, ipus, tiles } = file.target;
-        let target = Target::describe(name.unwrap_or_default().0, ipus, tiles)
-            .map_err(|error| error.at("target"))?;
-        let mut graph = Graph::new(target);
+        let mut graph = Graph::new(file.target.target()?);
         graph.set_profile(file.profile.0);
         graph.set_first_worker(file.first_worker).map_err(|error| error.at("first_worker"))?;
         let mut mode = FloatMode::default();

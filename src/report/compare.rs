@@ -3,7 +3,8 @@
 use tilesim_codelets::num::DType;
 use tilesim_codelets::vertex::WORKERS;
 
-use super::mapped::{MappedArray, WorkerSplit};
+use super::mapped::MappedArray;
+use super::origin::WorkerSplit;
 use super::tolerance::Tolerance;
 use crate::diag::{Result, refuse};
 use crate::graph::Part;
@@ -18,7 +19,7 @@ const EXAMPLES_ON_A_TILE: usize = 4;
 pub struct Difference {
     pub index: usize,
     pub tile: u32,
-    pub worker: usize,
+    pub worker: Option<usize>,
     /// The bit pattern on each side.
     pub bits: [u64; 2],
     /// `None` if one side is NaN.
@@ -47,15 +48,11 @@ pub fn with_hex(dtype: DType, bits: u64) -> String {
 pub struct TileDifferences {
     pub tile: u32,
     pub elements: usize,
+    pub differing: usize,
+    /// All zero if the workers are not known.
     pub by_worker: [usize; WORKERS],
     pub largest: Difference,
     pub first: Vec<Difference>,
-}
-
-impl TileDifferences {
-    pub fn count(&self) -> usize {
-        self.by_worker.iter().sum()
-    }
 }
 
 /// What comparing two tensors of one type and shape found. It displays as `tilesim diff` prints it.
@@ -65,6 +62,7 @@ pub struct Comparison {
     pub(super) name: String,
     /// What to call each side.
     pub(super) sides: [String; 2],
+    arrays: [Array; 2],
     pub(super) dtype: DType,
     pub(super) shape: Vec<usize>,
     tolerance: Tolerance,
@@ -95,7 +93,7 @@ impl Comparison {
         reference: &Array,
         tolerance: Tolerance,
     ) -> Result<Self> {
-        let MappedArray { name, is_tensor, values, parts, split } = values;
+        let MappedArray { name, is_tensor, values, parts, split, .. } = values;
         if (values.dtype(), values.len()) != (reference.dtype(), reference.len()) {
             refuse!(
                 "{name} is {} {:?}, but {reference_name} is {} {:?}",
@@ -108,6 +106,7 @@ impl Comparison {
         let mut comparison = Self {
             name: if *is_tensor { name.clone() } else { String::new() },
             sides: [name.clone(), reference_name.to_owned()],
+            arrays: [values.clone(), reference.clone()],
             dtype: values.dtype(),
             shape: values.shape().to_vec(),
             tolerance,
@@ -120,7 +119,7 @@ impl Comparison {
         Ok(comparison)
     }
 
-    fn compare_part(&mut self, arrays: [&Array; 2], part: &Part, split: WorkerSplit) {
+    fn compare_part(&mut self, arrays: [&Array; 2], part: &Part, split: Option<WorkerSplit>) {
         let (dtype, size) = (self.dtype, self.dtype.size());
         let bytes = |range: &std::ops::Range<usize>| {
             arrays.map(|array| &array.bytes()[range.start * size..range.end * size])
@@ -135,16 +134,20 @@ impl Comparison {
                 continue;
             }
             let ulp = dtype.ulp_distance(a, b);
-            let difference =
-                Difference { index, tile: part.tile, worker: split.worker(offset), bits, ulp };
+            let worker = split.map(|split| split.worker(offset));
+            let difference = Difference { index, tile: part.tile, worker, bits, ulp };
             let tile = found.get_or_insert_with(|| TileDifferences {
                 tile: part.tile,
                 elements: part.len(),
+                differing: 0,
                 by_worker: [0; WORKERS],
                 largest: difference,
                 first: Vec::new(),
             });
-            tile.by_worker[difference.worker] += 1;
+            tile.differing += 1;
+            if let Some(worker) = worker {
+                tile.by_worker[worker] += 1;
+            }
             if difference.size() > tile.largest.size() {
                 tile.largest = difference;
             }
@@ -158,6 +161,13 @@ impl Comparison {
             self.by_distance[DISTANCES.partition_point(|(most, _)| *most < difference.size())] += 1;
         }
         self.tiles.extend(found);
+    }
+
+    pub(super) fn differs_at(&self, index: usize) -> bool {
+        let size = self.dtype.size();
+        let [a, b] =
+            self.arrays.each_ref().map(|array| read_word(&array.bytes()[index * size..][..size]));
+        !self.tolerance.allows(self.dtype, a, b)
     }
 
     pub(super) fn elements(&self) -> usize {

@@ -38,23 +38,20 @@ fn text(comparison: &Comparison) -> String {
         verdict,
         format!("  distances: {}", distances.join(", ")),
         format!("  tiles:     {}", at_most(LISTED_RANGES, runs).join(", ")),
-        format!("  workers:   {}", workers(comparison.by_worker())),
     ];
+    lines.extend(workers(comparison.by_worker()).map(|workers| format!("  workers:   {workers}")));
     let element = |difference: &Difference| {
         let ([a, b], Difference { tile, worker, .. }) = (comparison.values(difference), difference);
         let (element, distance) = (comparison.element(difference), difference.distance());
-        format!("{element} (tile {tile}, worker {worker}): {a} against {b}, {distance}")
+        let worker = worker.map(|worker| format!(", worker {worker}")).unwrap_or_default();
+        format!("{element} (tile {tile}{worker}): {a} against {b}, {distance}")
     };
     lines.push(format!("  largest:   {}", element(&largest)));
     lines.push("\nBy tile:".into());
     let tile = |tile: &TileDifferences| {
-        let (count, most) = (tile.count(), tile.largest.distance());
-        format!(
-            "tile {}: {count} of {}, at worst {most}; {}",
-            tile.tile,
-            tile.elements,
-            workers(tile.by_worker)
-        )
+        let TileDifferences { tile, elements, differing, by_worker, largest, .. } = tile;
+        let workers = workers(*by_worker).map(|workers| format!("; {workers}")).unwrap_or_default();
+        format!("tile {tile}: {differing} of {elements}, at worst {}{workers}", largest.distance())
     };
     let indent = |line| format!("  {line}");
     lines.extend(at_most(LISTED_TILES, comparison.tiles.iter().map(tile)).iter().map(indent));
@@ -63,9 +60,11 @@ fn text(comparison: &Comparison) -> String {
     lines.join("\n")
 }
 
-fn workers(counts: impl IntoIterator<Item = usize>) -> String {
+/// `None` if no worker is known.
+pub fn workers(counts: impl IntoIterator<Item = usize>) -> Option<String> {
     let busy = counts.into_iter().enumerate().filter(|(_, count)| *count > 0);
-    busy.map(|(worker, count)| format!("{count} on worker {worker}")).collect::<Vec<_>>().join(", ")
+    let busy: Vec<_> = busy.map(|(worker, count)| format!("{count} on worker {worker}")).collect();
+    (!busy.is_empty()).then(|| busy.join(", "))
 }
 
 fn at_most(most: usize, mut items: impl Iterator<Item = String>) -> Vec<String> {
@@ -88,7 +87,7 @@ fn json(comparison: &Comparison) -> Value {
             "ulp": difference.ulp,
         })
     };
-    let tile = |tile: &TileDifferences| json!({"tile": tile.tile, "elements": tile.elements, "differing": tile.count(), "by_worker": tile.by_worker, "largest": element(&tile.largest)});
+    let tile = |tile: &TileDifferences| json!({"tile": tile.tile, "elements": tile.elements, "differing": tile.differing, "by_worker": tile.largest.worker.map(|_| tile.by_worker), "largest": element(&tile.largest)});
     json!({
         "dtype": dtype.to_string(),
         "shape": comparison.shape,

@@ -1,46 +1,20 @@
 //! Values on the host, together with the tiles and workers that they belong to.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
-use tilesim_codelets::num::DType;
 use tilesim_codelets::poprand::Profile;
-use tilesim_codelets::vertex::WORKERS;
 
+use super::origin::{WorkerSplit, Writers};
 use crate::builder::Graph;
 use crate::diag::{Result, refuse};
-use crate::graph::{Mapping, Part, Tensor};
+use crate::engine::Engine;
+use crate::graph::{Mapping, Part, Role, Tensor};
 use crate::limits;
 use crate::target::Target;
 use crate::tensor::Array;
 
-/// How the workers of a tile share its elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WorkerSplit {
-    /// In turn, this many elements at a time, as in the built-in codelets.
-    Grains(usize),
-    /// This worker takes them all, as worker 0 does in the vendor's host model.
-    One(usize),
-}
-
-impl WorkerSplit {
-    /// How the generators of `profile` share out elements of this type.
-    pub fn of(profile: Profile, dtype: DType) -> Self {
-        if profile == Profile::Hardware { Self::Grains(dtype.grain()) } else { Self::One(0) }
-    }
-
-    /// The worker of the element at `offset` in a tile's share.
-    pub fn worker(self, offset: usize) -> usize {
-        match self {
-            Self::Grains(grain) => offset / grain % WORKERS,
-            Self::One(worker) => worker,
-        }
-    }
-}
-
-/// An array with a name, and a tile and a worker for each element.
-///
-/// Values do not record who wrote them, so the workers are those of the profile's generators: in
-/// the hardware profile they take 8 bytes at a time in turn, and in the others worker 0 takes all.
+/// An array with a name and a tile for each element, and with its worker where that is known.
 #[derive(Clone, Debug)]
 pub struct MappedArray {
     pub(super) name: String,
@@ -48,32 +22,55 @@ pub struct MappedArray {
     pub(super) is_tensor: bool,
     pub(super) values: Array,
     pub(super) parts: Vec<Part>,
-    pub(super) split: WorkerSplit,
+    pub(super) split: Option<WorkerSplit>,
+    /// A flag for each element, if some were never written.
+    pub(super) written: Option<Arc<[bool]>>,
 }
 
 impl MappedArray {
     /// The values of a tensor, on its tiles.
-    pub fn of_tensor(name: &str, values: Array, tensor: &Tensor, profile: Profile) -> Result<Self> {
-        let (values, split) =
-            (values.reshape(tensor.shape())?, WorkerSplit::of(profile, values.dtype()));
-        Ok(Self { name: name.to_owned(), is_tensor: true, values, parts: tensor.parts(), split })
+    pub fn of_tensor(name: &str, values: Array, tensor: &Tensor) -> Result<Self> {
+        let (name, values) = (name.to_owned(), values.reshape(tensor.shape())?);
+        Ok(Self {
+            name,
+            is_tensor: true,
+            values,
+            parts: tensor.parts(),
+            split: None,
+            written: None,
+        })
     }
 
-    /// Values from elsewhere, mapped linearly over a target's tiles.
+    /// The same, with what an engine knows of them: which were never written, and which worker
+    /// wrote each, if built-in steps alone wrote the tensor.
+    pub fn of_run(name: &str, values: Array, tensor: &Tensor, engine: &Engine) -> Result<Self> {
+        engine.graph().check_access(&tensor.layout, Role::Input)?;
+        let (array, writers) =
+            (Self::of_tensor(name, values, tensor)?, Writers::of(engine, tensor));
+        Ok(Self { split: writers.split(), written: writers.written(), ..array })
+    }
+
+    /// Values from elsewhere, mapped linearly over a target's tiles. Their workers are taken to be
+    /// those of the profile's generators: in the hardware profile they take 8 bytes at a time in
+    /// turn, and in the others worker 0 takes all.
     pub fn linear(name: &str, values: Array, target: Target, profile: Profile) -> Result<Self> {
         let regions = Mapping::default().regions(values.dtype(), values.len(), target.tiles())?;
         let parts = regions
             .into_iter()
             .map(|region| Part { tile: region.tile, ranges: vec![region.elements] })
             .collect();
-        let split = WorkerSplit::of(profile, values.dtype());
-        Ok(Self { name: name.to_owned(), is_tensor: false, values, parts, split })
+        let split = Some(WorkerSplit::of(profile, values.dtype()));
+        Ok(Self { name: name.to_owned(), is_tensor: false, values, parts, split, written: None })
     }
 
     /// Has the workers take this many elements at a time, in turn.
     #[must_use]
     pub fn with_grain(self, elements: NonZeroUsize) -> Self {
-        Self { split: WorkerSplit::Grains(elements.get()), ..self }
+        Self { split: Some(WorkerSplit::Grains(elements.get())), ..self }
+    }
+
+    pub(super) fn is_written(&self, index: usize) -> bool {
+        self.written.as_ref().is_none_or(|written| written[index])
     }
 }
 

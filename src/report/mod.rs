@@ -15,8 +15,11 @@
 
 mod compare;
 mod differences;
+mod histogram;
 mod listing;
 mod mapped;
+mod moments;
+mod origin;
 mod page;
 mod summary;
 mod tolerance;
@@ -24,7 +27,7 @@ mod tolerance;
 pub use compare::Comparison;
 pub(crate) use compare::with_hex;
 pub use listing::{Format, Listing, list};
-pub(crate) use mapped::WorkerSplit;
 pub use mapped::{MappedArray, check_size};
+pub(crate) use origin::WorkerSplit;
 pub use page::Page;
 pub use tolerance::Tolerance;

@@ -127,7 +127,7 @@ fn expect_follows_the_tensors_own_mapping() {
     folder.run("run p.json --expect x=same.csv").tells(0, &["all 6 f32 elements agree"]);
     folder
         .run("run p.json --expect x=near.csv --output x=out.npy")
-        .tells(1, &["x[4] (tile 3, worker 1)", "1 ulp"]);
+        .tells(1, &["x[4] (tile 3)", "1 ulp"]);
     assert!(!folder.path("out.npy").exists());
     folder.run("run p.json --expect x=near.csv --ulp 1").ok();
     folder.run("run p.json --expect x=near.csv --rtol 1e-7").tells(0, &["agree to rtol 1e-7"]);

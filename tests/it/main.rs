@@ -46,6 +46,7 @@ mod races;
 mod record;
 mod registry;
 mod released;
+mod report;
 mod scale;
 mod schema;
 mod sdk;

@@ -44,7 +44,7 @@ impl Cast {
     }
 
     /// A draw has random bits for four lanes.
-    fn grain(&self) -> usize {
+    pub fn grain(&self) -> usize {
         if self.narrows() { 4 } else { self.out.dtype.grain() }
     }
 

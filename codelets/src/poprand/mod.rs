@@ -81,7 +81,7 @@ pub struct Sample {
 
 impl Sample {
     /// Elements that one draw, or one group of draws, makes.
-    fn grain(&self) -> usize {
+    pub fn grain(&self) -> usize {
         match self.distribution {
             Distribution::UniformInt { scale: 0x100_0000.., .. }
                 if self.profile == Profile::Hardware =>

@@ -4,23 +4,23 @@ use std::cmp::Reverse;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{FINDINGS, Page, STEPS, StepRow, TENSORS, clipped, short, tiles};
+use super::elements::Named;
+use super::figures::{bytes, counted, grouped, left_out, percent, scaled};
+use super::findings::{comparisons, findings};
+use super::{Page, STEPS, StepRow, short, tiles};
 use crate::diag::Diagnostic;
-use crate::report::compare::{Comparison, Difference};
 use crate::report::mapped::MappedArray;
-use crate::report::summary::{Figures, Histogram, Summary, rounded};
+use crate::report::summary::{Figures, Summary};
 use crate::target::Target;
-use crate::tensor::Array;
 
 const BINS: usize = 32;
-/// Characters in one part of a finding.
-const SENTENCE: usize = 1000;
 
 impl Page {
     /// The page's text.
     pub fn html(&self) -> String {
         let title = short(&self.title);
         let (class, verdict) = self.verdict();
+        let named = Named::of(self);
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -37,24 +37,27 @@ impl Page {
                         span #verdict class={"badge " (class)} { (verdict) }
                         @if let Some(target) = self.target { span.quiet { (target) } }
                     }
+                    @if self.ran && !self.checked {
+                        p #unchecked.quiet {
+                            "This run was not checked. With " code { "--check" }
+                            ", tilesim also looks for races, reads of unwritten memory, and accesses that are misaligned or out of bounds."
+                        }
+                    } @else if !self.ran && !self.loads.is_empty() && self.steps.is_empty() {
+                        p.quiet { "The program was refused before its steps were read in full, so only the tensors that could be mapped are counted." }
+                    }
                     @if let Some(target) = self.target.filter(|_| !self.loads.is_empty()) {
                         (self.totals(target))
                     }
-                    (self.findings())
+                    (findings(self, &named))
                     @if let Some(target) = self.target.filter(|_| !self.loads.is_empty() || !self.comparisons.is_empty()) {
-                        (self.tile_map(target))
+                        (self.tile_map(target, &named))
                     }
-                    @if !self.comparisons.is_empty() {
-                        section #comparisons {
-                            h2 { "Comparisons" }
-                            @for each in self.comparisons.iter().take(TENSORS) { (comparison(each)) }
-                        }
-                    }
+                    (comparisons(self))
                     @if !self.tensors.is_empty() {
                         section #tensors {
                             h2 { "Tensors" }
                             div.cards { @for shown in &self.tensors { (tensor(shown)) } }
-                            (left_out(self.tensors_left_out, "tensors"))
+                            (left_out(self.tensors_left_out.len(), "tensors"))
                         }
                     }
                     (self.steps())
@@ -74,6 +77,10 @@ impl Page {
             ("warning", "warnings")
         } else if !self.comparisons.is_empty() {
             ("good", "match")
+        } else if !self.ran {
+            ("neutral", "not run")
+        } else if !self.checked {
+            ("neutral", "not checked")
         } else {
             ("good", "no findings")
         }
@@ -84,66 +91,49 @@ impl Page {
     }
 
     fn totals(&self, target: Target) -> Markup {
-        let peak = self.loads.iter().map(|load| load.peak_bytes).max().unwrap_or(0);
+        let fullest = self.fullest_tile().unwrap_or(0);
+        let (peak, room) = (self.loads[fullest].peak_bytes, target.tile_bytes());
         let used = self.loads.iter().filter(|load| load.peak_bytes > 0).count();
+        let exchanged = self.total(|step| step.exchanged.saturating_mul(step.runs));
         let cycles = self.total(StepRow::total_cycles);
         let gigahertz = target.chip().facts().gigahertz;
-        let figures = [
-            (
-                "Tiles with data",
-                grouped(used as u64),
-                format!("of {}", grouped(target.tiles().into())),
-            ),
-            (
-                "Fullest tile",
-                bytes(peak),
-                format!(
-                    "{:.1}% of {}; data only",
-                    percent(peak, target.tile_bytes()),
-                    bytes(target.tile_bytes())
-                ),
-            ),
-            (
-                "Exchange",
-                bytes(self.total(|step| step.exchanged.saturating_mul(step.runs))),
-                "received by all tiles".into(),
-            ),
-            (
-                "Estimated cycles",
-                grouped(cycles),
-                format!(
-                    "about {} at {gigahertz} GHz",
-                    scaled(cycles as f64 / gigahertz, 1000.0, &["ns", "µs", "ms", "s"])
-                ),
-            ),
-        ];
+        let time = scaled(cycles as f64 / gigahertz, 1000.0, &["ns", "µs", "ms", "s"]);
         html! {
             dl.totals {
-                @for (name, figure, note) in figures {
-                    div { dt { (name) } dd.figure { (figure) } dd.quiet { (note) } }
+                div {
+                    dt { "Tiles with data" }
+                    dd.figure { (grouped(used as u64)) }
+                    dd.quiet { "of " (grouped(target.tiles().into())) }
+                }
+                div #fullest {
+                    dt { "Fullest tile" @if peak > 0 { ": " a href={"#tile-" (fullest)} { "tile " (fullest) } } }
+                    dd.figure.alert[peak > room] { (bytes(peak)) }
+                    dd.quiet { (format!("{:.1}% of {}; data only", percent(peak, room), bytes(room))) }
+                }
+                @if !self.steps.is_empty() {
+                    div { dt { "Exchange" } dd.figure { (bytes(exchanged)) } dd.quiet { "received by all tiles" } }
+                    div {
+                        dt { "Estimated cycles" }
+                        dd.figure { (grouped(cycles)) }
+                        dd.quiet { "about " (time) " at " (gigahertz) " GHz" }
+                    }
                 }
             }
         }
     }
 
-    fn findings(&self) -> Markup {
-        html! {
-            @if !self.findings.is_empty() {
-                section #findings {
-                    h2 { "Findings" }
-                    @for each in self.findings.iter().take(FINDINGS) { (finding(each)) }
-                    (left_out(self.findings.len().saturating_sub(FINDINGS), "findings"))
-                }
-            }
-        }
-    }
-
-    fn tile_map(&self, target: Target) -> Markup {
+    fn tile_map(&self, target: Target, named: &Named) -> Markup {
         // With no `<` left, no name can end the script element or open a comment in it.
-        let data = tiles::data(self, target).to_string().replace('<', "\\u003c");
+        let data = tiles::data(self, target, named).to_string().replace('<', "\\u003c");
         html! {
             section #tiles {
-                div.heading { h2 { "Tiles" } div #metrics role="group" aria-label="Colour the tiles by" {} }
+                div.heading {
+                    h2 { "Tiles" }
+                    div #metrics role="group" aria-label="Colour the tiles by" {}
+                    label { "Tile " input #number type="number" min="0" max=(target.tiles() - 1) required; }
+                    span.quiet { "from 0 to " (target.tiles() - 1) "; the arrow keys also move" }
+                    @if !self.tensors.is_empty() { label.hex { input #hex type="checkbox"; " hex" } }
+                }
                 noscript { "The tile map needs JavaScript." }
                 div.columns {
                     div {
@@ -196,78 +186,36 @@ impl Page {
                             }
                         }
                     } }
-                    (left_out(self.steps.len() - shown.len(), "steps, the cheapest,"))
+                    (left_out(self.steps.len() - shown.len(), "steps, the cheapest"))
                 }
             }
         }
     }
 }
 
-fn finding(finding: &Diagnostic) -> Markup {
-    let severity = if finding.is_error() { "error" } else { "warning" };
-    html! {
-        article class={"finding " (severity)} data-tile=[finding.place.tile] {
-            p { code.code { (severity) "[" (finding.code.name()) "]" } " " strong { (clipped(&finding.message, SENTENCE)) } }
-            p.quiet {
-                (clipped(&finding.place.to_string(), SENTENCE))
-                @if finding.count > 1 { " · found " (grouped(finding.count)) " times" }
-                @if let Some(tile) = finding.place.tile { " " a.to-tile href={"#tile-" (tile)} { "show tile " (tile) } }
-            }
-            @for note in finding.notes.iter().take(8) { p { (clipped(note, SENTENCE)) } }
-            p { span.quiet { "What to do: " } (clipped(&finding.help, SENTENCE)) }
-        }
-    }
-}
-
-fn comparison(comparison: &Comparison) -> Markup {
-    let [a, b] = comparison.sides.each_ref().map(|side| short(side));
-    let is_new =
-        |largest: &Difference| comparison.first.iter().all(|first| first.index != largest.index);
-    let largest = comparison.largest().filter(is_new);
-    let class = if comparison.differing() == 0 { "good" } else { "error" };
-    html! {
-        article class={"finding " (class)} {
-            p { strong { (a) " against " (b) } ": " (comparison.verdict()) }
-            @if comparison.differing() > 0 {
-                p.quiet { @for (n, (distance, count)) in comparison.distances().enumerate() {
-                    @if n > 0 { " · " } (grouped(count as u64)) " by " (distance)
-                } }
-                div.scroll { table {
-                    tr { th.text { "The first, and the largest" } th { "Tile" } th { "Worker" } th { (a) } th { (b) } th { "Distance" } }
-                    @for difference in comparison.first.iter().chain(&largest) {
-                        tr {
-                            td.text { code { (short(&comparison.element(difference))) } }
-                            td { a href={"#tile-" (difference.tile)} { (difference.tile) } }
-                            td { (difference.worker) }
-                            @for value in comparison.values(difference) { td { code { (value) } } }
-                            td { (difference.distance()) }
-                        }
-                    }
-                } }
-            }
-        }
-    }
-}
-
-fn tensor(MappedArray { name, values, parts, .. }: &MappedArray) -> Markup {
+fn tensor(array: &MappedArray) -> Markup {
+    let MappedArray { name, values, parts, .. } = array;
+    let written = values.words().enumerate().filter(|&(index, _)| array.is_written(index));
+    let unwritten =
+        array.written.iter().flat_map(|flags| flags.iter()).filter(|&&flag| !flag).count();
     html! {
         article.card {
             h3 { code { (short(name)) } " " span.quiet { (values.dtype()) " " (format!("{:?}", values.shape())) " on " (counted(parts.len(), "tile")) } }
-            (histogram(values))
+            (histogram(Summary::of(values.dtype(), written.map(|(_, bits)| bits), BINS)))
+            @if unwritten > 0 && unwritten == values.len() { p.unwritten { "never written" } }
+            @else if unwritten > 0 { p.unwritten { (counted(unwritten, "element")) " never written, and left out" } }
         }
     }
 }
 
-fn histogram(values: &Array) -> Markup {
-    let summary = Summary::of(values, BINS);
+fn histogram(summary: Summary) -> Markup {
     let not_finite = summary.not_finite;
     html! {
         @if let Some(Figures { least, greatest, mean, std_dev, histogram }) = summary.finish() {
-            @let Histogram { start, width, counts } = histogram;
-            @let edge = |bin: usize| format!("{:?}", rounded(start + bin as f64 * width));
+            @let (counts, edge) = (&histogram.counts, |bin| histogram.edge(bin));
             @let tallest = counts.iter().copied().max().unwrap_or(1);
             @if least == greatest {
-                p { span.quiet { "every finite element is " } (least) }
+                p { span.quiet { "min and max " } (least) }
             } @else {
                 svg viewBox={"0 0 " (counts.len()) " 100"} preserveAspectRatio="none" role="img" aria-label="Histogram" {
                     @for (bin, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
@@ -280,42 +228,9 @@ fn histogram(values: &Array) -> Markup {
                 }
                 p.axis.quiet { span { (edge(0)) } span { (edge(counts.len())) } }
                 p { span.quiet { "min " } (least) span.quiet { " max " } (greatest) }
-                p { span.quiet { "mean " } (format!("{mean:?}")) span.quiet { " std dev " } (format!("{std_dev:?}")) }
+                p { span.quiet { "mean " } (mean) span.quiet { " std dev " } (format!("{std_dev:?}")) }
             }
         }
         @if not_finite > 0 { p.alert { (grouped(not_finite)) " NaN or infinite" } }
-    }
-}
-
-fn left_out(count: usize, what: &str) -> Markup {
-    html! { @if count > 0 { p.quiet { (grouped(count as u64)) " more " (what) " are left out, to keep this page small." } } }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count as u64), if count == 1 { "" } else { "s" })
-}
-
-fn percent(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole.max(1) as f64
-}
-
-fn grouped(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
-
-fn bytes(count: u64) -> String {
-    scaled(count as f64, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
-}
-
-/// The amount in the largest unit that leaves at least 1, where each unit is `step` of the last.
-fn scaled(amount: f64, step: f64, units: &[&str]) -> String {
-    match units {
-        [_, larger @ ..] if amount >= step && !larger.is_empty() => {
-            scaled(amount / step, step, larger)
-        }
-        _ => format!("{} {}", (amount * 10.0).round() / 10.0, units[0]),
     }
 }

@@ -1,8 +1,13 @@
 //! One offline HTML page about a run or a comparison.
 
+mod elements;
+mod figures;
+mod findings;
 mod html;
 mod tiles;
+mod values;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::compare::Comparison;
@@ -15,11 +20,13 @@ use crate::graph::{Step, Tensor};
 use crate::io::{self, Pending};
 use crate::target::Target;
 
-/// Most tensors, steps and findings that a page lists. With the bounds in `tiles`, these keep it
+/// Most tensors, steps, findings, notes of one finding and comparisons that a page lists. With the bounds in `tiles`, these keep it
 /// to a few megabytes whatever the program.
 const TENSORS: usize = 100;
 const STEPS: usize = 500;
 const FINDINGS: usize = 200;
+const NOTES: usize = 8;
+const COMPARISONS: usize = 100;
 /// Of a view that is larger than all the tensors together, a page shows this many elements.
 const VIEW_ELEMENTS: usize = 1 << 20;
 
@@ -34,8 +41,11 @@ pub struct Page {
     steps: Vec<StepRow>,
     /// Whether the steps ran. If not, each is counted once.
     ran: bool,
+    /// Whether they ran under the checker.
+    checked: bool,
     tensors: Vec<MappedArray>,
-    tensors_left_out: usize,
+    /// By name.
+    tensors_left_out: Vec<String>,
     comparisons: Vec<Comparison>,
     findings: Vec<Diagnostic>,
 }
@@ -80,41 +90,52 @@ impl Page {
     /// Shows what an engine has done, and what `tensors` now hold.
     pub fn add_run(&mut self, engine: &mut Engine, tensors: &[(String, Tensor)]) -> Result<()> {
         self.count(engine.graph(), &|step| (engine.record(step).runs, engine.record(step).paths));
-        self.ran = true;
+        (self.ran, self.checked) = (true, engine.is_checked());
         self.add_findings(engine.findings());
-        // In the order of their declaration, and views last.
-        let mut tensors = tensors.to_vec();
-        tensors.sort_by_key(|(_, tensor)| {
-            tensor.layout.whole_variable().map_or(usize::MAX, |variable| variable.id)
-        });
         let whole = tensors.iter().filter(|(_, tensor)| tensor.layout.whole_variable().is_some());
         let held: usize = whole.map(|(_, tensor)| tensor.len()).sum();
-        for (name, tensor) in tensors.iter().take(TENSORS) {
+        for (name, tensor) in self.choose(tensors) {
             let (mut name, mut tensor) = (name.clone(), tensor.clone());
             if tensor.len() > held.max(VIEW_ELEMENTS) {
                 name = format!("{} (the start of {:?})", clipped(&name, 60), tensor.shape());
                 tensor = tensor.window(0..VIEW_ELEMENTS);
             }
             let values = engine.peek(&tensor)?;
-            self.add_array(MappedArray::of_tensor(
-                &name,
-                values,
-                &tensor,
-                engine.graph().profile(),
-            )?);
+            self.add_array(MappedArray::of_run(&name, values, &tensor, engine)?);
         }
-        self.tensors_left_out = tensors.len().saturating_sub(TENSORS);
         Ok(())
     }
 
-    /// Shows an array's histogram, and its values on each tile.
-    pub fn add_array(&mut self, array: MappedArray) {
-        self.tensors.push(array);
+    /// The tensors to list, in the order of their declaration and with views last. Those that
+    /// findings name are the last to be left out.
+    fn choose<'a>(&mut self, tensors: &'a [(String, Tensor)]) -> Vec<&'a (String, Tensor)> {
+        let order = |(_, tensor): &&(String, Tensor)| {
+            tensor.layout.whole_variable().map_or(usize::MAX, |variable| variable.id)
+        };
+        let findings = self.findings.iter().take(FINDINGS);
+        let named: HashSet<_> =
+            findings.flat_map(elements::element_names).map(elements::tensor_name).collect();
+        let mut chosen: Vec<_> = tensors.iter().collect();
+        chosen.sort_by_cached_key(|each| (!named.contains(each.0.as_str()), order(each)));
+        let left_out = chosen.split_off(chosen.len().min(TENSORS));
+        self.tensors_left_out = left_out.into_iter().map(|(name, _)| name.clone()).collect();
+        chosen.sort_by_key(order);
+        chosen
     }
 
-    /// Shows a comparison, and lets the tiles be coloured by its mismatches.
+    /// Shows an array's histogram, and its values on each tile. A tensor is shown only once.
+    pub fn add_array(&mut self, array: MappedArray) {
+        if !array.is_tensor || self.tensors.iter().all(|shown| shown.name != array.name) {
+            self.tensors_left_out.retain(|name| *name != array.name);
+            self.tensors.push(array);
+        }
+    }
+
+    /// Shows a comparison, and lets the tiles be coloured by its mismatches. Those that differ come
+    /// first.
     pub fn add_comparison(&mut self, comparison: Comparison) {
         self.comparisons.push(comparison);
+        self.comparisons.sort_by_key(|comparison| comparison.differing() == 0);
     }
 
     /// Shows findings, errors first.
@@ -126,6 +147,11 @@ impl Page {
     /// Writes the page to a file, which appears when it is committed.
     pub fn write(&self, path: &Path) -> Result<Pending> {
         io::write_bytes(path, self.html().as_bytes())
+    }
+
+    /// The first of the tiles that need the most memory.
+    fn fullest_tile(&self) -> Option<usize> {
+        (0..self.loads.len()).rev().max_by_key(|&tile| self.loads[tile].peak_bytes)
     }
 
     fn count(&mut self, graph: &Graph, record: &dyn Fn(&Step) -> (u64, Paths)) {

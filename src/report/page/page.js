@@ -3,8 +3,11 @@
 const WORKERS = 6;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const findings = [...document.querySelectorAll(".finding[data-tile]")];
-const marked = new Set(findings.map((finding) => Number(finding.dataset.tile)));
+const findings = [...document.querySelectorAll("#findings .finding")];
+// A vertex may be on one tile, and the element that it uses on another.
+const tilesOf = ({ dataset }) => [dataset.tile, dataset.elementTile].filter(Boolean).map(Number);
+const marked = new Set(findings.flatMap(tilesOf));
+const named = new Set(data.named.map(([tensor, index]) => `${tensor}/${index}`));
 const number = (value) => value.toLocaleString("en-US");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const ipuOf = (tile) => Math.floor(tile / data.tilesPerIpu);
@@ -21,7 +24,10 @@ const valueOf = (metric, tile) => metric.byIpu[ipuOf(tile)]?.[tile % data.tilesP
 const view = {
   metric: metrics.find(({ name, most }) => name === "mismatch" && most > 0) ?? metrics[0],
   tile: data.firstTile,
-  hex: false,
+  // The element that a link led to, as `tensor/index`.
+  element: null,
+  // The parts of the panel that the user has opened or closed, which stay so on every tile.
+  open: new Map(),
 };
 
 function element(tag, properties, ...children) {
@@ -90,6 +96,7 @@ function drawMap() {
     const properties = { id: `cell-${tile}`, title: `Tile ${tile}: ${counted(value, unit)}`, tabIndex: selected ? 0 : -1 };
     const node = button({ ...properties, onclick: () => select(tile) }, selected, data.tiles <= 256 ? tile : "");
     node.dataset.tile = tile;
+    node.classList.toggle("overfull", view.metric.name === "memory" && value > data.tileBytes);
     return paint(node, value, marked.has(tile));
   };
   byId("map").style.gridTemplateColumns = `repeat(${columns()}, minmax(0, 64px))`;
@@ -98,88 +105,182 @@ function drawMap() {
   const ramp = element("span", { className: "ramp" });
   ramp.style.background = `linear-gradient(to right, ${colour(0)}, ${colour(1)})`;
   const notes = ["Grey is none."];
+  if (view.metric.name === "memory" && most > data.tileBytes) notes.push("A red frame marks a tile that is too full.");
   if (marked.size > 0) notes.push("A red dot marks the first tile of a finding.");
   if (Object.keys(byIpu).length < mostByIpu.length) notes.push("Faded IPUs are left out, to keep this page small.");
   const scale = most > 0 ? ["0", ramp, counted(most, unit)] : ["none on any tile"];
   byId("legend").replaceChildren(element("span", {}, `${means}:`), ...scale, element("p", {}, notes.join(" ")));
 }
 
-function share([tensor, count, ranges, rangeCount, decimal, hex], position) {
-  const { name, dtype, grain } = data.tensors[tensor];
-  const values = (view.hex ? hex : decimal).split(" ");
-  const byWorker = Array.from({ length: grain ? WORKERS : 1 }, () => []);
-  values.forEach((value, offset) => byWorker[grain ? Math.floor(offset / grain) % WORKERS : 0].push(value));
-  const rows = byWorker[0].map((_, row) => byWorker.map((column) => column[row] ?? ""));
-  const indices = ranges.map(([start, end]) => `${start}..${end}`).join(", ") + (rangeCount > ranges.length ? ", …" : "");
-  return element("details", { open: position < 3 },
-    element("summary", {}, element("code", {}, name), quiet("span", ` ${number(count)} × ${dtype}, elements ${indices}`)),
-    element("div", { className: "workers" }, table(byWorker.map((_, worker) => `worker ${worker}`), rows)),
-    values.length < count ? quiet("p", `The first ${number(values.length)} of ${number(count)}.`) : "");
+function indexOf(flat, shape) {
+  const indices = [];
+  for (const length of shape.toReversed()) {
+    indices.unshift(flat % length);
+    flat = Math.floor(flat / length);
+  }
+  return shape.length > 0 ? `[${indices.join(", ")}]` : "";
 }
 
-function mismatch([comparison, byWorker, rows]) {
-  const { name, sides } = data.comparisons[comparison];
-  const workers = byWorker.flatMap((count, worker) => (count > 0 ? [`${number(count)} on worker ${worker}`] : []));
-  return element("details", { open: true },
-    element("summary", { className: "alert" }, element("code", {}, name), ` differs: ${workers.join(", ")}`),
-    table(["element", "worker", ...sides, "distance"], rows));
+function details(key, isOpen, summary, ...children) {
+  const node = element("details", { open: view.open.get(key) ?? isOpen }, summary, ...children);
+  summary.onclick = () => view.open.set(key, !node.open);
+  return node;
+}
+
+// `state` is "u" if the element was never written, and "d" if it differs from its reference.
+function value(tensor, offset, index, text, state) {
+  const { shape, split } = data.tensors[tensor];
+  const worker = split?.worker ?? Math.floor(offset / split?.grain) % WORKERS;
+  const label = element("small", {}, element("span", {}, indexOf(index, shape)));
+  if (split && state !== "u") label.append(element("span", { className: "worker", title: `worker ${worker}` }, `w${worker}`));
+  const node = element("div", { className: "value" }, label, element("span", {}, state === "u" ? "unwritten" : text));
+  node.dataset.element = `${tensor}/${index}`;
+  node.classList.toggle("unwritten", state === "u");
+  node.classList.toggle("differs", state === "d");
+  node.classList.toggle("named", named.has(node.dataset.element));
+  node.classList.toggle("chosen", node.dataset.element === view.element);
+  return node;
+}
+
+// Each run is consecutive elements: their offset in the share, their first index, and their count.
+function share([tensor, count, ranges, rangeCount, runs, decimal, hex, states], position) {
+  const { name, dtype } = data.tensors[tensor];
+  const texts = (byId("hex").checked ? hex : decimal).split(" ");
+  const grid = element("div", { className: "values" });
+  let [listed, end] = [0, 0];
+  const skipTo = (offset) => {
+    if (offset > end) grid.append(quiet("p", `${counted(offset - end, "element")} left out`));
+  };
+  for (const [offset, index, length] of runs) {
+    skipTo(offset);
+    for (let n = 0; n < length; n++, listed++) grid.append(value(tensor, offset + n, index + n, texts[listed], states[listed]));
+    end = offset + length;
+  }
+  skipTo(count);
+  const widths = [...grid.querySelectorAll(".value > *")].map((part) => part.textContent.length);
+  grid.style.setProperty("--width", `${Math.max(9, ...widths) + 2}ch`);
+
+  const more = rangeCount > ranges.length ? ` and ${counted(rangeCount - ranges.length, "more range")}` : "";
+  const indices = ranges.map(([start, stop]) => `${start}..${stop}`).join(", ") + more;
+  const summary = element("summary", {}, element("code", {}, name), quiet("span", ` ${number(count)} × ${dtype}, elements ${indices}`));
+  return details(`tensor ${tensor}`, position < 3 || grid.querySelector(".named, .differs") !== null, summary, grid);
+}
+
+function mismatch([comparison, count, workers, rows]) {
+  const { name, sides, shape } = data.comparisons[comparison];
+  const cells = ([tensor, index, worker, ...rest]) => {
+    const text = name + indexOf(index, shape) || "the element";
+    const link = tensor === null ? text : element("a", { href: `#tile-${view.tile}/${tensor}/${index}` }, text);
+    return [link, ...(workers ? [worker] : []), ...rest];
+  };
+  const what = `${counted(count, "element")} ${count === 1 ? "differs" : "differ"}${workers ? `: ${workers}` : ""}`;
+  return details(`comparison ${comparison}`, true,
+    element("summary", { className: "alert" }, ...(name ? [element("code", {}, name), ": "] : []), what),
+    table(["element", ...(workers ? ["worker"] : []), ...sides, "distance"], rows.map(cells)),
+    rows.length < count ? quiet("p", `${number(rows.length)} of the ${number(count)} are listed: the first few, and the largest.`) : "");
+}
+
+// What the reader needs to know about the values in the panel.
+function notesOn(tile, listed) {
+  if (data.tensors.length === 0) return ["There are no values, since the program did not run or has no tensors."];
+  const notes = [];
+  const has = (selector) => listed.some((node) => node.querySelector(selector));
+  const hasFiles = data.tensors.some(({ isFile }) => isFile);
+  if (has(".worker")) notes.push(`w0 to w5 are the workers that ${hasFiles ? "a generator would use for" : "wrote"} the values.`);
+  if (has(".named")) notes.push("A finding names each framed value.");
+  if (has(".differs")) notes.push("Red values differ from their reference.");
+  const differing = metrics.find(({ name }) => name === "mismatch");
+  if (differing && valueOf(differing, tile) > 0 && !data.mismatches[tile]) notes.push("This tile's table of mismatches is left out.");
+  if (!data.shares[tile] || has(".values > p")) {
+    const advice = hasFiles ? "" : ` See them all with --dump TENSOR --tile ${tile}..${tile + 1} --format csv.`;
+    notes.push(`Values are left out, to keep this page small.${advice}`);
+  } else if (listed.length === 0) notes.push("No tensor of this page is on the tile.");
+  if (data.tensorsLeftOut > 0) notes.push(`The page leaves out ${counted(data.tensorsLeftOut, "tensor")}, which may be here too.`);
+  return notes;
 }
 
 function drawTile() {
   const { tile } = view;
   const figure = (metric) => {
-    const value = valueOf(metric, tile);
-    if (value === undefined) return "";
-    const full = metric.name === "memory" ? ` (${((100 * value) / data.tileBytes).toFixed(1)}%)` : "";
-    return element("div", {}, element("dt", {}, metric.means), element("dd", {}, counted(value, metric.unit) + full));
+    const amount = valueOf(metric, tile);
+    if (amount === undefined) return "";
+    const full = metric.name === "memory" ? ` (${((100 * amount) / data.tileBytes).toFixed(1)}%)` : "";
+    return element("div", {}, element("dt", {}, metric.means), element("dd", {}, counted(amount, metric.unit) + full));
   };
-  const finding = (node) => element("p", { className: "alert" }, node.firstChild.textContent);
-  const hex = element("input", { id: "hex", type: "checkbox", checked: view.hex, onchange: () => show({ hex: !view.hex }, "hex") });
-  const shares = data.shares[tile];
-  let note = "Each worker's values read downward, as the built-in codelets deal them out.";
-  if (data.tensors.length === 0) note = "The program did not run, so there are no values.";
-  else if (!shares) note = `Values are left out, to keep this page small. See them with --dump TENSOR --tile ${tile}..${tile + 1}.`;
-  else if (shares.length === 0) note = "No tensor of this page is on the tile.";
+  const finding = (node) => element("div", { className: node.className }, node.firstChild.cloneNode(true));
+  const isMarked = (node) => node.querySelector(".named, .differs") !== null;
+  const listed = (data.shares[tile] ?? []).map(share).sort((a, b) => isMarked(b) - isMarked(a));
   byId("tile").replaceChildren(
-    shares?.length ? element("label", {}, hex, " hex") : "",
     element("h3", {}, `Tile ${tile}`, data.tiles > data.tilesPerIpu ? quiet("span", ` on IPU ${ipuOf(tile)}`) : ""),
     element("dl", {}, ...metrics.map(figure)),
-    ...findings.filter((node) => Number(node.dataset.tile) === tile).map(finding),
+    ...findings.filter((node) => tilesOf(node).includes(tile)).map(finding),
+    quiet("p", notesOn(tile, listed).join(" ")),
     ...(data.mismatches[tile] ?? []).map(mismatch),
-    ...(shares ?? []).map(share),
-    quiet("p", note));
+    ...listed);
+}
+
+// Scrolls the panel, and only the panel, to the element of a link or else to the first of a finding.
+function reveal() {
+  const panel = byId("tile");
+  const target = panel.querySelector(".chosen") ?? panel.querySelector("details[open] .named");
+  panel.scrollTop = 0;
+  if (!target) return;
+  const { top, bottom } = target.getBoundingClientRect();
+  const frame = panel.getBoundingClientRect();
+  if (bottom > frame.bottom) panel.scrollTop = top - frame.top - frame.height / 2;
 }
 
 // Redrawing replaces the control that had the focus, so `focus` names its successor.
 function show(change, focus) {
+  const { scrollTop } = byId("tile");
   Object.assign(view, change);
   drawMetrics();
   drawIpus();
   drawMap();
   drawTile();
+  byId("tile").scrollTop = scrollTop;
+  if (focus !== "number") byId("number").value = view.tile;
   byId(focus)?.focus({ preventScroll: true });
 }
 
-function select(tile) {
+function select(tile, { chosen = null, focus = `cell-${tile}` } = {}) {
   if (!(tile >= 0 && tile < data.tiles)) return;
-  history.replaceState(null, "", `#tile-${tile}`);
-  show({ tile }, `cell-${tile}`);
+  history.replaceState(null, "", `#tile-${tile}${chosen ? `/${chosen}` : ""}`);
+  if (chosen) view.open.set(`tensor ${parseInt(chosen)}`, true);
+  show({ tile, element: chosen }, focus);
+  reveal();
 }
 
-function followLink() {
-  const linked = /^#tile-(\d+)$/.exec(location.hash);
-  if (!linked) return;
-  select(Number(linked[1]));
+function follow(hash) {
+  const [, tile, chosen] = /^#tile-(\d+)(?:\/(\d+\/\d+))?$/.exec(hash) ?? [];
+  if (!tile) return;
+  select(Number(tile), { chosen });
   byId("tiles").scrollIntoView({ block: "nearest" });
+  document.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
 }
 
-byId("map").onkeydown = (event) => {
+addEventListener("keydown", (event) => {
   const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns(), ArrowDown: columns() }[event.key];
-  if (!move) return;
+  const isModified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!move || isModified || event.target === byId("number")) return;
+  // Up and down are left to scroll the page when the map is out of sight, or at its edge.
+  const isSideways = event.key === "ArrowLeft" || event.key === "ArrowRight";
+  const { top, bottom } = byId("map").getBoundingClientRect();
+  const tile = view.tile + move;
+  if (!isSideways && (bottom < 0 || top > innerHeight || ipuOf(tile) !== ipuOf(view.tile))) return;
+  if (tile < 0 || tile >= data.tiles) return;
   event.preventDefault();
-  if (ipuOf(view.tile + move) === ipuOf(view.tile)) select(view.tile + move);
-};
-addEventListener("hashchange", followLink);
-document.querySelectorAll('a[href^="#tile-"]').forEach((link) => (link.onclick = () => setTimeout(followLink)));
+  select(tile);
+  byId(`cell-${tile}`)?.scrollIntoView({ block: "nearest" });
+});
+// Following a link to the present address changes no hash, and must still lead there.
+addEventListener("click", (event) => {
+  const link = event.target.closest('a[href^="#tile-"]');
+  if (link?.hash === location.hash) follow(link.hash);
+});
+addEventListener("hashchange", () => follow(location.hash));
+byId("number").oninput = ({ target }) => target.validity.valid && select(target.valueAsNumber, { focus: "number" });
+byId("hex")?.addEventListener("change", () => show({}));
 show({});
-followLink();
+reveal();
+follow(location.hash);

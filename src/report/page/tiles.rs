@@ -5,64 +5,66 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use tilesim_codelets::vertex::WORKERS;
 
+use super::elements::{Element, Named};
+use super::values::shares;
 use super::{FINDINGS, Page, short};
-use crate::graph::Part;
-use crate::report::mapped::{MappedArray, WorkerSplit};
+use crate::report::compare::{Comparison, Difference, TileDifferences};
+use crate::report::differences::workers;
+use crate::report::mapped::MappedArray;
+use crate::report::origin::WorkerSplit;
 use crate::target::Target;
-use crate::tensor::read_word;
 
 /// IPUs whose tiles are drawn one by one.
 const MAPPED_IPUS: usize = 16;
-/// Elements listed on the whole page, and of one tensor on one tile.
+/// Elements listed on the whole page.
 const VALUES: usize = 150_000;
-const VALUES_IN_A_SHARE: usize = 1536;
 /// The tiles of most interest, which have a part of `VALUES` to themselves.
 const FAVOURED_TILES: usize = 8;
 const FAVOURED_VALUES: usize = 30_000;
-/// What a share's description takes, counted in values.
-const SHARE_COST: usize = 4;
-/// Index ranges named for one share.
-const RANGES: usize = 4;
 /// Tiles whose first mismatches are listed.
 const TILES_WITH_EXAMPLES: usize = 2000;
 
-pub fn data(page: &Page, target: Target) -> Value {
+pub fn data(page: &Page, target: Target, named: &Named) -> Value {
     let tiles = target.tiles() as usize;
     let per_ipu = target.tiles_per_ipu() as usize;
     let mut mismatch = vec![0; tiles];
     for tile in page.comparisons.iter().flat_map(|comparison| &comparison.tiles) {
         if let Some(count) = mismatch.get_mut(tile.tile as usize) {
-            *count += tile.count() as u64;
+            *count += tile.differing as u64;
         }
     }
     let mut metrics: Vec<(&str, Vec<u64>)> = Vec::new();
     if !page.loads.is_empty() {
         let column = |of: fn(&super::TileLoad) -> u64| page.loads.iter().map(of).collect();
-        metrics.extend([
-            ("memory", column(|load| load.peak_bytes)),
-            ("load", column(|load| load.cycles)),
-            ("exchange", column(|load| load.sent.saturating_add(load.received))),
-        ]);
+        metrics.push(("memory", column(|load| load.peak_bytes)));
+        if !page.steps.is_empty() {
+            metrics.push(("load", column(|load| load.cycles)));
+            metrics.push(("exchange", column(|load| load.sent.saturating_add(load.received))));
+        }
     }
 
-    let faulty: BTreeSet<usize> = page
-        .findings
-        .iter()
-        .take(FINDINGS)
-        .filter_map(|finding| Some(finding.place.tile? as usize))
-        .collect();
-    let fullest = page
-        .loads
-        .iter()
-        .enumerate()
-        .rev()
-        .max_by_key(|(_, load)| load.peak_bytes)
-        .map(|(tile, _)| tile);
+    // The elements that the page's text links to.
+    let mut linked: BTreeSet<_> = named.all().collect();
+    for comparison in page.listed_comparisons() {
+        let listed = comparison.first.iter().copied().chain(comparison.largest());
+        linked.extend(listed.filter_map(|difference| page.element_of(comparison, &difference)));
+    }
+    let faulty = page.findings.iter().take(FINDINGS).filter_map(|finding| finding.place.tile);
+    let faulty: BTreeSet<_> = faulty.chain(linked.iter().map(|element| element.tile)).collect();
+    let fullest = page.fullest_tile();
+    let first_element = page.findings.first().and_then(|finding| named.first(finding));
+    let first_tile =
+        first_element.map(|element| element.tile).or_else(|| page.findings.first()?.place.tile);
     let mut by_interest: Vec<usize> = (0..tiles).collect();
-    by_interest.sort_by_key(|tile| {
-        Reverse((faulty.contains(tile), mismatch[*tile] > 0, Some(*tile) == fullest))
+    by_interest.sort_by_cached_key(|&tile| {
+        let number = tile as u32;
+        Reverse((
+            Some(number) == first_tile,
+            faulty.contains(&number),
+            mismatch[tile] > 0,
+            Some(tile) == fullest,
+        ))
     });
     let mut mapped = BTreeSet::new();
     by_interest.retain(|tile| {
@@ -83,12 +85,21 @@ pub fn data(page: &Page, target: Target) -> Value {
             "byIpu": mapped.iter().map(|&ipu| (ipu, ipus[ipu])).collect::<BTreeMap<_, _>>(),
         })
     };
+    let mismatches = mismatches(page, &by_interest, &mut linked);
     let (favoured, others) = by_interest.split_at(FAVOURED_TILES.min(by_interest.len()));
-    let mut listed = shares(page, favoured, FAVOURED_VALUES);
-    listed.append(&mut shares(page, others, VALUES - FAVOURED_VALUES));
+    let mut listed = shares(page, &linked, favoured, FAVOURED_VALUES);
+    listed.append(&mut shares(page, &linked, others, VALUES - FAVOURED_VALUES));
     let tensor = |shown: &MappedArray| {
-        let grain = if let WorkerSplit::Grains(grain) = shown.split { grain } else { 0 };
-        json!({"name": short(&shown.name), "dtype": shown.values.dtype().to_string(), "grain": grain})
+        let split = shown.split.map(|split| match split {
+            WorkerSplit::Grains(grain) => json!({"grain": grain}),
+            WorkerSplit::One(worker) => json!({"worker": worker}),
+        });
+        let (dtype, shape) = (shown.values.dtype().to_string(), shown.values.shape());
+        json!({"name": short(&shown.name), "dtype": dtype, "shape": shape, "split": split, "isFile": !shown.is_tensor})
+    };
+    let comparison = |comparison: &Comparison| {
+        let sides = comparison.sides.each_ref().map(|side| short(side));
+        json!({"name": short(&comparison.name), "sides": sides, "shape": comparison.shape})
     };
     json!({
         "tiles": tiles,
@@ -97,79 +108,54 @@ pub fn data(page: &Page, target: Target) -> Value {
         "firstTile": by_interest[0],
         "metrics": metrics.iter().map(metric).collect::<Vec<_>>(),
         "tensors": page.tensors.iter().map(tensor).collect::<Vec<_>>(),
+        "tensorsLeftOut": page.tensors_left_out.len(),
         "shares": listed,
-        "comparisons": page.comparisons.iter().map(|comparison| {
-            json!({"name": short(&comparison.name), "sides": comparison.sides.each_ref().map(|side| short(side))})
-        }).collect::<Vec<_>>(),
-        "mismatches": mismatches(page, &mapped, per_ipu),
+        "named": named.all().map(|element| [element.tensor, element.index]).collect::<Vec<_>>(),
+        "comparisons": page.listed_comparisons().iter().map(comparison).collect::<Vec<_>>(),
+        "mismatches": mismatches,
     })
 }
 
-/// For as many tiles as fit: `[tensor, elements, ranges, ranges in all, decimal, hex]` for each
-/// tensor there. A tile that is left out is absent, and one that holds nothing has an empty list.
-fn shares(page: &Page, by_interest: &[usize], budget: usize) -> BTreeMap<usize, Vec<Value>> {
-    let on_tile = |tile: usize| {
-        page.tensors.iter().enumerate().filter_map(move |(position, shown)| {
-            let at = shown.parts.binary_search_by_key(&(tile as u32), |part| part.tile).ok()?;
-            Some((position, shown, &shown.parts[at]))
+/// By tile: `[comparison, count, counts by worker, rows]`, where a row is one of the first
+/// mismatches, or the largest. Their elements are added to `linked`.
+fn mismatches(
+    page: &Page,
+    by_interest: &[usize],
+    linked: &mut BTreeSet<Element>,
+) -> BTreeMap<u32, Vec<Value>> {
+    let on_tile = |&tile: &usize| {
+        page.listed_comparisons().iter().enumerate().filter_map(move |(position, comparison)| {
+            let at =
+                comparison.tiles.binary_search_by_key(&(tile as u32), |tile| tile.tile).ok()?;
+            Some((position, comparison, &comparison.tiles[at]))
         })
     };
-    // At the least, a share shows one grain of each worker.
-    let listed = |shown: &MappedArray, part: &Part, quota: usize| {
-        part.len().min(quota.max(WORKERS * shown.values.dtype().grain()))
-    };
-    let cost = |tile: usize, quota| -> usize {
-        on_tile(tile).map(|(_, shown, part)| SHARE_COST + listed(shown, part, quota)).sum()
-    };
-    let mut spent = 0;
-    let affordable = |&&tile: &&usize| {
-        spent += cost(tile, 0);
-        spent <= budget
-    };
-    let tiles: Vec<usize> = by_interest.iter().take_while(affordable).copied().collect();
-    let fits =
-        |&quota: &usize| tiles.iter().map(|&tile| cost(tile, quota)).sum::<usize>() <= budget;
-    let quota = (0..7).map(|halvings| VALUES_IN_A_SHARE >> halvings).find(fits).unwrap_or(0);
-
-    let share = |(position, shown, part): (usize, &MappedArray, &Part)| {
-        let (dtype, bytes) = (shown.values.dtype(), shown.values.bytes());
-        let indices = part.ranges.iter().cloned().flatten().take(listed(shown, part, quota));
-        let words: Vec<_> = indices
-            .map(|index| read_word(&bytes[index * dtype.size()..][..dtype.size()]))
-            .collect();
-        let text = |spell: &dyn Fn(u64) -> String| {
-            words.iter().map(|&bits| spell(bits)).collect::<Vec<_>>().join(" ")
-        };
-        let ranges: Vec<_> =
-            part.ranges.iter().take(RANGES).map(|range| [range.start, range.end]).collect();
-        json!([
-            position,
-            part.len(),
-            ranges,
-            part.ranges.len(),
-            text(&|bits| dtype.show(bits)),
-            text(&|bits| dtype.hex(bits))
-        ])
-    };
-    tiles.into_iter().map(|tile| (tile, on_tile(tile).map(share).collect())).collect()
-}
-
-/// By tile: `[comparison, counts by worker, rows]`, where a row is one of the first mismatches.
-fn mismatches(page: &Page, mapped: &BTreeSet<usize>, per_ipu: usize) -> BTreeMap<u32, Vec<Value>> {
-    let all = page.comparisons.iter().enumerate().flat_map(|(position, comparison)| {
-        comparison.tiles.iter().map(move |tile| (position, comparison, tile))
-    });
-    let on_map = all.filter(|(_, _, tile)| mapped.contains(&(tile.tile as usize / per_ipu)));
     let mut by_tile = BTreeMap::<_, Vec<_>>::new();
-    for (position, comparison, tile) in on_map.take(TILES_WITH_EXAMPLES) {
-        let rows = tile.first.iter().map(|difference| {
-            let [a, b] = comparison.values(difference);
-            json!([difference.index, difference.worker, a, b, difference.distance()])
-        });
-        by_tile.entry(tile.tile).or_default().push(json!([
+    for (position, comparison, found) in
+        by_interest.iter().flat_map(on_tile).take(TILES_WITH_EXAMPLES)
+    {
+        let TileDifferences { tile, differing, by_worker, largest, first, .. } = found;
+        let is_new = |largest: &&Difference| first.iter().all(|first| first.index != largest.index);
+        let mut rows = Vec::new();
+        for difference in first.iter().chain(Some(largest).filter(is_new)) {
+            let (element, [a, b]) =
+                (page.element_of(comparison, difference), comparison.values(difference));
+            linked.extend(element);
+            let tensor = element.map(|element| element.tensor);
+            rows.push(json!([
+                tensor,
+                difference.index,
+                difference.worker,
+                a,
+                b,
+                difference.distance()
+            ]));
+        }
+        by_tile.entry(*tile).or_default().push(json!([
             position,
-            tile.by_worker,
-            rows.collect::<Vec<_>>()
+            differing,
+            workers(*by_worker),
+            rows
         ]));
     }
     by_tile
