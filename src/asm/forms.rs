@@ -144,8 +144,8 @@ const AUX: Rows = &[
     ("f32v2aop", "a2 a2 ?0..0"),
     ("f32v2axpy f16v4mix", "A2 a2 a2"),
     ("f16v4gacc", "A2"),
-    ("f16v2gina", "A a ?0..3"),
-    ("f32v2gina", "A2 a2 ?0..3"),
+    ("f16v2gina", "A a 0..4095"),
+    ("f32v2gina", "A2 a2 0..4095"),
     ("f16v4stacc", "A2 ?0..1"),
     ("f16v4istacc", "A2 a2 a2 ?0..1"),
     // AMP and SLIC

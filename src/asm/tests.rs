@@ -318,3 +318,18 @@ fn templates_are_screened_without_their_operands() {
     assert!(refused_mnemonic("movl %1, %0").unwrap().contains("`movl` is neither"));
     assert!(mnemonics().all(|mnemonic| refused_mnemonic(mnemonic).is_none()));
 }
+
+/// The integration tests run what these files hold.
+#[test]
+fn every_mnemonic_is_run_by_a_test() {
+    let files =
+        ["it/instructions/mod.rs", "cpp/instructions.cpp", "cpp/sequences.cpp", "cpp/assembly.S"];
+    let read =
+        |name| std::fs::read_to_string(format!("{}/tests/{name}", env!("CARGO_MANIFEST_DIR")));
+    let text = files.map(|name| read(name).unwrap()).concat();
+    let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+    // A test of a load also tries its stepping form.
+    let is_run =
+        |name: &&str| words.contains(name) || words.contains(&name.trim_end_matches("step"));
+    assert_eq!(mnemonics().filter(|name| !is_run(name)).collect::<Vec<_>>(), [""; 0]);
+}

@@ -3,7 +3,7 @@
 
 using namespace poplar;
 
-inline void never_called() { asm volatile("uput $FP_CLR, $a0" ::: "$a0"); }
+inline void never_called() { asm volatile("sans 1, 2" ::: "$a0"); }
 float written_in_assembly(float x);
 
 struct Cursor {
@@ -39,9 +39,14 @@ struct Double : Vertex {
 };
 
 #ifdef __IPU__
-struct Register : Vertex {
+struct Sends : Vertex {
   InOut<float> x;
-  void compute() { *x = __builtin_ipu_uget(0x107); }
+  void compute() { asm volatile("send 1, 2, 3"); }
+};
+
+struct Untyped : Vertex {
+  InOut<float> x;
+  void compute() { *x = __builtin_ipu_f16v4stacc(0); }
 };
 #endif
 

@@ -132,5 +132,13 @@ struct Quarters : Vertex {
 
 struct Flags : Vertex {
   Input<unsigned> one;
-  void compute() { __builtin_ipu_gina(float2{}, 4); }
+  void compute() { __builtin_ipu_f32v2aop(float2{}, float2{}, 4); }
+};
+
+struct Overflows : Vertex {
+  Input<unsigned> one;
+  void compute() {
+    __builtin_ipu_uput(1 << CSR_W_FP_CTL__OFLO__SHIFT, CSR_W_FP_CTL__INDEX & CSR_UPPER_MASK);
+    asm volatile("f16v2mul $azero, %0, %0" : : "r"(half2{1, 300}));
+  }
 };

@@ -51,7 +51,7 @@ fn without_a_compiler_the_message_says_what_to_install() {
 }
 
 #[test]
-fn old_code_runs_with_warnings_and_assembly_is_refused_where_it_is_reached() {
+fn old_code_runs_with_warnings_and_what_cannot_run_is_refused_where_it_is_reached() {
     let at = |marker| line_of("legacy.cpp", marker);
     let tensors = json!({"x": {"dtype": "f32", "shape": [2], "values": [5, 0]}, "out": {"dtype": "f32", "shape": [1], "values": [3]}});
     let with =
@@ -64,13 +64,16 @@ fn old_code_runs_with_warnings_and_assembly_is_refused_where_it_is_reached() {
             &[&at("Cursor writable"), &at("(unsigned)writable"), "`size()` does not compile"],
         );
         assert_eq!(project.out::<f32>(&old, &[]), [7.0]);
-        let assembly = format!("{}: inline assembly cannot run here", at("asm volatile(R"));
-        project.run(&double, &[]).tells(2, &[&assembly, "vertex Double, tile 0", "\"ipu\": false"]);
+        assert_eq!(project.out::<f32>(&double, &[]), [6.0]);
+        let assembly = format!("{}: `send` cannot run here", at("asm volatile(\"send"));
+        project
+            .run(&with("Sends", json!({"x": "out"})), &[])
+            .tells(2, &[&assembly, "vertex Sends, tile 0", "\"ipu\": false"]);
         project
             .tilesim(&["codelets", source("legacy.cpp").to_str().unwrap()])
             .tells(2, &[&assembly]);
-        let builtin = format!("{}: `__builtin_ipu_uget` cannot run here", at("_uget"));
-        project.run(&with("Register", json!({"x": "out"})), &[]).tells(2, &[&builtin]);
+        let builtin = format!("{}: `__builtin_ipu_f16v4stacc` cannot run here", at("_f16v4stacc"));
+        project.run(&with("Untyped", json!({"x": "out"})), &[]).tells(2, &[&builtin]);
         project
             .run(&with("Calls", json!({"x": "out"})), &[])
             .tells(2, &["`written_in_assembly` is declared", &at("float written_in")]);

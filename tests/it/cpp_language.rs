@@ -306,16 +306,15 @@ const BUILTINS: [(&str, &str); 17] = [
 ];
 
 #[test]
-fn every_builtin_is_defined_or_refused_by_name() {
+fn every_builtin_of_the_vendors_compiler_is_defined() {
     let mut text = "inline void all(half h, float2 f2, half2 h2, half4 h4) {\n".to_owned();
     for (arguments, names) in BUILTINS {
         text.extend(names.split(' ').map(|name| format!("__builtin_ipu_{name}({arguments});\n")));
     }
     for project in Project::both() {
-        let value =
-            "__builtin_ipu_gina(float2{}, 2)[0] + (__builtin_ipu_get(CSR_W_WSR__INDEX) & 7)";
+        let value = "__builtin_ipu_class(half2{NAN, -0.f})[1] + __builtin_ipu_swap8(0x100)";
         let program = with_text(&project, &computing(&format!("{text}}}"), value));
-        let ran = project.run(&program, &[]).tells(2, &["cannot run here"]);
-        assert!(!ran.stderr.contains("not in the list"), "{}", ran.stderr);
+        assert_eq!(project.run(&program, &[]).ok().stderr, "");
+        assert_eq!(project.out::<i32>(&program, &[]), [6]);
     }
 }

@@ -24,6 +24,7 @@ mod files;
 mod generate;
 mod generator;
 mod graph;
+mod instructions;
 mod layers;
 mod mappings;
 mod math;

@@ -115,10 +115,11 @@ inline Pair f16v4mix(Unit &unit, Pair x, Pair y) {
   return before;
 }
 
-// Bit 0 of `flags` chooses the odd row. Grade: inferred, that bit 1 chooses the second set.
+// Bit 0 of `flags` chooses the odd row. Grade: inferred, that bit 1 chooses the second set, and
+// that the rest do nothing: a public program passes 4 where it needs 0.
 inline Pair f32v2gina(Unit &unit, Pair x, Word flags) {
-  if (flags > 3) tilesim_refuse_instruction("`gina` with flags above 3");
-  return (flags & 1 ? odds(unit, flags / 2) : evens(unit, flags / 2)).shift(x);
+  const unsigned set = flags >> 1 & 1;
+  return (flags & 1 ? odds(unit, set) : evens(unit, set)).shift(x);
 }
 inline Word f16v2gina(Unit &unit, Word x, Word flags) {
   return f32v2tof16(unit, f32v2gina(unit, f16v2tof32(unit, x), flags));
