@@ -5,7 +5,7 @@
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
 mod rewrite;
 
-use rewrite::{Choices, Language, Long, Repair, Source};
+use rewrite::{Choices, Language, Long, Repair, Screen, Source};
 
 /// Whether each bracket is closed by one of its kind.
 fn is_paired(source: &Source<'_>) -> bool {
@@ -46,8 +46,11 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     };
     let mut source = Source::new(&text, false);
     let was_sound = is_preprocessed(&text, &source) && is_paired(&source);
-    let rewritten =
-        rewrite::rewrite(&mut source, &choices, |text| text.strip_prefix("f8").map(str::to_owned));
+    let screen = Screen {
+        refusal: |text| text.strip_prefix("f8").map(str::to_owned),
+        macros: |text| text.strip_prefix(".macro").map(str::to_owned).into_iter().collect(),
+    };
+    let rewritten = rewrite::rewrite(&mut source, &choices, screen);
     let rendered = source.render();
 
     let breaks = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();

@@ -1,6 +1,6 @@
 //! The templates of `asm` statements in C++.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::assembler::Assembler;
 use super::expander::{is_if, keyword};
@@ -97,6 +97,44 @@ pub fn assemble_inline(
     let mode = if is_supervisor { Mode::Supervisor } else { Mode::Worker };
     let statements = Statements::new(&text, Source::start_of(FILE));
     link_alone(&Assembler::inline(arch, mode).run(statements, FILE)?, base..ADDRESSES_END)
+}
+
+/// The name and the text, on one line, of each macro that a template defines. None if the template
+/// does anything else.
+fn definitions(template: &str) -> Option<Vec<(String, String)>> {
+    let (mut macros, mut depth) = (Vec::new(), 0_usize);
+    for statement in Statements::new(template, Source::start_of(FILE)) {
+        let outer = depth;
+        match &*keyword(&statement) {
+            ".macro" => depth += 1,
+            _ if depth == 0 => return None,
+            ".endm" | ".endmacro" => depth -= 1,
+            _ => {}
+        }
+        if outer == 0 {
+            macros.push((split_name(statement.head().1).0.to_owned(), String::new()));
+        }
+        macros.last_mut()?.1.extend([&statement.text, ";"]);
+    }
+    (depth == 0).then_some(macros)
+}
+
+/// The macros that a template defines for later ones, if that is all that it does.
+pub fn lasting_macros(template: &str) -> Vec<String> {
+    definitions(template).into_iter().flatten().map(|(name, _)| name).collect()
+}
+
+/// A template with the macros of `earlier` ones before it, and its lines where they were. Of two
+/// macros with one name the later holds, since the chip's assembler has seen the other purged.
+pub fn with_macros(earlier: &[&str], template: &str) -> String {
+    let mut macros: BTreeMap<_, _> =
+        earlier.iter().filter_map(|text| definitions(text)).flatten().collect();
+    for statement in Statements::new(template, Source::start_of(FILE)) {
+        if keyword(&statement) == ".macro" {
+            macros.remove(split_name(statement.head().1).0);
+        }
+    }
+    macros.into_values().collect::<String>() + template
 }
 
 /// Why the first mnemonic of a template that is sure to be refused is so. What is inside a macro or

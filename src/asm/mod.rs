@@ -22,7 +22,7 @@ mod unit;
 
 pub use assembler::assemble;
 pub use image::{Broadcast, File, Image, Operand, Origin};
-pub use inline::{InlineOperand, assemble_inline, refused_mnemonic};
+pub use inline::{InlineOperand, assemble_inline, lasting_macros, refused_mnemonic, with_macros};
 pub use link::{Entry, link};
 pub use statement::marked_files;
 pub use unit::Unit;

@@ -26,7 +26,9 @@ struct Types : Vertex {
     assert(copied(true) && copied(Colour::red) == Colour::red && copied<short>(-2) == -2);
     assert(copied(1.5f) == 1.5f && copied(half(2.5f)) == 2.5f && copied(half2{1, 2}).y == 2);
     assert(copied(half4{1, 2, 3, 4}).w == 4 && copied(float2{1, 2}).y == 2);
-    assert(copied(uint2{1, 2}).y == 2 && copied(0x100000002ll) == 0x100000002ll);
+    long long packed;
+    asm("tapack %0, %1, %2, $mzero" : "=r"(packed) : "r"(2), "r"(1));
+    assert(packed == 0x100000002);
 
     // A narrow integer is extended, and a distance between pointers has 32 bits.
     int numbers[4] = {10, 11, 12, 13}, sum;
@@ -109,6 +111,26 @@ struct Registers : Vertex {
                  : "r"(held)
                  : "memory");
     assert(loaded.y == 4 && to.y == 62);
+  }
+};
+
+// One statement chooses what a macro of another means.
+template <bool Adds> int changed(int x) {
+  asm volatile(".macro twice text:vararg; \\text; \\text; .endm");
+  if constexpr (Adds) asm volatile(".macro change r  // A comment.\n add \\r, \\r, 3\n.endm" :::);
+  else asm volatile(".macro change r; { mul \\r, \\r, 3; fnop }; .endm;" :::);
+  asm volatile("twice change %0; .purgem change; .purgem twice" : "+r"(x));
+  return x;
+}
+
+struct Macros : Vertex {
+  Input<unsigned> one;
+
+  void compute() {
+    for (unsigned i = 0; i < 20; ++i) assert(changed<true>(1) == 7 && changed<false>(1) == 9);
+    int x;
+    asm(".macro change r; setzi \\r, 5; .endm; change %0; .purgem change" : "=r"(x));
+    assert(x == 5);
   }
 };
 

@@ -102,6 +102,8 @@ uint16_t tilesim_round(double exact, int random);
 __attribute__((const)) tilesim::isa::Unit *tilesim_unit();
 // Runs an `asm` statement. Its outputs come first, and then its inputs.
 void tilesim_asm(const char *text, tilesim::detail::AsmOperand *operands, unsigned count);
+// Passes a statement that only defines macros, for the worker's later statements.
+void tilesim_asm_macros(const char *text);
 // Stops at a floating-point exception: 0 is `inv`, 1 `div0` and 2 `oflo`.
 [[noreturn]] void tilesim_trap(unsigned bit);
 // Stops at an instruction whose flags or mode cannot run here.

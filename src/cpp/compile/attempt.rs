@@ -10,8 +10,8 @@ use super::flags::{Flags, Variant, Version};
 use super::inputs::Inputs;
 use super::log::Log;
 use super::relaxation::Relaxation;
-use super::rewrite::{Choices, Language, Long, Repair, Source, rewrite};
-use crate::asm::refused_mnemonic;
+use super::rewrite::{Choices, Language, Long, Repair, Screen, Source, rewrite};
+use crate::asm;
 use crate::diag::{Error, Result};
 use crate::target::Chip;
 
@@ -72,8 +72,8 @@ impl Build<'_> {
         let text = dir.read("plain.ii", compiler)?;
         let (version, repeats_breaks) = self.version(&text)?;
         let mut source = Source::new(&text, repeats_breaks);
-        let rewritten =
-            rewrite(&mut source, &self.choices(settings, version, goal), refused_mnemonic);
+        let screen = Screen { refusal: asm::refused_mnemonic, macros: asm::lasting_macros };
+        let rewritten = rewrite(&mut source, &self.choices(settings, version, goal), screen);
         dir.write("codelet.ii", source.render())?;
 
         let mut arguments = flags.compile(version, rewritten.needs_hooks);

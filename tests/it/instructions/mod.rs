@@ -177,19 +177,31 @@ fn computing_instructions_agree_with_a_model_in_results_flags_and_draws() {
         project.write("cases.h", format!("#define CASES{lines}\n"));
         let options: &[&str] = if project.compiler == "g++" { &["--check"] } else { &[] };
         let out = project.out::<u32>(&program, options);
+        let mut wrong = String::new();
         for (tile, (mnemonic, operands)) in cases.iter().enumerate() {
             let generator = &mut Generator::at_program_load(tile as u32, 0);
             let found = out[tile * size..].chunks(State::WORDS).map(State::from_words);
             for (state, found) in before.chunks(State::WORDS).map(State::from_words).zip(found) {
                 let machine = Machine { state: state.clone(), generator, weights: &weights };
                 let expected = after(mnemonic, operands, machine);
-                assert!(
-                    found == expected,
-                    "{}: {mnemonic} {operands}\nfrom     {state:x?}\ngave     {found:x?}\nexpected {expected:x?}",
-                    project.compiler
-                );
+                if found != expected {
+                    wrong += &format!(
+                        "{mnemonic} {operands}
+from {state:x?}
+gave {found:x?}
+not  {expected:x?}
+"
+                    );
+                    break;
+                }
             }
         }
+        assert!(
+            wrong.is_empty(),
+            "with {}:
+{wrong}",
+            project.compiler
+        );
     }
 }
 
@@ -225,7 +237,7 @@ fn operands_take_their_registers_by_type_and_the_rest_is_refused_by_line() {
     };
     for project in Project::both() {
         for options in [&[][..], &["--check"]] {
-            project.run(&with(&["Types", "Pins", "Registers"]), options).ok();
+            project.run(&with(&["Types", "Pins", "Registers", "Macros"]), options).ok();
         }
         for (vertex, marker, status, why) in [
             ("InMemory", "\"m\"(", 2, "the constraint \"m\" cannot run here"),

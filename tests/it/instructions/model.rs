@@ -164,7 +164,7 @@ impl Machine<'_> {
             let parts = order.iter().flat_map(|part| &bytes[size * part..][..size]);
             return join(&parts.map(|byte| u32::from(*byte)).collect::<Vec<_>>(), 8);
         }
-        if mnemonic.ends_with("amp") || mnemonic.ends_with("slic") {
+        if ["siso", "siho", "hiho"].iter().any(|formats| mnemonic.contains(formats)) {
             return self.convolve(mnemonic, x, y, source(2)[0] as usize);
         }
         let shapes = ["f32v2", "f32v4", "f32", "f16v2", "f16v4", "f16v8", "f16"];

@@ -112,7 +112,10 @@ fn assemble(mut text: &str, is_supervisor: bool, chip: Chip) -> Result<Image> {
         let Some(operand) = parse_operand(line) else { break };
         operands.push(operand);
     }
-    let image = asm::assemble_inline(text, &operands, is_supervisor, chip, STATEMENT_BASE)?;
+    let mut templates: Vec<_> = text.split('\0').collect();
+    let own = templates.pop().unwrap_or_default();
+    let text = asm::with_macros(&templates, own);
+    let image = asm::assemble_inline(&text, &operands, is_supervisor, chip, STATEMENT_BASE)?;
     if u64::from(image.base) + image.bytes.len() as u64 > IMAGE_END {
         return Err(Error::unsupported("this statement is more code than a tile has room for"));
     }

@@ -1,5 +1,6 @@
 //! Hands `asm` statements to the runner's interpreter, and refuses what cannot run here.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use tilesim_codelets::headers::{REFUSAL, UNLISTED};
@@ -11,14 +12,22 @@ use super::tokens::{Source, SourceLine};
 /// The start of the symbol that a built file keeps for each refusal whose code it holds.
 pub const SITE_SYMBOL: &str = "tilesim_site_";
 
-/// Says why a template is sure to be refused, if it is.
-pub type Screen = fn(&str) -> Option<String>;
+/// What the assembler can tell from a template alone.
+#[derive(Clone, Copy)]
+pub struct Screen {
+    /// Why it is sure to be refused, if it is.
+    pub refusal: fn(&str) -> Option<String>,
+    /// The macros that it defines, if it does nothing else.
+    pub macros: fn(&str) -> Vec<String>,
+}
 
 pub struct Assembly<'a> {
     is_cpp: bool,
     screen: Screen,
     /// Those that are in scope.
     pins: Vec<Pin<'a>>,
+    /// Those that statements so far have defined for others.
+    macros: HashSet<String>,
     /// Why a vertex that reaches each is stopped.
     refusals: Vec<SourceLine>,
     pub warnings: Vec<SourceLine>,
@@ -39,6 +48,7 @@ impl<'a> Assembly<'a> {
             is_cpp,
             screen,
             pins: Vec::new(),
+            macros: HashSet::new(),
             refusals: Vec::new(),
             warnings: Vec::new(),
             has_barrier: false,
@@ -119,11 +129,21 @@ impl<'a> Assembly<'a> {
         if !self.is_cpp {
             return Err(cannot_run("inline assembly in a C file".to_owned()));
         }
-        if let Some(why) = (self.screen)(&statement.template) {
+        let template = &statement.template;
+        self.changes_mode |= template.to_ascii_lowercase().contains("put");
+        let defined = (self.screen.macros)(template);
+        if !defined.is_empty() && !statement.has_operands() {
+            self.macros.extend(defined);
+            return statement.rewrite(source, "::tilesim_asm_macros", &[]);
+        }
+        // Which of its definitions such a macro has is known only in a run.
+        let mut words = template.split(|c: char| !c.is_alphanumeric() && c != '_');
+        if !words.any(|word| self.macros.contains(word))
+            && let Some(why) = (self.screen.refusal)(template)
+        {
             return Err(why);
         }
-        self.changes_mode |= statement.template.to_ascii_lowercase().contains("put");
-        statement.rewrite(source, &self.pins).map_err(cannot_run)
+        statement.rewrite(source, "::tilesim::detail::run_asm", &self.pins).map_err(cannot_run)
     }
 
     fn refuse(&mut self, source: &mut Source<'_>, range: Range<usize>, why: String) {

@@ -15,8 +15,8 @@ mod widths;
 
 use std::collections::BTreeSet;
 
-pub use assembly::SITE_SYMBOL;
-use assembly::{Assembly, Screen};
+use assembly::Assembly;
+pub use assembly::{SITE_SYMBOL, Screen};
 pub use repairs::Repair;
 use structure::Structure;
 pub use tokens::{Source, SourceLine};

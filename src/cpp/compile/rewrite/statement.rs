@@ -63,6 +63,10 @@ impl<'a> Statement<'a> {
         Ok(Self { tokens, literals, template, operands, clobbers_memory })
     }
 
+    pub fn has_operands(&self) -> bool {
+        !self.operands.is_empty()
+    }
+
     /// Whether it only restrains the optimiser. A matching constraint would copy a value.
     pub fn does_nothing(&self) -> bool {
         self.template.trim().is_empty()
@@ -80,12 +84,17 @@ impl<'a> Statement<'a> {
         outputs.find(names).map(|(position, _)| position).filter(|_| !input.is_output)
     }
 
-    /// Leaves the template and the operands' expressions where they are.
-    pub fn rewrite(&self, source: &mut Source<'_>, pins: &[Pin<'_>]) -> Result<(), String> {
+    /// Makes it a call, with the template and the operands' expressions left where they are.
+    pub fn rewrite(
+        &self,
+        source: &mut Source<'_>,
+        function: &str,
+        pins: &[Pin<'_>],
+    ) -> Result<(), String> {
         let wrappers = self.operands.iter().map(|operand| self.wrapper(source, operand, pins));
         let wrappers = wrappers.collect::<Result<Vec<_>, _>>()?;
         source.remove(self.tokens.start..self.literals.start - 1);
-        source.replace(self.tokens.start, "::tilesim::detail::run_asm");
+        source.replace(self.tokens.start, function);
         let mut done = self.literals.end;
         for (operand, wrapper) in self.operands.iter().zip(wrappers) {
             source.remove(done..operand.open);

@@ -10,10 +10,32 @@ constexpr unsigned max_asm_operands = 32;
 // Operands get registers past the real ones, so nothing collides.
 constexpr unsigned first_extra_register = 16;
 
+// The templates that did nothing but define macros, and that a worker has passed, the latest first.
+// On the chip a macro lasts until it is purged.
+struct Definitions {
+  const char *templates[8];
+};
+static Definitions definitions[workers];
+static u64 definitions_runs[workers];
+
+static Definitions &own_definitions() {
+  if (std::exchange(definitions_runs[worker], vertex_runs) != vertex_runs) definitions[worker] = {};
+  return definitions[worker];
+}
+
+extern "C" void tilesim_asm_macros(const char *text) {
+  const char *displaced = text;
+  for (const char *&place : own_definitions().templates) {
+    displaced = std::exchange(place, displaced);
+    if (displaced == text) break;
+  }
+}
+
 // What a statement's assembly depends on. A template's instances can differ in all of it.
 struct Site {
   u64 caller;
   const char *text;
+  Definitions definitions;
   bool is_supervisor;
   unsigned count;
   struct {
@@ -56,7 +78,8 @@ static void describe(Site &site, const AsmOperand *operands) {
     fail(Event::Refused, "a statement whose operands take over 48 registers of one file");
 }
 
-// tilesim gets a line for each operand, an empty one, and the template.
+// tilesim gets a line for each operand, an empty one, each template with macros and a zero
+// byte, and the template.
 static Code *assemble(const Site &site) {
   static char text[max_text];
   size_t length = 0;
@@ -67,7 +90,11 @@ static Code *assemble(const Site &site) {
   };
   for (const auto *own = site.operands; own < site.operands + site.count; ++own)
     add("%u %u %lld %s\n", own->slot, own->words, (long long)own->constant, own->name ?: "");
-  add("\n%s", site.text);
+  add("%c", '\n');
+  for (unsigned age = std::extent_v<decltype(Definitions::templates)>; age--;) {
+    if (const char *earlier = site.definitions.templates[age]) add("%s%c", earlier, 0);
+  }
+  add("%s", site.text);
   Record record = record_of(Event::NeedsStatement);
   record.detail = site.is_supervisor;
   add_frames(record);
@@ -151,6 +178,7 @@ extern "C" void tilesim_asm(const char *text, AsmOperand *operands, unsigned cou
   memset(&site, 0, offsetof(Site, operands));
   site.caller = u64(__builtin_return_address(0)), site.text = text, site.count = count;
   site.is_supervisor = job->kind == tilesim::detail::supervisor;
+  site.definitions = own_definitions();
   describe(site, operands);
   is_inline = true;
   Code &own = code_of(site);
