@@ -12,9 +12,9 @@ struct Head : Vertex {
 // Copies a number from each field to `out`, and each count that the layout has.
 struct Layouts : Head {
   static const bool isExternalCodelet = true;
-  Output<Vector<unsigned, VectorLayout::ONE_PTR>> out;
+  Output<Vector<unsigned, VectorLayout::COMPACT_PTR, 16>> out;
   unsigned short narrow;
-  Input<Vector<unsigned, VectorLayout::COMPACT_PTR, 16>> scaled;
+  Input<Vector<unsigned, VectorLayout::SCALED_PTR128, 16>> scaled;
   Input<unsigned> single;
   Input<Vector<unsigned>> span;
   unsigned long long wide;

@@ -325,8 +325,8 @@ impl Node {
             (true, _) => Layout::Deltas,
             (false, 0) => Layout::Span,
             (false, 1) => Layout::ShortSpan,
-            // COMPACT_PTR is scaled where the alignment allows (inferred).
-            (false, 3 | 6) if align >= 16 => Layout::Scaled128,
+            (false, 6) if align >= 16 => Layout::Scaled128,
+            // poplibs' assembly reads a COMPACT_PTR as a whole address, whatever its alignment.
             (false, _) => Layout::OnePtr,
         })
     }
