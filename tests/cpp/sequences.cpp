@@ -161,8 +161,8 @@ struct Transpose : With<float> {
            f16v4istacc $azeros, %6, %7, 1
            f16v4stacc %0, 0
            f16v4stacc %1, 1
-           f16v4stacc %2, 1
-           f16v4stacc %3, 1)"
+           f16v4istacc %2, $azeros, $azeros, 0
+           f16v4istacc %3, $azeros, $azeros, 1)"
         : "=r"(columns[0]), "=r"(columns[1]), "=r"(columns[2]), "=r"(columns[3])
         : "r"(rows[0]), "r"(rows[1]), "r"(rows[2]), "r"(rows[3]));
     for (unsigned i = 0; i < 16; ++i) assert(columns[i % 4][i / 4] == in[i]);

@@ -394,7 +394,7 @@ impl Machine<'_> {
                 return before[..2].to_vec();
             }
             "istacc" => {
-                let out = self.accumulate("stacc", true, sources);
+                let out = self.shift(1, 8, &[0, 0]);
                 for (j, (r, s)) in
                     shorts(&sources[0]).into_iter().zip(shorts(&sources[1])).enumerate()
                 {

@@ -133,7 +133,8 @@ inline Pair f16v4stacc(Unit &unit, Word phase) {
   return evens(unit).pair(0);
 }
 inline Pair f16v4istacc(Unit &unit, Pair upper, Pair lower, Word phase) {
-  const Pair out = f16v4stacc(unit, phase);
+  if (phase > 1) tilesim_refuse_instruction("`istacc` with a phase above 1");
+  const Pair out = odds(unit).shift(0);
   for (unsigned i = 0; i < 4; ++i)
     evens(unit)[2 * i + phase] = lane<16>(upper, i) | lane<16>(lower, i) << 16;
   return out;
