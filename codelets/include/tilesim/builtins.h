@@ -199,7 +199,7 @@ TILESIM_INLINE unsigned get_tile_id() { return tilesim_tile(); }
 TILESIM_INLINE unsigned get_worker_id() { return tilesim_worker(); }
 TILESIM_INLINE bool is_worker_mode() { return tilesim_is_worker(); }
 
-TILESIM_WARN("the cycle counter only counts its own readings here, so it times nothing")
+TILESIM_WARN("the cycle counter counts only assembly and its own readings here, so it times no C++")
 TILESIM_INLINE unsigned get_scount_l() { return unsigned(tilesim_cycles()); }
 TILESIM_INLINE unsigned get_scount_u() { return unsigned(tilesim_cycles() >> 32); }
 
