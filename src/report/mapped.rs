@@ -28,17 +28,14 @@ pub struct MappedArray {
 }
 
 impl MappedArray {
-    /// The values of a tensor, on its tiles.
+    /// The values of a tensor, on its tiles. Those of a stream, which is on none, count as tile 0's.
     pub fn of_tensor(name: &str, values: Array, tensor: &Tensor) -> Result<Self> {
         let (name, values) = (name.to_owned(), values.reshape(tensor.shape())?);
-        Ok(Self {
-            name,
-            is_tensor: true,
-            values,
-            parts: tensor.parts(),
-            split: None,
-            written: None,
-        })
+        let mut parts = tensor.parts();
+        if parts.iter().map(Part::len).sum::<usize>() < tensor.len() {
+            parts = vec![Part { tile: 0, ranges: std::iter::once(0..tensor.len()).collect() }];
+        }
+        Ok(Self { name, is_tensor: true, values, parts, split: None, written: None })
     }
 
     /// The same, with what an engine knows of them: which were never written, and which worker

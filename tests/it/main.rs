@@ -32,6 +32,8 @@ mod math_half;
 mod math_paths;
 mod math_steps;
 mod math_support;
+mod math_types;
+mod moving;
 mod opencl;
 mod opencl_command;
 mod opencl_poprand;

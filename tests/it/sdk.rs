@@ -114,7 +114,8 @@ fn the_host_api_does_what_the_manual_says() {
     assert_eq!(project.ends_with(0, "./api memory"), ("poke 0done\n".into(), String::new()));
     assert_has(&project.ends_with(0, "./api generators").1, &["warning[library-fault]"]);
     assert_has(&project.ends_with(0, "./api mappings").1, &["warning[tile-memory]"]);
-    assert_eq!(project.ends_with(0, "./api cycles").1.matches("not measurements").count(), 1);
+    // Each of two engines counts twice, and warns once.
+    assert_eq!(project.ends_with(0, "./api cycles").1.matches("not measurements").count(), 2);
     assert_has(&project.ends_with(0, "./api assembly").1, &["stream.cpp:8", "without `__IPU__`"]);
     let overridden = r#"! POPLAR_ENGINE_OPTIONS='{"debug.nanOverflowMode": false}' ./api modes"#;
     assert_has(&project.ends_with(0, overridden).1, &["nanOverflowMode"]);

@@ -50,7 +50,7 @@ class HostCallbackHandle {
   };
 
  public:
-  std::shared_ptr<HostCallback> callback;
+  std::unique_ptr<HostCallback> callback;
 
   template <class Derived> HostCallbackHandle(std::unique_ptr<Derived> own)
       : callback(std::move(own)) {}

@@ -77,10 +77,11 @@ class Engine {
   using Item = tilesim::host::Item;
   using Sizes = tilesim::host::Sizes;
 
-  // A callback, or else a ring of items. With no `end`, the ring has one.
+  // A host function, a callback, or else a ring of items. With no `end`, the ring has one.
   struct Connection {
     char *begin = nullptr, *end = nullptr, *next = nullptr;
     std::unique_ptr<StreamCallback> callback;
+    std::unique_ptr<HostCallback> function;
     bool hasFetched = false;
 
     void transfer(const Item &item) {
@@ -100,8 +101,7 @@ class Engine {
   };
 
   Executable executable;
-  std::unordered_map<std::string, std::shared_ptr<Connection>> connections;
-  std::unordered_map<std::string, std::shared_ptr<HostCallback>> hostFunctions;
+  std::map<std::string, std::shared_ptr<Connection>> connections, hostFunctions;
   Device prepared;
 
   void callHostFunction(const Item &item) {
@@ -116,7 +116,7 @@ class Engine {
     for (std::size_t start : item.outputs)
       outputs.push_back(static_cast<char *>(item.bytes) + start);
     // A function may connect itself anew.
-    (*std::shared_ptr<HostCallback>(found->second))(inputs, outputs);
+    (*std::shared_ptr<Connection>(found->second)->function)(inputs, outputs);
   }
   static void copy(const Item &item, void *host) {
     if (item.size == 0) return;
@@ -227,7 +227,7 @@ class Engine {
     if (replica != 0)
       tilesim::host::lacks("replicas, so `connectHostFunction` takes only replica 0");
     Request("engine.connectFunction", executable, name).call();
-    hostFunctions[name] = std::move(handle.callback);
+    (hostFunctions[name] = std::make_shared<Connection>())->function = std::move(handle.callback);
   }
   // Each name ends in `+` if the stream goes to the device, and otherwise in `-`.
   std::vector<std::string> listStreams() const {

@@ -189,7 +189,7 @@ class Graph : public tilesim::host::Handle {
     VertexRef vertex;
     vertex.graphId = tilesimId();
     vertex.position = shared->vertices++;
-    vertex.kind = shared->kinds.emplace(name, unsigned(shared->kinds.size())).first->second;
+    vertex.kind = shared->kinds.insert({name, unsigned(shared->kinds.size())}).first->second;
     for (const auto &connection : connections) attach(vertex[connection.field], connection);
     return vertex;
   }
@@ -310,8 +310,8 @@ class Graph : public tilesim::host::Handle {
   struct Shared {
     unsigned sets = 0, vertices = 0;
     // The vertex classes, and the ways of setting their fields, that tilesim has accepted before.
-    std::unordered_map<std::string, unsigned> kinds;
-    std::unordered_set<std::string> accepted;
+    // Each further type of container would slow the compiling of every program.
+    std::map<std::string, unsigned> kinds, accepted;
   };
   std::shared_ptr<Shared> shared = std::make_shared<Shared>();
 
@@ -339,7 +339,7 @@ class Graph : public tilesim::host::Handle {
   // The reply has real tiles, of which a `window` may show some.
   static TileToTensorMapping readMapping(tilesim::host::Reply &reply, const Target &over,
                                          const std::vector<unsigned> &window) {
-    std::unordered_map<std::size_t, std::size_t> inWindow;
+    std::map<std::size_t, std::size_t> inWindow;
     for (std::size_t tile = 0; tile < window.size(); ++tile) inWindow[window[tile]] = tile;
     TileToTensorMapping mapping(over.getNumTiles());
     for (auto left = reply.number(); left > 0; --left) {
@@ -395,7 +395,7 @@ class Graph : public tilesim::host::Handle {
     way.append(field.indices.size(), '[');
     Request("graph.setField", *this, own(field.vertex), field.name, field.indices, kind, value)
         .send(owns(field.vertex) && shared->accepted.count(way));
-    shared->accepted.insert(std::move(way));
+    shared->accepted[way];
   }
   DataStream addStream(const DataStream &stream, std::size_t rows = 0) {
     Request("graph.addStream", *this, stream, stream.handle(), stream.elementType(),
