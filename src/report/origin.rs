@@ -11,7 +11,7 @@ use tilesim_codelets::poprand::{Profile, Sample};
 use tilesim_codelets::vertex::WORKERS;
 
 use crate::engine::{Engine, Written};
-use crate::graph::{Action, Group, Pattern, Placed, Tensor, Variable, VertexCode};
+use crate::graph::{Action, Group, Kind, Pattern, Placed, Tensor, Variable, VertexCode};
 
 /// How the workers of a tile share its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +65,8 @@ impl<'a> Writers<'a> {
             sets.extend(action.set().filter(|&set| graph.sets[set].iter().any(may_write)));
             match action {
                 Action::Copy(transfer) => targets.push(&transfer.to),
+                Action::MovingCopy(copy) if copy.writes_whole => targets.push(&copy.whole),
+                Action::MovingCopy(copy) => targets.push(&copy.part),
                 Action::Receive { tensor, .. } | Action::CountCycles { tensor, .. } => {
                     targets.push(tensor);
                 }
@@ -82,6 +84,10 @@ impl<'a> Writers<'a> {
     /// vertex that has run is taken to have written all of its outputs.
     pub fn written(&self) -> Option<Arc<[bool]>> {
         let layout = &self.tensor.layout;
+        // A stream starts as zeros.
+        if layout.sources().iter().all(|source| source.kind == Kind::Host) {
+            return None;
+        }
         let flags = self.engine.checked_as_written(layout).unwrap_or_else(|| {
             let mut by_steps = Written::default();
             self.targets.iter().for_each(|target| by_steps.add(&target.layout));

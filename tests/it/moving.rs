@@ -116,7 +116,7 @@ fn a_program_file_has_streams_slices_and_other_types_for_bits() -> Result<()> {
         String::from_utf8(ran.stdout).unwrap()
     };
     assert!(run("--check --dump bits --report r.html").contains("1065353216"));
-    assert!(run("--dump found").contains("6.0"));
+    assert!(run("--dump found").contains("6.0") && run("--dump entry").contains("2.0"));
     run("--input rows=rows.csv --output found=found.bin");
     let found = std::fs::read(folder.path().join("found.bin")).unwrap();
     assert_eq!(found, Array::new(&[4], &[3f32, 4.0, 5.0, 6.0])?.bytes());
