@@ -44,14 +44,14 @@ WORKER Sum
   NEXT_WORD // in the loop
   brnzdec $faulty, 1b
   st32 $m4, $out, 0 // stores the sum
-  exitz $mzero
+  exitnz $mzero
 
 WORKER Fill
   add $faulty, $faulty, 3
 1:
   st32step $faulty, $mzero, $out+=, 1 // fills
   brnzdec $faulty, 1b
-  exitz $mzero
+  exitpos $mzero
 
 // Sets the third half. The faulty one changes the other half of its word too.
 WORKER LastHalf
@@ -63,7 +63,7 @@ WORKER LastHalf
   shl $faulty, $faulty, 16
   or $m4, $m4, $faulty
   st32 $m4, $out, 1 // whole word
-  exitz $mzero
+  exitneg $mzero
 
 WORKER Register
   brnz $faulty, 1f

@@ -227,9 +227,9 @@ struct Filter : With<half> {
     const half4 *points = reinterpret_cast<const half4 *>(&in[40]);
     for (unsigned now = 0; now < 10; ++now) {
       float2 sums = {now, 50};
-      asm volatile("f16v4sisoslic %0, %1, %0, %2"
+      asm volatile("f16v4sisoslic %0, %1, %0, %[TSLIC_F16V4_1x4_W1]"
                    : "+r"(sums)
-                   : "r"(points[now]), "i"(TSLIC_F16V4_1x4_W1));
+                   : "r"(points[now]), [TSLIC_F16V4_1x4_W1] "i"(TSLIC_F16V4_1x4_W1));
       if (now < 4) continue;
       float2 expected = {now - 4, 50};
       for (unsigned i = 0; i < 32; ++i) {

@@ -71,7 +71,21 @@ pub fn macros() -> String {
             define(format!("CSR_{register}__{field}__MASK"), mask);
         }
     }
-    // The chip's values for these flags are not public, and code uses them only by name.
+    // In C++ a flag keeps its name, since `asm` statements give that name to the flag's operand.
+    let flags = flags();
+    let constants: String =
+        flags.iter().map(|(name, value)| format!("{name} = {value}, ")).collect();
+    let _ = writeln!(text, "#ifndef __ASSEMBLER__\nenum {{ {constants}}};");
+    text.extend(flags.iter().map(|(name, _)| format!("#define {name} {name}\n")));
+    text += "#else\n";
+    text.extend(flags.iter().map(|(name, value)| format!("#define {name} {value}\n")));
+    text + "#endif\n"
+}
+
+/// The chip's values for these are not public, and code uses them only by name.
+fn flags() -> Vec<(String, u32)> {
+    let mut flags = Vec::new();
+    let mut define = |name: String, value: u32| flags.push((name, value));
     for phase in 0..8 {
         for engines in 1..=4 {
             define(format!("TAMP_F32_E{engines}_P{phase}"), 8 * (engines - 1) + phase);
@@ -88,5 +102,5 @@ pub fn macros() -> String {
         define(format!("TSTACC_P{phase}"), phase);
         define(format!("TISTACC_P{phase}"), phase);
     }
-    text
+    flags
 }
