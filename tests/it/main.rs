@@ -3,6 +3,7 @@
 mod allow;
 mod assembly;
 mod assembly_faults;
+mod assembly_files;
 mod batch;
 mod casts;
 mod checker;

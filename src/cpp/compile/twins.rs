@@ -54,13 +54,16 @@ impl Codelets {
         Ok(if is_better { portable } else { defined })
     }
 
-    /// How many of a file's vertices and inline statements have no C++ in another build of it.
+    /// How many of a file's vertices have no body in another build of it, and one more if that has
+    /// inline assembly.
     fn left_without_twin(&self, file: usize, other: &CodeletFile) -> Result<usize> {
         let other = self.build(other)?.facts;
         let has_twin =
             |name: &str| other.classes.iter().any(|class| class.name == name && class.has_body);
         let classes =
             self.files().nth(file).into_iter().flat_map(|(_, built)| &built.facts.classes);
-        Ok(classes.filter(|class| !has_twin(&class.name)).count() + other.refusals.len())
+        let is_inline =
+            other.has_assembly || other.refusals.iter().any(|(_, is_built)| *is_built);
+        Ok(classes.filter(|class| !has_twin(&class.name)).count() + usize::from(is_inline))
     }
 }
