@@ -65,6 +65,17 @@ WORKER LastHalf
   st32 $m4, $out, 1 // whole word
   exitneg $mzero
 
+// Stores before it has a result, as a pipeline does. The faulty one leaves that in the second word.
+WORKER Prime
+  st32 $m6, $out, 0
+  st32 $m6, $out, 1 // primes
+  setzi $m6, 3
+  st32 $m6, $out, 0
+  brnz $faulty, 1f
+  st32 $m6, $out, 1
+1:
+  exitz $mzero
+
 WORKER Register
   brnz $faulty, 1f
   setzi $m6, 0

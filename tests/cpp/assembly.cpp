@@ -15,6 +15,7 @@ template <class T, bool Interleaved = false> struct Fields {
   };
 
 EXTERNAL(Sum, Vertex, unsigned)
+EXTERNAL(Prime, Vertex, unsigned)
 EXTERNAL(Fill, Vertex, unsigned)
 EXTERNAL(LastHalf, Vertex, unsigned short)
 EXTERNAL(Register, Vertex, unsigned)

@@ -48,3 +48,18 @@ struct CallsOut : Vertex {
 };
 
 }  // namespace my_ns
+
+// The branches agree only for numbers up to 2.
+struct Inline : Vertex {
+  Input<Vector<float>> in;
+  Output<Vector<float, VectorLayout::ONE_PTR>> out;
+  void compute() {
+    for (unsigned i = 0; i != in.size(); ++i) {
+#ifdef __IPU__
+      asm("f32min %0, %1, %2" : "=r"(out[i]) : "r"(in[i]), "r"(2.0f));
+#else
+      out[i] = in[i];
+#endif
+    }
+  }
+};

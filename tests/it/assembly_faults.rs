@@ -104,6 +104,7 @@ fn what_an_earlier_vertex_left_is_not_relied_on() {
         "`$m6`",
         &at("stores the register"),
     ]);
+    Twins::new(&project, "Prime", 2).gives(&[3, 3]).finds(&[unset, "`$m6`", &at("// primes")]);
     Twins::new(&project, "Spill", 1).gives(&[1]).finds(&[
         unset,
         "scratch space",

@@ -93,6 +93,12 @@ fn compare_shows_where_assembly_and_twin_differ() {
     let first_two = compare(&["-DWITH_TWINS", "--tensor", "out[:2]", "--json"]).ok().json();
     assert_eq!(first_two.as_object().unwrap().keys().collect::<Vec<_>>(), ["out[:2]"]);
 
+    let mut inline = doubling("Inline", "f32");
+    inline["codelets"] = json!([source("external.cpp")]);
+    project.write("program.json", inline);
+    let differed = compare(&[]).tells(1, &[]).stdout;
+    assert!(differed.contains("out[2]") && !differed.contains("out[1]"), "{differed}");
+
     project.write("program.json", json!({"codelets": [source("shapes.cpp")]}));
     compare(&[]).tells(2, &["no vertex has both assembly and a C++ twin"]);
 }

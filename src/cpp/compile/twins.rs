@@ -62,8 +62,7 @@ impl Codelets {
             |name: &str| other.classes.iter().any(|class| class.name == name && class.has_body);
         let classes =
             self.files().nth(file).into_iter().flat_map(|(_, built)| &built.facts.classes);
-        let is_inline =
-            other.has_assembly || other.refusals.iter().any(|(_, is_built)| *is_built);
+        let is_inline = other.has_assembly || other.refusals.iter().any(|(_, is_built)| *is_built);
         Ok(classes.filter(|class| !has_twin(&class.name)).count() + usize::from(is_inline))
     }
 }

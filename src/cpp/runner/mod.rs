@@ -31,6 +31,7 @@ pub const SOURCES: &[(&str, &str)] = sources!(
     "faults.h",
     "relays.h",
     "assembly/context.h",
+    "assembly/primed.h",
     "assembly/space.h",
     "assembly/marks.h",
     "assembly/tracked.h",

@@ -3,8 +3,9 @@
 // Pipelined loops read past the ends of fields, and a lone `half` is stored by loading its word, so
 // a load alone is never a finding. Instead each instruction runs twice: on the real registers, and
 // then on a twin of them, into which all that the vertex may not rely on is loaded with other bits.
-// A register is *marked* while its twin differs. A finding is a marked value that is stored or that
-// steers the code, so there is none unless the result truly depends on the faulty load.
+// A register is *marked* while its twin differs. A finding is a marked value that is stored for
+// good or that steers the code, so there is none unless the result truly depends on the faulty
+// load.
 #pragma once
 
 #include "space.h"

@@ -1,7 +1,7 @@
 // Loads and stores of a checked run. marks.h says what the two passes are for.
 #pragma once
 
-#include "marks.h"
+#include "primed.h"
 
 // As much of an access as lies in one word, and in one field or in none.
 struct Piece {
@@ -106,6 +106,7 @@ static void load_tracked(Transfer &transfer, u8 *bytes, unsigned size, unsigned 
     if (piece.is_outside) memset(bytes + offset, 0, piece.size);
     else memcpy(bytes + offset, piece.host, piece.size);
     memcpy(transfer.bytes + offset, bytes + offset, piece.size);
+    own_priming_stores().use(u64(piece.host));
     visit(piece, false);
     mark_loaded(piece, transfer.bytes + offset, loaded_words[loaded_count - 1].origin);
     end_visit(piece);
@@ -160,15 +161,20 @@ static void store_piece(const Piece &piece, const Stored &stored) {
   visit(piece, true);
   if (piece.is_private) store_private(piece, stored);
   u64 strays = 0, first_stray = 0;
+  bool is_marked = false;
   for (unsigned byte = 0; byte < piece.size && !piece.is_private; ++byte) {
     if (stored.puts_back(piece, byte)) continue;
     if (piece.is_outside) {
       if (!strays++) first_stray = host + byte;
       continue;
     }
-    if (bytes[byte] != stored.twins_bytes[offset + byte]) report_use(stored.origin);
+    is_marked |= bytes[byte] != stored.twins_bytes[offset + byte];
     if (piece.region.contents) *(u8 *)(piece.region.contents + host + byte) = Content::Fresh;
   }
+  const bool may_prime = piece.size == 4 && !piece.is_outside && id_of(*context) != SUPERVISOR;
+  if (may_prime) own_priming_stores().replace(host);
+  if (is_marked && may_prime) own_priming_stores().add(host, stored.origin);
+  else if (is_marked) report_use(stored.origin);
   if (strays) find(Event::OverWrite, issuing->code, piece.span, first_stray, strays);
   if (!piece.is_outside) memcpy(piece.host, bytes, piece.size);
   end_visit(piece);
