@@ -24,7 +24,12 @@ pub fn describe(tensor: &Tensor) -> Description {
 /// The registry as JSON: each op's name, summary and keys.
 #[pyfunction]
 pub fn ops() -> String {
-    let key = |key: Key| json!({"name": key.name, "doc": key.doc, "is_required": key.is_required, "default": key.default});
+    let key = |Key { name, doc, is_required, is_tensor, default, .. }| {
+        json!({
+            "name": name, "doc": doc, "default": default,
+            "is_required": is_required, "is_tensor": is_tensor,
+        })
+    };
     let op = |op: &Op| {
         let keys: Value = op.keys().into_iter().map(key).collect();
         json!({"name": op.name(), "summary": op.summary(), "keys": keys})

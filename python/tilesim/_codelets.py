@@ -74,7 +74,9 @@ class Codelets:
 
 
 def _absolute(paths: list[object], name: str) -> tuple[str, ...]:
-    return tuple(os.path.join(os.getcwd(), file_path(path, name)) for path in paths)
+    """Paths with no `..`, as a pack has them. A file that is a link keeps its own name."""
+    parts = [os.path.split(file_path(path, name)) for path in paths]
+    return tuple(os.path.normpath(os.path.join(os.path.realpath(at), last)) for at, last in parts)
 
 
 def _macros(define: str | Iterable[str] | Mapping[str, object]) -> tuple[str, ...]:

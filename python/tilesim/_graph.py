@@ -166,9 +166,12 @@ class Graph(Ops):
         """
         if not isinstance(name, str) or name in BLOCKS:
             raise ArgumentError(f"{name!r} is not an op's name, or that op needs a `with` block")
+        keys, own_keys = library_keys(keys), OPS[name]["keys"] if name in OPS else []
+        for key in own_keys:
+            if key["is_tensor"] and not isinstance(keys.get(key["name"], ""), Tensor | str):
+                raise ArgumentError(f"{key['name']}: give a tensor; `graph.constant` makes one")
         views: dict[str, Any] = {}
-        step = {"op": name, **self._plain(library_keys(keys), views)}
-        own_keys = OPS[name]["keys"] if name in OPS else []
+        step = {"op": name, **self._plain(keys, views)}
         needs_out = any(key["name"] == "out" and key["is_required"] for key in own_keys)
         new = self._new_name(name) if needs_out and "out" not in step else None
         steps = self._steps()

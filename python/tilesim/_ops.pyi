@@ -51,6 +51,62 @@ class Ops:
         name: What to call it; `x` as it is written by default.
         """
 
+    def receive(
+        self,
+        stream: Tensor,
+        to: Tensor,
+    ) -> None:
+        """Adds the step `receive`: copies the next item of a stream to a tensor.
+
+        stream: A tensor that is declared as a stream. After its last item comes the first
+            again.
+        """
+
+    def send(
+        self,
+        from_: Tensor,
+        stream: Tensor,
+    ) -> None:
+        """Adds the step `send`: copies a tensor to the next item of a stream.
+
+        stream: A tensor that is declared as a stream. After its last item comes the first
+            again.
+        """
+
+    def dynamic_slice(
+        self,
+        x: Tensor,
+        offsets: Tensor,
+        *,
+        axes: Sequence[int] | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `dynamic_slice`: copies the block of `x` at computed offsets.
+
+        offsets: An integer for each of the `axes`, where the block starts. It wraps around the
+            end.
+        axes: The axes along which the block moves; by default the first, as many as there are
+            offsets.
+        out: It has the block's shape.
+        """
+
+    def dynamic_update(
+        self,
+        x: Tensor,
+        offsets: Tensor,
+        update: Tensor,
+        *,
+        axes: Sequence[int] | None = None,
+    ) -> None:
+        """Adds the step `dynamic_update`: overwrites the block of `x` at computed offsets.
+
+        offsets: An integer for each of the `axes`, where the block starts. It wraps around the
+            end.
+        axes: The axes along which the block moves; by default the first, as many as there are
+            offsets.
+        update: The block's new values, in its shape.
+        """
+
     @property
     def poprand(self) -> Poprand:
         """The `poprand` ops."""
@@ -275,6 +331,105 @@ class Ops:
         out: The result; it may be one of the inputs.
         """
 
+    def trunc(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `trunc`: `x` rounded toward zero.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def round_even(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `round_even`: the nearest whole number, with ties to the even one.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def cbrt(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `cbrt`: the cube root.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def erf(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `erf`: the error function.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def exp2(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `exp2`: 2 to the power `x`.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def expm1(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `expm1`: `exp(x) - 1`.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def bitwise_not(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `bitwise_not`: `x` with every bit flipped.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def count_ones(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `count_ones`: the number of bits that are 1.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def leading_zeros(
+        self,
+        x: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `leading_zeros`: the number of 0 bits above the highest 1.
+
+        out: The result; it may be one of the inputs.
+        """
+
     def logical_not(
         self,
         x: Tensor,
@@ -329,7 +484,7 @@ class Ops:
         *,
         out: Tensor | None = None,
     ) -> Tensor:
-        """Adds the step `div`: `a / b`, toward zero for i32.
+        """Adds the step `div`: `a / b`, toward zero for integers.
 
         out: The result; it may be one of the inputs.
         """
@@ -438,6 +593,90 @@ class Ops:
         out: Tensor | None = None,
     ) -> Tensor:
         """Adds the step `sigmoid_grad`: `(b * s) * (1 - s)` with `s = sigmoid(a)`.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def atan2(
+        self,
+        a: Tensor,
+        b: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `atan2`: the angle of the point (`b`, `a`), in radians.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def bitwise_and(
+        self,
+        a: Tensor,
+        b: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `bitwise_and`: `a & b`.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def bitwise_or(
+        self,
+        a: Tensor,
+        b: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `bitwise_or`: `a | b`.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def bitwise_xor(
+        self,
+        a: Tensor,
+        b: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `bitwise_xor`: `a ^ b`.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def shift_left(
+        self,
+        a: Tensor,
+        b: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `shift_left`: `a << b`.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def shift_right(
+        self,
+        a: Tensor,
+        b: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `shift_right`: `a >> b`, which keeps the sign of a signed type.
+
+        out: The result; it may be one of the inputs.
+        """
+
+    def shift_right_logical(
+        self,
+        a: Tensor,
+        b: Tensor,
+        *,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `shift_right_logical`: `a >> b`, with zeros shifted in.
 
         out: The result; it may be one of the inputs.
         """
@@ -644,6 +883,66 @@ class Ops:
         out: The result; it may be one of the inputs.
         """
 
+    def reduce_max(
+        self,
+        x: Tensor,
+        *,
+        axes: Sequence[int] | None = None,
+        keepdims: bool = False,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `reduce_max`: the greatest element along `axes`.
+
+        axes: The axes to reduce; all of them by default. A negative axis counts from the end.
+        keepdims: Keeps each reduced axis, with length 1.
+        out: The result; it may be one of the inputs.
+        """
+
+    def reduce_min(
+        self,
+        x: Tensor,
+        *,
+        axes: Sequence[int] | None = None,
+        keepdims: bool = False,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `reduce_min`: the least element along `axes`.
+
+        axes: The axes to reduce; all of them by default. A negative axis counts from the end.
+        keepdims: Keeps each reduced axis, with length 1.
+        out: The result; it may be one of the inputs.
+        """
+
+    def reduce_all(
+        self,
+        x: Tensor,
+        *,
+        axes: Sequence[int] | None = None,
+        keepdims: bool = False,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `reduce_all`: whether all the bools along `axes` are true.
+
+        axes: The axes to reduce; all of them by default. A negative axis counts from the end.
+        keepdims: Keeps each reduced axis, with length 1.
+        out: The result; it may be one of the inputs.
+        """
+
+    def reduce_any(
+        self,
+        x: Tensor,
+        *,
+        axes: Sequence[int] | None = None,
+        keepdims: bool = False,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Adds the step `reduce_any`: whether any of the bools along `axes` is true.
+
+        axes: The axes to reduce; all of them by default. A negative axis counts from the end.
+        keepdims: Keeps each reduced axis, with length 1.
+        out: The result; it may be one of the inputs.
+        """
+
     def argmax(
         self,
         x: Tensor,
@@ -705,11 +1004,14 @@ class Poprand(Family):
         *,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> None:
         """Adds the step `poprand.set_seed`: seeds every worker of every tile.
 
         modifier: Tells apart uses of one seed; 0 by default.
         warmup: Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
     def uniform(
@@ -721,6 +1023,7 @@ class Poprand(Family):
         seed: Sequence[int | str] | int | str | Tensor | None = None,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> Tensor:
         """Adds the step `poprand.uniform`: uniform f32, f16 or i32, both ends included.
 
@@ -729,6 +1032,8 @@ class Poprand(Family):
         seed: This step's own seed; the streams are restored after it.
         modifier: Tells apart steps that share a seed; 0 by default.
         warmup: Draws discarded after seeding; 15 by default.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
     def normal(
@@ -740,6 +1045,7 @@ class Poprand(Family):
         seed: Sequence[int | str] | int | str | Tensor | None = None,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> Tensor:
         """Adds the step `poprand.normal`: roughly normal f32 or f16.
 
@@ -748,6 +1054,8 @@ class Poprand(Family):
         seed: This step's own seed; the streams are restored after it.
         modifier: Tells apart steps that share a seed; 0 by default.
         warmup: Draws discarded after seeding; 15 by default.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
     def truncated_normal(
@@ -760,6 +1068,7 @@ class Poprand(Family):
         seed: Sequence[int | str] | int | str | Tensor | None = None,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> Tensor:
         """Adds the step `poprand.truncated_normal`: roughly normal, cut off at alpha
         deviations.
@@ -770,6 +1079,8 @@ class Poprand(Family):
         seed: This step's own seed; the streams are restored after it.
         modifier: Tells apart steps that share a seed; 0 by default.
         warmup: Draws discarded after seeding; 15 by default.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
     def bernoulli(
@@ -780,6 +1091,7 @@ class Poprand(Family):
         seed: Sequence[int | str] | int | str | Tensor | None = None,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> Tensor:
         """Adds the step `poprand.bernoulli`: 1 with probability prob, else 0.
 
@@ -787,6 +1099,8 @@ class Poprand(Family):
         seed: This step's own seed; the streams are restored after it.
         modifier: Tells apart steps that share a seed; 0 by default.
         warmup: Draws discarded after seeding; 15 by default.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
     def dropout(
@@ -799,6 +1113,7 @@ class Poprand(Family):
         seed: Sequence[int | str] | int | str | Tensor | None = None,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> Tensor:
         """Adds the step `poprand.dropout`: x times scale with probability keep, else 0.
 
@@ -807,6 +1122,8 @@ class Poprand(Family):
         seed: This step's own seed; the streams are restored after it.
         modifier: Tells apart steps that share a seed; 0 by default.
         warmup: Draws discarded after seeding; 15 by default.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
     def log_uniform(
@@ -819,6 +1136,7 @@ class Poprand(Family):
         seed: Sequence[int | str] | int | str | Tensor | None = None,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> Tensor:
         """Adds the step `poprand.log_uniform`: values whose logarithm is uniform.
 
@@ -828,6 +1146,8 @@ class Poprand(Family):
         seed: This step's own seed; the streams are restored after it.
         modifier: Tells apart steps that share a seed; 0 by default.
         warmup: Draws discarded after seeding; 15 by default.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
     def get_state(
@@ -860,6 +1180,7 @@ class Poprand(Family):
         seed: Sequence[int | str] | int | str | Tensor | None = None,
         modifier: int | str = 0,
         warmup: int | str = 15,
+        hashed: bool = False,
     ) -> Tensor:
         """Adds the step `poprand.shaped_dropout`: dropout with a smaller mask, which is
         broadcast.
@@ -870,6 +1191,8 @@ class Poprand(Family):
         seed: This step's own seed; the streams are restored after it.
         modifier: Tells apart steps that share a seed; 0 by default.
         warmup: Draws discarded after seeding; 15 by default.
+        hashed: Hashes each worker's state, which no chip does, so that all streams are
+            unrelated.
         """
 
 class Table(Family):

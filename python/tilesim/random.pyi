@@ -27,6 +27,7 @@ def uniform(
     seed: int | Sequence[int] | str | None = None,
     modifier: float | str = 0,
     warmup: float | str = 15,
+    hashed: bool = False,
     profile: Literal["hardware", "model", "model-aox"] = "hardware",
     size: Shape | None = None,
     dtype: DTypeLike | None = None,
@@ -47,6 +48,8 @@ def uniform(
     max: The greatest value, included.
     modifier: Tells apart uses of one seed; 0 by default.
     warmup: Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    hashed: Hashes each worker's state, which no chip does, so that all streams are
+        unrelated.
     profile: The chip's generator, or that of the vendor's host model.
     seed: Two 32-bit words; one word A means (A, 0). By default the state of program load.
     shape: The dimensions, or one length; 128 by default. `size` means the same.
@@ -66,6 +69,7 @@ def normal(
     seed: int | Sequence[int] | str | None = None,
     modifier: float | str = 0,
     warmup: float | str = 15,
+    hashed: bool = False,
     profile: Literal["hardware", "model", "model-aox"] = "hardware",
     size: Shape | None = None,
     dtype: DTypeLike | None = None,
@@ -86,6 +90,8 @@ def normal(
     std_dev: The standard deviation.
     modifier: Tells apart uses of one seed; 0 by default.
     warmup: Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    hashed: Hashes each worker's state, which no chip does, so that all streams are
+        unrelated.
     profile: The chip's generator, or that of the vendor's host model.
     seed: Two 32-bit words; one word A means (A, 0). By default the state of program load.
     shape: The dimensions, or one length; 128 by default. `size` means the same.
@@ -106,6 +112,7 @@ def truncated_normal(
     seed: int | Sequence[int] | str | None = None,
     modifier: float | str = 0,
     warmup: float | str = 15,
+    hashed: bool = False,
     profile: Literal["hardware", "model", "model-aox"] = "hardware",
     size: Shape | None = None,
     dtype: DTypeLike | None = None,
@@ -128,6 +135,8 @@ def truncated_normal(
     alpha: Standard deviations at which to cut.
     modifier: Tells apart uses of one seed; 0 by default.
     warmup: Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    hashed: Hashes each worker's state, which no chip does, so that all streams are
+        unrelated.
     profile: The chip's generator, or that of the vendor's host model.
     seed: Two 32-bit words; one word A means (A, 0). By default the state of program load.
     shape: The dimensions, or one length; 128 by default. `size` means the same.
@@ -146,6 +155,7 @@ def bernoulli(
     seed: int | Sequence[int] | str | None = None,
     modifier: float | str = 0,
     warmup: float | str = 15,
+    hashed: bool = False,
     profile: Literal["hardware", "model", "model-aox"] = "hardware",
     size: Shape | None = None,
     dtype: DTypeLike | None = None,
@@ -165,6 +175,8 @@ def bernoulli(
     prob: The probability of 1.
     modifier: Tells apart uses of one seed; 0 by default.
     warmup: Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    hashed: Hashes each worker's state, which no chip does, so that all streams are
+        unrelated.
     profile: The chip's generator, or that of the vendor's host model.
     seed: Two 32-bit words; one word A means (A, 0). By default the state of program load.
     shape: The dimensions, or one length; 128 by default. `size` means the same.
@@ -184,6 +196,7 @@ def dropout(
     seed: int | Sequence[int] | str | None = None,
     modifier: float | str = 0,
     warmup: float | str = 15,
+    hashed: bool = False,
     profile: Literal["hardware", "model", "model-aox"] = "hardware",
     size: Shape | None = None,
     dtype: DTypeLike | None = None,
@@ -205,6 +218,8 @@ def dropout(
     scale: What kept elements are multiplied by; 1 / keep by default.
     modifier: Tells apart uses of one seed; 0 by default.
     warmup: Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    hashed: Hashes each worker's state, which no chip does, so that all streams are
+        unrelated.
     profile: The chip's generator, or that of the vendor's host model.
     seed: Two 32-bit words; one word A means (A, 0). By default the state of program load.
     shape: The dimensions, or one length; 128 by default. `size` means the same.
@@ -226,6 +241,7 @@ def log_uniform(
     seed: int | Sequence[int] | str | None = None,
     modifier: float | str = 0,
     warmup: float | str = 15,
+    hashed: bool = False,
     profile: Literal["hardware", "model", "model-aox"] = "hardware",
     size: Shape | None = None,
     dtype: DTypeLike | None = None,
@@ -247,6 +263,8 @@ def log_uniform(
     base: The base of the logarithm.
     modifier: Tells apart uses of one seed; 0 by default.
     warmup: Draws that each worker discards; 15 by default, and 10 up to Poplar SDK 1.3.
+    hashed: Hashes each worker's state, which no chip does, so that all streams are
+        unrelated.
     profile: The chip's generator, or that of the vendor's host model.
     seed: Two 32-bit words; one word A means (A, 0). By default the state of program load.
     shape: The dimensions, or one length; 128 by default. `size` means the same.
