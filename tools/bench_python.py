@@ -76,13 +76,14 @@ def command_seconds(generator: str) -> float:
 
 def generators(rounds: int) -> None:
     out, peer = np.ones(CHIP, np.float32), np.random.default_rng(1)
-    for name, peers in [("uniform", peer.random), ("normal", peer.standard_normal)]:
+    peers: dict[str, Any] = {"uniform": peer.random, "normal": peer.standard_normal}
+    for name, theirs in peers.items():
         ours = partial(getattr(tilesim.random, name), seed=(1, 2), threads=1, backend="simd")
         python, command, numpy = best_of(
             rounds,
             partial(median_seconds, partial(ours, out=out)),
             partial(command_seconds, name),
-            partial(median_seconds, partial(peers, dtype=np.float32, out=out)),
+            partial(median_seconds, partial(theirs, dtype=np.float32, out=out)),
         )
         row(
             f"`{name}(out=)` on one thread",

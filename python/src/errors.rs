@@ -3,8 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 use tilesim::{Diagnostic, Error, ErrorKind};
+
+use crate::float_mode;
 
 const MODULE: &str = "tilesim._errors";
 
@@ -28,7 +30,7 @@ impl From<Failure> for PyErr {
 
 /// Calls the library. PyO3 would make of a panic an exception that `except Exception` misses.
 pub fn guarded<T>(call: impl FnOnce() -> tilesim::Result<T>) -> Result<T, Failure> {
-    match catch_unwind(AssertUnwindSafe(call)) {
+    match float_mode::in_default(|| catch_unwind(AssertUnwindSafe(call))) {
         Ok(result) => Ok(result?),
         Err(panic) => {
             let formatted = panic.downcast_ref::<String>().map(String::as_str);
@@ -76,7 +78,7 @@ fn finding<'py>(py: Python<'py>, finding: &Diagnostic) -> PyResult<Bound<'py, Py
     fields.set_item("step", &place.step)?;
     fields.set_item("vertex", &place.vertex)?;
     fields.set_item("tile", place.tile)?;
-    fields.set_item("workers", pyo3::types::PyTuple::new(py, &place.workers)?)?;
+    fields.set_item("workers", PyTuple::new(py, &place.workers)?)?;
     fields.set_item("element", &place.element)?;
     fields.set_item("file", with_line.map(|(file, _)| file).or(source))?;
     fields.set_item("line", with_line.map(|(_, line)| line))?;

@@ -12,6 +12,7 @@ mod cli;
 mod codelets;
 mod engine;
 mod errors;
+mod float_mode;
 mod program;
 mod random;
 mod settings;

@@ -86,7 +86,7 @@ pub fn run_watched<T: Send>(
     tick: impl Fn() -> PyResult<()>,
     stop: impl FnOnce(),
 ) -> PyResult<Result<T, Failure>> {
-    let pool = Pool::take(count).map_err(Failure::from)?;
+    let pool = guarded(|| Pool::take(count))?;
     let (sender, mut receiver) = mpsc::channel();
     let ended = pool.threads.in_place_scope(|scope| {
         scope.spawn(move |_| _ = sender.send(guarded(work)));

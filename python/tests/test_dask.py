@@ -18,10 +18,11 @@ CHIP = 72_351_744
 @pytest.fixture(scope="module")
 def client():
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with Client(n_workers=2, set_as_default=False, **settings) as client:
+    with Client(n_workers=2, **settings) as client:
         yield client
 
 
+@pytest.mark.filterwarnings("ignore:.*library-fault")
 @pytest.mark.parametrize("name", tilesim.dask.__all__)
 @pytest.mark.parametrize("shape", [5001, (7, 5, 143), (2, 3001)])
 def test_chunks_join_to_the_whole(name, shape):

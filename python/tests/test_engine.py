@@ -1,6 +1,8 @@
+import ctypes
 import html
 import multiprocessing
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import numpy as np
 import pytest
 
 import tilesim
+from _tilesim import native
 from tilesim import _progress
 from tilesim.testing import assert_same_bits
 
@@ -146,6 +149,25 @@ def test_progress_is_shown_if_asked_for_but_not_in_a_pipe(progress, capsys, monk
         engine.run(progress=progress)
     shown = capsys.readouterr().err
     assert (" steps in " in shown and shown.endswith(" \r")) if progress else shown == ""
+
+
+def test_a_panic_is_an_ordinary_exception():
+    with pytest.raises(tilesim.InternalError, match="bug in tilesim"):
+        native.Array("u8", [1], np.zeros(1, np.uint8)).copy_to(np.zeros(2, np.uint8), 0)
+
+
+def test_the_callers_floating_point_mode_changes_nothing():
+    libm, upward = ctypes.CDLL("libm.so.6"), {"x86_64": 0x800, "aarch64": 0x400000}
+    keys = {"shape": 10**6, "min": 0.1, "max": 0.7, "seed": 1}
+    expected = tilesim.random.uniform(**keys)
+    libm.fesetround(upward[platform.machine()])
+    try:
+        # No other test has this many threads, so they start in the changed mode.
+        got, mode = tilesim.random.uniform(**keys, threads=7), libm.fegetround()
+    finally:
+        libm.fesetround(0)
+    assert mode == upward[platform.machine()]
+    assert_same_bits(got, expected)
 
 
 def large_mean(seed):

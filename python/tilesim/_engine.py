@@ -200,7 +200,9 @@ class Engine:
             try:
                 result = work(self._open())
             except CheckError as first:
-                self._collect()
+                # A warning may explain the error, but must not be raised in its place.
+                for warning in self._collect():
+                    first.add_note(str(warning))
                 errors = [each for each in self._findings if each.is_error and each not in earlier]
                 if errors:
                     first.findings[:] = errors

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from inspect import Parameter, signature
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from _tilesim import native
@@ -80,9 +81,11 @@ def take_shape(shape: Shape | None, size: Shape | None) -> Shape | None:
     return size if shape is None else shape
 
 
-def input_type(dtype: Any, given: Any) -> Any:
-    """The type in which dropout takes an array: float32, unless it is float16."""
-    return dtype if dtype is not None else "f16" if given.dtype.name == "float16" else "f32"
+def input_type(wanted: Any, own: np.dtype[Any] | None) -> str:
+    """The type in which dropout takes an array: by default float32, unless its own is float16."""
+    if wanted is not None:
+        return dtype_name(wanted)
+    return "f16" if own is not None and own.name == "float16" else "f32"
 
 
 def functions(module: str, generate: Callable[..., Any], doc: str) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def _generate(
     shape = take_shape(shape, size)
     if input is not None:
         input = da.asarray(input)
-        dtype, shape = input_type(dtype, input), input.shape if shape is None else shape
+        dtype, shape = input_type(dtype, input.dtype), input.shape if shape is None else shape
     (chunk_bytes,) = integers([chunk_bytes], "chunk_bytes")
     if not 0 < chunk_bytes <= _LARGEST_CHUNK:
         raise InvalidError(f"chunk_bytes: use 1 to {_LARGEST_CHUNK:,} bytes, not {chunk_bytes:,}")

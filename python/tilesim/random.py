@@ -10,10 +10,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import Shape, integers
+from ._arguments import Shape, dimensions, integers
 from ._arrays import as_bytes, as_numpy, check_out, fill, is_literal, to_native
 from ._dtypes import numpy_dtype
 from ._errors import InvalidError, about
@@ -42,20 +41,19 @@ def _generate(
         check_out(out)
         dtype = out.dtype if dtype is None else dtype
         shape = out.shape if shape is None and tile is None else shape
+    values = None
     if input is not None:
         with about("input"):
-            typed = np.float32(0) if is_literal(input) else as_numpy(input)
-            dtype = input_type(dtype, typed)
-            shape = np.shape(input) if shape is None else shape
+            dtype = input_type(dtype, None if is_literal(input) else as_numpy(input).dtype)
+            values = to_native(input, dtype, None if shape is None else dimensions(shape))
+        shape = values.shape
     request = Request.of(generator, shape, dtype, keys)
     tensor = request.tensor()
     tiles = range(tensor.tiles) if tile is None else _tile_range(tile, tensor.tiles)
     start, end = tensor.elements(tiles.start, tiles.stop)
 
     def write(array: NDArray[Any]) -> None:
-        if input is not None:
-            with about("input"):
-                values = to_native(input, tensor.dtype, tensor.shape)
+        if values is not None:
             values.copy_to(as_bytes(array), start * array.itemsize)
         elif GENERATORS[generator]["reads_input"]:
             array[...] = 1
