@@ -39,6 +39,7 @@ def test_indexing_is_numpys(data):
         lambda x: x[[]],
         lambda x: x[np.int64(1)],
         lambda x: x.T,
+        lambda x: x.view(np.float32)[1],
         lambda x: x.transpose(1, -1, 0),
         lambda x: x.transpose((1, 0, 2)).reshape(-1, 6).flatten(),
         lambda x: x[0, 0, :1].reshape(()),
@@ -107,6 +108,16 @@ def test_control_flow(command):
     graph.save("loop.json")
     command("run", "loop.json", "--check", "--output", "o=o.npy")
     assert np.load("o.npy") == 50
+
+
+def test_streams_feed_a_loop():
+    graph = tilesim.Graph(tiles=2)
+    source, sink = (graph.tensor(name, np.int32, CUBE.shape, stream=True) for name in "ab")
+    item = graph.tensor("item", np.int32, CUBE.shape[1:])
+    with graph.repeat(3):
+        graph.receive(source, item)
+        graph.send(graph.add_n(item, x1=item, x2=item), sink)
+    assert_same_bits(tilesim.run(graph, {source: CUBE}, check=True)[sink], 3 * CUBE)
 
 
 def test_a_refusal_leaves_the_graph_as_it_was():

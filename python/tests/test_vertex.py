@@ -70,6 +70,13 @@ def test_a_finding_is_data_and_has_the_commands_text(codelets, command):
     assert text.replace(os.path.relpath(SOURCE), str(SOURCE)) == f"{caught.value}\n"
 
 
+def test_an_error_carries_the_warnings_of_its_run(codelets):
+    fields = {"in": [1, 2, 3], "length": 2}
+    with pytest.raises(tilesim.CheckError) as caught:
+        codelets["Blur"].run(fields, {"out": 1}, allow="over-read")
+    assert [note.split(":")[0] for note in caught.value.__notes__] == ["warning[out-of-bounds]"]
+
+
 def test_allowed_and_unchecked_faults(codelets):
     with pytest.warns(tilesim.FindingWarning, match=r"warning\[race\]"):
         assert codelets["Racy"].run(allow=["race"]).findings[0].code == "race"

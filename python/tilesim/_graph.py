@@ -112,6 +112,7 @@ class Graph(Ops):
         like: Tensor | None = None,
         linear: Mapping[str, int | bool] | None = None,
         constant: bool = False,
+        stream: bool = False,
     ) -> Tensor:
         """Adds a tensor. Its type and shape may be left to `values` or to `like`.
 
@@ -123,6 +124,7 @@ class Graph(Ops):
         like: Takes the mapping of this tensor or view, which has as many elements.
         linear: Settings of the default mapping: grain, min_per_tile, offset and descending.
         constant: Refuses any step that writes it.
+        stream: Keeps it on the host, as a list of items for `receive` and `send`.
         """
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise ArgumentError(
@@ -140,6 +142,7 @@ class Graph(Ops):
             "like": like,
             "linear": linear,
             "constant": constant or None,
+            "stream": stream or None,
         }
         keys = {"dtype": element, "shape": lengths, **self._plain(placement, views)}
         if start is not None and not start.shape and lengths:

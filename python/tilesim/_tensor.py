@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ._arguments import Shape, dimensions, integers
-from ._dtypes import numpy_dtype
+from ._dtypes import dtype_name, numpy_dtype
 from ._errors import ArgumentError, BadIndexError, InvalidError
 
 if TYPE_CHECKING:
@@ -94,6 +95,10 @@ class Tensor:
     def broadcast_to(self, shape: Shape) -> Tensor:
         """The elements repeated to fill a shape. The view cannot be written."""
         return _view({"of": self._name, "broadcast": dimensions(shape)}, [self])
+
+    def view(self, dtype: DTypeLike) -> Tensor:
+        """The same bits as another type of the same size."""
+        return _view({"of": self._name, "reinterpret": dtype_name(dtype)}, [self])
 
     def __getitem__(self, index: Any) -> Tensor:
         items = self._spelt_out(index if isinstance(index, tuple) else (index,))
