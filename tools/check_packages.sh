@@ -29,7 +29,7 @@ check_python() {
   "$1/bin/pytest" -q -p no:cacheprovider "$root/python/tests"
 }
 if [[ $ways = *pip* ]]; then
-  check_python from-git-by-pip "tilesim[dask] @ git+file://$root@$commit"
+  check_python from-git-by-pip "tilesim[dask] @ git+file://localhost$root@$commit"
   from-git-by-pip/bin/pip wheel --quiet --no-deps --wheel-dir wheel "$root"
   check_python from-wheel "$(echo wheel/tilesim-*-abi3-*.whl)[dask]"
 fi

@@ -92,8 +92,8 @@ pub fn run_watched<T: Send>(
         scope.spawn(move |_| _ = sender.send(guarded(work)));
         loop {
             // Only an exclusive reference to a receiver may cross to where there is no GIL.
-            let receiver = &mut receiver;
-            match py.detach(|| (&mut *receiver).recv_timeout(TICK)) {
+            let waiting = &mut receiver;
+            match py.detach(move || waiting.recv_timeout(TICK)) {
                 Ok(result) => return Ok(result),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => unreachable!("guarded work always answers"),
