@@ -106,6 +106,7 @@ mod program;
 pub mod report;
 pub mod sdk;
 mod state;
+mod system;
 mod target;
 mod tensor;
 pub mod testing;

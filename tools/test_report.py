@@ -279,7 +279,7 @@ def screenshot(bench: Bench, path: Path) -> None:
             {"op": "tanh", "x": "y", "out": "y"},
         ],
     }
-    bench.open("run", bench.write("layer.json", program))
+    bench.open("run", bench.write("layer.json", program), "--check")
     bench.page.click("#metric-exchange")
     bench.page.click("#cell-434")
     bench.page.screenshot(path=path)

@@ -21,6 +21,8 @@ mod progress;
 mod record;
 mod run;
 mod sdk;
+#[cfg(unix)]
+mod signals;
 mod simulation;
 mod stream;
 mod verify;

@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::diag::{Error, Result};
+use crate::system::{FileKey, file_key, open_for_lock};
 
 /// Symbolic links followed from one path, as in Linux.
 const LINKS: usize = 40;
@@ -18,9 +18,9 @@ pub struct FileId(Identity);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Identity {
-    File(Inode),
+    File(FileKey),
     Absent {
-        folder: Inode,
+        folder: FileKey,
         name: OsString,
     },
     /// A pipe, a device or what cannot be reached. Writing to one replaces nothing, and
@@ -28,28 +28,16 @@ enum Identity {
     Other(PathBuf),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Inode {
-    device: u64,
-    number: u64,
-}
-
-impl From<fs::Metadata> for Inode {
-    fn from(metadata: fs::Metadata) -> Self {
-        Self { device: metadata.dev(), number: metadata.ino() }
-    }
-}
-
 impl FileId {
     /// The file that `path` names at this moment.
     pub fn of(path: &Path) -> Self {
         let absent = || {
             let file = destination(path).ok()?;
-            let folder = fs::metadata(file.parent()?).ok()?.into();
+            let folder = file_key(file.parent()?, &fs::metadata(file.parent()?).ok()?);
             Some(Identity::Absent { folder, name: file.file_name()?.to_owned() })
         };
         let identity = match fs::metadata(path) {
-            Ok(metadata) => metadata.is_file().then(|| Identity::File(metadata.into())),
+            Ok(metadata) => metadata.is_file().then(|| Identity::File(file_key(path, &metadata))),
             Err(_) => absent(),
         };
         Self(identity.unwrap_or_else(|| Identity::Other(path.to_owned())))
@@ -67,7 +55,7 @@ pub fn destination(path: &Path) -> io::Result<PathBuf> {
 pub fn lock_for_update(path: &Path) -> Result<File> {
     let lock = || {
         let file = destination(path)?;
-        let folder = File::open(file.parent().unwrap_or(&file))?;
+        let folder = open_for_lock(file.parent().unwrap_or(&file))?;
         folder.lock().map(|()| folder)
     };
     lock().map_err(|error| Error::io(path, error))

@@ -1,20 +1,19 @@
 //! This end of the link to a host program: a socket for messages, and a window of shared memory
 //! for the contents of tensors. The client hands them over as standard input and output.
 
-#![allow(unsafe_code, reason = "shared memory and `poll` have no safe interface")]
+#![allow(unsafe_code, reason = "shared memory has no safe interface")]
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::net::UnixStream;
 
 use memmap2::MmapMut;
 
 use super::wire::Writer;
 use crate::diag::{Error, Result};
+use crate::system::{self, Socket};
 
 pub struct Channel {
-    socket: BufReader<UnixStream>,
+    socket: BufReader<Socket>,
     file: File,
     window: Option<MmapMut>,
 }
@@ -25,9 +24,8 @@ fn broken(error: io::Error) -> Error {
 
 impl Channel {
     pub fn open() -> Result<Self> {
-        let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned().map_err(broken)?);
-        socket.local_addr().map_err(broken)?;
-        let file = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(broken)?);
+        system::require_linux("Poplar host programs")?;
+        let (socket, file) = system::socket_and_file_of_parent().map_err(broken)?;
         Ok(Self { socket: BufReader::with_capacity(1 << 16, socket), file, window: None })
     }
 
@@ -35,10 +33,7 @@ impl Channel {
     pub fn when_closed(&self, then: impl FnOnce() + Send + 'static) -> Result<()> {
         let socket = self.socket.get_ref().try_clone().map_err(broken)?;
         std::thread::spawn(move || {
-            // A hang-up is reported though no event is asked for.
-            let mut watched = libc::pollfd { fd: socket.as_raw_fd(), events: 0, revents: 0 };
-            // SAFETY: the one descriptor is open, and `watched` outlives the call.
-            while unsafe { libc::poll(&mut watched, 1, -1) } != 1 {}
+            system::wait_for_hangup(&socket);
             then();
         });
         Ok(())

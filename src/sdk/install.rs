@@ -2,13 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::cpp::compile::compiler::Compiler;
 use crate::diag::{Error, Result, refuse};
 use crate::io::sha256;
+use crate::system;
 
 macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../sdk/", $path)))),*] };
@@ -108,6 +107,7 @@ pub fn version() -> String {
 /// Writes headers, libraries, CMake packages and `popc` into `folder`, and gives the path of the
 /// script that enables them. Programs that are built with them start `command`, which is `tilesim`.
 pub fn install(folder: &Path, command: &Path) -> Result<PathBuf> {
+    system::require_linux("Poplar host programs")?;
     let absolute = |path: &Path| std::path::absolute(path).map_err(|error| Error::io(path, error));
     let (folder, command) =
         (absolute(folder)?.components().collect::<PathBuf>(), absolute(command)?);
@@ -154,8 +154,7 @@ pub fn install(folder: &Path, command: &Path) -> Result<PathBuf> {
 
     write("bin/popc", &format!("#!/bin/sh\nexec {} sdk-popc -- \"$@\"\n", quoted(tilesim)))?;
     let popc = folder.join("bin/popc");
-    fs::set_permissions(&popc, fs::Permissions::from_mode(0o755))
-        .map_err(|error| Error::io(popc, error))?;
+    system::make_executable(&popc).map_err(|error| Error::io(popc, error))?;
     let enable = include_str!("../../sdk/enable.sh").replace("@ROOT@", &quoted(root));
     write("enable", &enable)?;
     write("enable.sh", &enable)?;
@@ -192,5 +191,5 @@ fn quoted(text: &str) -> String {
 
 /// As the inside of a C string.
 fn escaped(text: &OsStr) -> String {
-    text.as_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect()
+    text.as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect()
 }

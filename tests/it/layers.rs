@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::command::repository;
 
 /// A module may import only from those before it.
-const LAYERS: &str = "limits diag tensor target io cycles asm cpp graph memory plan builder check state \
+const LAYERS: &str = "limits diag system tensor target io cycles asm cpp graph memory plan builder check state \
                       backend engine ops program generate report verify testing sdk";
 
 /// A module's path below the crate's root.

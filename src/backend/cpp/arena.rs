@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use memmap2::{MmapMut, MmapOptions, MmapRaw};
 
-use super::system::memory_file;
 use crate::cpp::runner::protocol::ARENA_BASE;
 use crate::diag::{Error, Result};
+use crate::system::memory_file;
 
 /// A multiple of every page size. Pages that nothing touches cost nothing.
 pub const PAGE: usize = 1 << 16;

@@ -14,7 +14,6 @@ mod printing;
 mod process;
 mod records;
 mod relay;
-mod system;
 mod tracking;
 mod variables;
 mod warnings;

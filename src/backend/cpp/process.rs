@@ -4,8 +4,6 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::mem::offset_of;
 use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::Arc;
@@ -15,9 +13,9 @@ use bytemuck::Zeroable;
 
 use super::arena::Arena;
 use super::debugger::Debugger;
-use super::system::{self, Signal, memory_file};
 use crate::backend::cancel::CancelHandle;
 use crate::cpp::runner::protocol::{Event, NONE, Progress, Record, Request};
+use crate::system::{self, Signal, Socket, memory_file};
 
 /// How often the runners' progress is looked at.
 const TICK: Duration = Duration::from_millis(20);
@@ -44,7 +42,7 @@ pub type Answer<'a> = &'a mut dyn FnMut(&Message) -> Option<Arc<[u8]>>;
 
 pub struct Runner {
     child: Child,
-    socket: UnixStream,
+    socket: Socket,
     /// Where the system's loader complains.
     stderr: File,
     unread: Vec<u8>,
@@ -60,12 +58,12 @@ impl Runner {
         arena: &Arena,
         debugger: Option<Debugger>,
     ) -> io::Result<Self> {
-        let (socket, theirs) = UnixStream::pair()?;
+        let (socket, theirs) = system::socket_pair()?;
         let stderr = memory_file()?;
         let child = Command::new(program)
             .args(libraries)
             .env_remove("LD_BIND_NOW")
-            .stdin(OwnedFd::from(theirs))
+            .stdin(theirs)
             .stdout(arena.file().try_clone()?)
             .stderr(stderr.try_clone()?)
             .spawn()?;

@@ -8,13 +8,13 @@ use super::libraries::Libraries;
 use super::prepared::{Located, Prepared};
 use super::process::Message;
 use super::records::VertexMemory;
-use super::system::Signal;
 use crate::check::{Finding, Hazard, STAY_IN_BOUNDS, Subject, fault_error};
 use crate::cpp::compile::class::Base;
 use crate::cpp::compile::codelets::portable_branch;
 use crate::cpp::compile::names;
 use crate::cpp::runner::protocol::{self, Event, Record, SUPERVISOR, split_code};
 use crate::diag::{Code, Diagnostic, Error, Place};
+use crate::system::Signal;
 
 /// What is needed to understand the records of one run of a batch.
 pub struct Decoder<'a> {

@@ -1,7 +1,6 @@
 //! Builds codelet files and the runner, unless the cache has them.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::assembly_files::AssemblyFile;
@@ -19,6 +18,7 @@ use super::store::Store;
 use crate::cpp::runner;
 use crate::diag::{Error, ErrorKind, Result};
 use crate::io::sha256;
+use crate::system::is_executable;
 use crate::target::Chip;
 
 const NO_CLANG: &str = "\n   = note: the chip's compiler is clang, which takes some things that g++ \
@@ -45,10 +45,8 @@ impl Toolchain {
     /// longer to compile than all the rest, so only programs that need it wait for it.
     pub fn runner(&self, with_interpreter: bool) -> Result<PathBuf> {
         let key = self.compiler.key(("runner", with_interpreter));
-        let runs =
-            |path: &Path| path.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
         if let Some((path, ())) = self.store.find(&key)
-            && runs(&path)
+            && is_executable(&path)
         {
             return Ok(path);
         }

@@ -8,6 +8,7 @@ use super::identity::IDENTITY;
 use super::inputs::Stamp;
 use crate::diag::{Error, Result};
 use crate::io::sha256;
+use crate::system::require_linux;
 
 pub const INSTALL: &str = "install g++ 11 or clang++ 14, or a later one (on Debian and Ubuntu: \
     `apt install g++`), or name such a compiler in the environment variable CXX";
@@ -40,9 +41,7 @@ fn executable(name: impl AsRef<Path>) -> Option<PathBuf> {
 impl Compiler {
     /// The one that CXX names, or else the first of the usual ones.
     pub fn find() -> Result<Self> {
-        if !cfg!(target_os = "linux") {
-            return Err(Error::Unavailable("C++ codelets run only on Linux".to_owned()));
-        }
+        require_linux("C++ codelets")?;
         let Some(named) = env::var_os("CXX").filter(|named| !named.is_empty()) else {
             let usual = Self::first_of(["g++", "clang++", "c++"].map(String::from));
             return usual.or_else(Self::clang).ok_or_else(|| {

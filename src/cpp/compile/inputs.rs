@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,11 +12,12 @@ use crate::io::sha256;
 
 /// A file's size and the time of its last change, which is enough for files that packages install.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp(u64, i64, i64);
+pub struct Stamp(u64, Duration);
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
-        path.metadata().ok().map(|file| Self(file.len(), file.mtime(), file.mtime_nsec()))
+        let file = path.metadata().ok()?;
+        Some(Self(file.len(), file.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_default()))
     }
 }
 

@@ -1,10 +1,10 @@
 //! A temporary folder, and the processes that work in it, which end however tilesim does.
 
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use crate::diag::{Error, Result};
+use crate::system::set_process_group;
 
 /// Waits until its input closes, then stops its own process group and removes the folder. A
 /// process that was just stopped may still add a file, hence the second try.
@@ -22,11 +22,12 @@ impl Scratch {
     pub fn new_in(parent: &Path) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("tilesim-").tempdir_in(parent);
         let folder = folder.map_err(|error| Error::io(parent, error))?;
-        let janitor = Command::new("/bin/sh")
+        let mut shell = Command::new("/bin/sh");
+        set_process_group(&mut shell, 0);
+        let janitor = shell
             .args(["-c", JANITOR, "tilesim-janitor"])
             .arg(folder.path())
             .env("PATH", "/usr/bin:/bin:/run/current-system/sw/bin")
-            .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
@@ -41,7 +42,7 @@ impl Scratch {
 
     /// Makes a command keep its temporary files here, and end when the folder goes.
     pub fn confine(&self, command: &mut Command) {
-        command.env("TMPDIR", &self.path).process_group(self.janitor.id() as i32);
+        set_process_group(command.env("TMPDIR", &self.path), self.janitor.id());
     }
 }
 

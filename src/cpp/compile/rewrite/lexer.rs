@@ -1,7 +1,5 @@
 //! Where the tokens and the line markers of preprocessed C++ end.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 fn is_word_byte(byte: u8) -> bool {
@@ -94,7 +92,7 @@ pub fn line_marker(directive: &[u8]) -> Option<LineMarker> {
     let close = quoted_end(directive, open);
     Some(LineMarker {
         line: str::from_utf8(&directive[1..open]).ok()?.trim().parse().ok()?,
-        file: OsString::from_vec(unescape(directive.get(open + 1..close - 1)?)).into(),
+        file: crate::system::os_string(unescape(directive.get(open + 1..close - 1)?)).into(),
         enters_system_header: directive[close..].starts_with(b" 1 3"),
     })
 }
