@@ -29,7 +29,7 @@ fn finding(finding: &Diagnostic, named: &Named) -> Markup {
     let sentence = |text: &str| {
         let text = clipped(text, SENTENCE);
         // A lone backtick is part of someone's name.
-        let pieces: Vec<_> = if text.matches('`').count() % 2 == 0 {
+        let pieces: Vec<_> = if text.matches('`').count().is_multiple_of(2) {
             text.split('`').collect()
         } else {
             vec![&text]
