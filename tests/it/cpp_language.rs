@@ -121,12 +121,18 @@ fn a_conditional_has_the_chips_type_however_it_is_nested_and_spaced() {
 #[test]
 fn code_that_needs_looser_rules_runs_and_is_told_what_differs() {
     let Some(project) = Project::new() else { return };
+    // Arm has no second signed type of 32 bits.
+    let (size, overloaded) = if cfg!(target_arch = "x86_64") {
+        (4, "differ from `int`")
+    } else {
+        (8, "the host's `long`")
+    };
     let mut cases = vec![
         (
             "long f(long) { return 1; } int f(int) { return 2; }",
             "f(0L) + sizeof(long)",
-            5,
-            "differ from `int`",
+            1 + size,
+            overloaded,
         ),
         ("static_assert(sizeof(long) == 8);", "(1L << 40) >> 39", 2, "the host's `long`"),
         ("struct A { A(float) {} } a = INFINITY; half h;", "1", 1, "`INFINITY` is a NaN"),

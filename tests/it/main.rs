@@ -15,6 +15,7 @@ mod cpp_faults;
 mod cpp_language;
 mod cpp_memory;
 mod cpp_numbers;
+mod cpp_traps;
 mod debugging;
 mod diff;
 mod dump;

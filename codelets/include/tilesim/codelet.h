@@ -4,6 +4,8 @@
 
 #include "host.h"
 
+#include "float_flags.h"
+
 #ifdef __IPU__
 #define __IPU_ARCH_VERSION__ TILESIM_ARCH
 #if TILESIM_ARCH == 1

@@ -60,10 +60,14 @@ TILESIM_INLINE constexpr uint16_t narrow(double x) {
 }
 
 TILESIM_INLINE constexpr uint16_t narrow(float x) {
-#ifdef __F16C__
+#if defined(__F16C__) || defined(__aarch64__)
   if (!__builtin_is_constant_evaluated() && __builtin_fabsf(x) < 65520.0f) {
+#ifdef __aarch64__
+    return __builtin_bit_cast(uint16_t, __fp16(x));
+#else
     typedef float Floats __attribute__((vector_size(16)));
     return __builtin_ia32_vcvtps2ph(Floats{x}, 0)[0];
+#endif
   }
 #endif
   return narrow(double(x));

@@ -52,9 +52,9 @@ constexpr double pow2(int exponent) {
 }
 
 TILESIM_INLINE constexpr float widen(uint16_t bits) {
-#ifdef __F16C__
+#if defined(__F16C__) || defined(__aarch64__)
   if (!__builtin_is_constant_evaluated()) {
-#ifdef __clang__
+#if defined(__clang__) || defined(__aarch64__)
     return __builtin_bit_cast(__fp16, bits);
 #else
     typedef short Shorts __attribute__((vector_size(16)));

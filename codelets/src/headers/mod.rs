@@ -24,6 +24,7 @@ const OURS: &[(&str, &str)] = embedded!(
     "tilesim/constants.h",
     "tilesim/entry.h",
     "tilesim/fields.h",
+    "tilesim/float_flags.h",
     "tilesim/half.h",
     "tilesim/host.h",
     "tilesim/isa/accumulators.h",

@@ -6,6 +6,8 @@
 
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
+#[cfg(target_arch = "aarch64")]
+use std::{arch::aarch64::*, mem::transmute};
 
 use fearless_simd::{f32x8, prelude::*, u16x8};
 use half::f16;
@@ -18,6 +20,15 @@ pub fn widen_f16<S: Simd>(simd: S, bits: u16x8<S>) -> f32x8<S> {
         // SAFETY: the AVX2 level includes F16C.
         return unsafe { _mm256_cvtph_ps(bits.into()) }.simd_into(simd);
     }
+    #[cfg(target_arch = "aarch64")]
+    if simd.level().as_neon().is_some() {
+        // SAFETY: the level has NEON, and any 64 bits are four f16. The intrinsic that reinterprets
+        // them would ask for f16 arithmetic too.
+        return unsafe {
+            let [low, high] = transmute::<uint16x8_t, [float16x4_t; 2]>(bits.into());
+            float32x4x2_t(vcvt_f32_f16(low), vcvt_f32_f16(high)).simd_into(simd)
+        };
+    }
     f32x8::from_fn(simd, |lane| f16::from_bits(bits[lane]).to_f32())
 }
 
@@ -29,6 +40,15 @@ pub fn narrow_f16<S: Simd>(simd: S, values: f32x8<S>) -> u16x8<S> {
         // SAFETY: the AVX2 level includes F16C.
         return unsafe { _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values.into()) }
             .simd_into(simd);
+    }
+    #[cfg(target_arch = "aarch64")]
+    if simd.level().as_neon().is_some() {
+        let float32x4x2_t(low, high) = values.into();
+        // SAFETY: the level has NEON, and any 128 bits are eight u16.
+        return unsafe {
+            let halves = [vcvt_f16_f32(low), vcvt_f16_f32(high)];
+            transmute::<[float16x4_t; 2], uint16x8_t>(halves).simd_into(simd)
+        };
     }
     u16x8::from_fn(simd, |lane| f16::from_f32(values[lane]).to_bits())
 }

@@ -35,8 +35,16 @@ const CLANG_HOOKS: &str = "-fsanitize=thread -mllvm -tsan-distinguish-volatile \
 /// Only a check, which measures stacks, needs the hook at the start of each function.
 const GCC_NO_ENTRY_HOOK: &str = "--param=tsan-instrument-func-entry-exit=0";
 const CLANG_NO_ENTRY_HOOK: &str = "-mllvm -tsan-instrument-func-entry-exit=0";
-/// Clang's own assembler then reads the text of its code, and so applies the macro of `quiet.h`.
+/// Clang's own assembler then reads the text of its code, and so applies the macros of `quiet.h`
+/// and `float_flags.h`.
 const CLANG_AS_TEXT: &str = "-via-file-asm -Xclang -no-integrated-as";
+const IS_ARM: bool = cfg!(target_arch = "aarch64");
+/// Arm has no trap for a division by zero or of `INT_MIN` by -1, so the compiler tests for them.
+/// `-fwrapv` spares all other arithmetic such a test.
+const ARM_DIVISIONS: &str = "-fwrapv -fsanitize=integer-divide-by-zero,signed-integer-overflow";
+/// What `float_flags.h` needs: two registers, a return from each call, and no table of distances
+/// that longer code could overflow.
+const ARM_TRAPS: &str = "-ffixed-x15 -ffixed-x18 -fno-optimize-sibling-calls -fno-jump-tables";
 /// Library functions that touch a codelet's memory, and that the runner stands in front of.
 const WRAPPED: [&str; 14] = [
     "memcpy", "memmove", "memset", "memcmp", "strcpy", "strncpy", "modf", "modff", "frexp",
@@ -161,6 +169,7 @@ impl Flags<'_> {
             words.add(&format!("-D{name}"));
         }
         words.add_if(self.variant.check, "-DTILESIM_CHECK");
+        words.add_if(self.variant.traps, "-DTILESIM_TRAPS");
         words.add_if(self.variant.debug, "-DTILESIM_DEBUG");
         for name in
             self.wrapped().iter().filter(|name| ["memcpy", "memmove", "memset"].contains(name))
@@ -176,12 +185,15 @@ impl Flags<'_> {
     pub fn compile(&self, version: Version, needs_hooks: bool) -> Vec<OsString> {
         let mut words = self.common();
         words.add(COMPILING);
+        words.add_if(IS_ARM, ARM_DIVISIONS);
+        words.add_if(IS_ARM && self.variant.traps, ARM_TRAPS);
         let permissive = self.relaxed.contains(&Relaxation::Permissive);
         if version.is_clang {
             words.add(CLANG);
             words.add(if needs_hooks { CLANG_HOOKS } else { CLANG_SHORT_LOOPS });
             words.add_if(!self.variant.check, CLANG_NO_ENTRY_HOOK);
             words.add_if(self.variant.check && cfg!(target_arch = "x86_64"), CLANG_AS_TEXT);
+            words.add_if(self.variant.traps && IS_ARM, CLANG_AS_TEXT);
             words.add_if(self.variant.traps, "-ffp-exception-behavior=maytrap");
             words.add_if(permissive, "-fms-extensions -Werror=microsoft");
         } else {

@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include "memory.h"
+#include "traps.h"
 
 static u64 instruction(void *context) {
 #if defined(__x86_64__)
@@ -25,6 +26,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
                                        : Trap::Invalid,
          at);
   }
+  if (number == SIGTRAP) on_breakpoint(((ucontext_t *)context)->uc_mcontext);
   const bool below_stack =
       number == SIGSEGV && stack_of(worker) - address <= stack_stride - stack_size;
   Record record = record_of(number == SIGALRM ? Event::Interrupted

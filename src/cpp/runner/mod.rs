@@ -12,6 +12,7 @@ macro_rules! sources {
 pub const SOURCES: &[(&str, &str)] = sources!(
     "state.h",
     "report.h",
+    "traps.h",
     "memory.h",
     "libraries.h",
     "findings.h",

@@ -13,6 +13,7 @@
 #include "debugger.h"
 #include "kept.h"
 #include "tiles.h"
+#include "traps.h"
 
 struct Task {
   const Job *job;  // Null when the worker is idle.
@@ -26,6 +27,7 @@ static u64 load_generators[workers][2] = {{1, 2}};
 static u64 (*generators)[2] = load_generators;
 
 static void suspend() {
+  test_float_flags();
   judge_pending();
   if (!_setjmp(tasks[worker].resume)) _longjmp(scheduler, 1);
 }
@@ -70,19 +72,6 @@ static void reset_unit(unsigned of) {
   units[of].control = resident->initial_control;
   units[of].generator = generators[of];
   units[of].weights = resident->weights;
-}
-
-// Has the host stop C++ at the exceptions that an FP_CTL names.
-static void arm_traps(u32 control) {
-  using namespace tilesim::isa;
-  static int armed;
-  const int wanted = (control & 1 << invalid ? FE_INVALID : 0) |
-                     (control & 1 << division_by_zero ? FE_DIVBYZERO : 0) |
-                     (control & 1 << overflow ? FE_OVERFLOW : 0);
-  if (wanted == armed) return;
-  fedisableexcept(FE_ALL_EXCEPT);
-  feclearexcept(FE_ALL_EXCEPT);
-  feenableexcept(armed = wanted);
 }
 
 static void start_workers() {
