@@ -137,6 +137,12 @@ pub fn with_macros(earlier: &[&str], template: &str) -> String {
     macros.into_values().collect::<String>() + template
 }
 
+/// C++ keeps its vertex and its stack as the host does, so it can neither start nor end a worker.
+fn needs_own_vertex(mnemonic: &str) -> Option<String> {
+    (matches!(mnemonic, "run" | "runall") || mnemonic.starts_with("exit"))
+        .then(|| format!("`{mnemonic}` cannot run here: only a `.S` file may start or end workers"))
+}
+
 /// Why the first mnemonic of a template that is sure to be refused is so. What is inside a macro or
 /// a conditional is not looked at, since it may never be assembled.
 pub fn refused_mnemonic(template: &str) -> Option<String> {
@@ -157,7 +163,7 @@ pub fn refused_mnemonic(template: &str) -> Option<String> {
             && first.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && !rest.starts_with('=')
             && !macros.contains(word)
-            && let Some(reason) = refusal(&first)
+            && let Some(reason) = refusal(&first).or_else(|| needs_own_vertex(&first))
         {
             return Some(reason);
         }

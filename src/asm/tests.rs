@@ -316,7 +316,8 @@ fn templates_are_screened_without_their_operands() {
     assert_eq!(refused_mnemonic(fine), None);
     assert!(refused_mnemonic("nop; {nop; f16v2tof8 %0, %1}").unwrap().contains("`f16v2tof8`"));
     assert!(refused_mnemonic("movl %1, %0").unwrap().contains("`movl` is neither"));
-    assert!(mnemonics().all(|mnemonic| refused_mnemonic(mnemonic).is_none()));
+    let refused: Vec<_> = mnemonics().filter(|name| refused_mnemonic(name).is_some()).collect();
+    assert_eq!(refused, ["exitneg", "exitnz", "exitpos", "exitz", "run", "runall"]);
 }
 
 /// The integration tests run what these files hold.
