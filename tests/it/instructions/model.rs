@@ -208,7 +208,7 @@ impl Machine<'_> {
         for (lane, x) in exact.iter().enumerate() {
             let nanoo = self.state.control & NANOO != 0;
             let (half, overflowed) = chip_f16(*x, Rounding::lane(random, lane), nanoo);
-            self.state.status |= u32::from(overflowed) * OFLO | u32::from(half.is_nan()) * INV;
+            self.state.status |= (u32::from(overflowed) * OFLO) | (u32::from(half.is_nan()) * INV);
             lanes.push(if half.is_nan() { 0x7e00 } else { half.to_bits().into() });
         }
         join(&lanes, 16)
