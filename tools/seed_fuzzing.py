@@ -68,6 +68,15 @@ def tensor_files() -> Iterator[bytes]:
     yield b'\x03{"dtype": "f143:-2", "shape": [2], "hex": "40 81"}'
 
 
+def assembly() -> Iterator[bytes]:
+    """Each paragraph of the tests' assembly, and some macros, operands and links."""
+    for path in sorted(ROOT.glob("tests/cpp/*.S")):
+        yield from (b".globl e; e:\n" + part for part in path.read_bytes().split(b"\n\n"))
+    yield b".macro M a b=2 c:vararg; .rept \\b; \\c; .endr; .endm; M 1,,nop; .if . - 1f; .endif; 1:"
+    yield b"rpt %[p], 0; {ld64step %[x], $mzero, %1+=, %2; f32v2add %0, $a0:B, %0}; l%=: bri l%="
+    yield b".globl e; e: call $lr, f; .data; .int e + 4\n\f\n.weak f; f: ldconst $a0, 1.5h"
+
+
 def write(target: str, inputs: Iterable[bytes]) -> None:
     folder = ROOT / "fuzz/corpus" / target
     folder.mkdir(parents=True, exist_ok=True)
@@ -82,3 +91,4 @@ if __name__ == "__main__":
     write("slice", [b"x[1:, ::2][-1]", b"0, 1:3", b"-2:, :, 4", *reshapes])
     write("rewriter", (b"\xff" + path.read_bytes() for path in ROOT.glob("tests/cpp/*.cpp")))
     write("tensor_file", tensor_files())
+    write("assembler", assembly())
