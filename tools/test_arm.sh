@@ -16,7 +16,9 @@ export TILESIM_CACHE=$CARGO_TARGET_DIR/cache
 export CXX=$PWD/tools/arm/g++
 
 # A packaged toolchain with this target may be a release behind the crate's.
-run_tests() { cargo test --locked --ignore-rust-version --workspace --lib --tests --no-fail-fast "$@"; }
+run_tests() {
+  cargo test --locked --ignore-rust-version -p tilesim -p tilesim-codelets --tests --no-fail-fast "$@"
+}
 
 run_tests --no-run
 # `--simd` is an error unless the CPU has that level, and the summary counts the cases that it ran.
