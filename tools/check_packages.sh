@@ -29,6 +29,11 @@ check_python() {
   "$1/bin/pytest" -q -p no:cacheprovider "$root/python/tests"
 }
 if [[ $ways = *pip* ]]; then
+  # pip asks for a partial clone, and from a shallow repository git then starts fetches without end.
+  if [ "$(git -C "$root" rev-parse --is-shallow-repository)" = true ]; then
+    echo "the checkout is shallow; run \`git fetch --unshallow\` first" >&2
+    exit 1
+  fi
   check_python from-git-by-pip "tilesim[dask] @ git+file://localhost$root@$commit"
   from-git-by-pip/bin/pip wheel --quiet --no-deps --wheel-dir wheel "$root"
   check_python from-wheel "$(echo wheel/tilesim-*-abi3-*.whl)[dask]"

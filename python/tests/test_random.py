@@ -76,6 +76,8 @@ def test_dropout_reads_its_input_and_can_work_in_place():
     assert_same_bits(random.dropout(input=x.tolist(), seed=2), (mask * x).astype(np.float32))
     own = np.array(x, np.float32, order="C")
     assert_same_bits(random.dropout(input=own, out=own, seed=2), (mask * x).astype(np.float32))
+    with pytest.raises(TypeError, match="`input=`"):
+        random.dropout(x)
     assert random.dropout(input=x.astype(np.float16), seed=2).dtype == np.float16
 
 
@@ -96,7 +98,7 @@ def test_warnings_point_at_the_caller():
         ({"min": 2, "max": 1}, ValueError, "min"),
         ({"max": float("inf")}, ValueError, "max"),
         ({"mean": 1}, TypeError, "belongs to normal"),
-        ({"seed": (1, 2, 3)}, ValueError, "seed"),
+        ({"seed": (1, 2, 3)}, ValueError, r"seed: a seed is \[A, B\]"),
         ({"seed": object()}, TypeError, "object"),
         ({"shape": -1}, ValueError, "negative"),
         ({"shape": 2.5}, TypeError, "whole numbers"),

@@ -21,6 +21,13 @@ def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     return array.reshape(-1).view(np.uint8)
 
 
+def _allocate(shape: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError as error:
+        raise UnavailableError(f"{error}; take a part at a time, as tilesim.dask does") from None
+
+
 def is_literal(values: object) -> bool:
     """Whether these are Python's own numbers or lists, which have no type and are read as text."""
     return isinstance(values, int | float | list | tuple | range) and not isinstance(
@@ -75,7 +82,10 @@ def _as_list(values: object) -> object:
 def to_native_filled(values: object, dtype: str, shape: Sequence[int]) -> native.Array:
     """As `to_native`, except that one number fills the whole shape."""
     if is_scalar(values):
-        return native.Array(dtype, shape, np.tile(_elements(to_native(values, dtype)), prod(shape)))
+        one = _elements(to_native(values, dtype))
+        filled = _allocate(shape, np.dtype(f"u{one.size}"))
+        filled[...] = one.view(filled.dtype)[0]
+        return native.Array(dtype, shape, as_bytes(filled))
     return to_native(values, dtype, shape)
 
 
@@ -114,10 +124,7 @@ def fill(
 ) -> NDArray[Any]:
     """Has `write` fill a contiguous, aligned array: `out` itself, if that is one."""
     if out is None:
-        try:
-            out = np.empty(shape, dtype)
-        except MemoryError as error:
-            raise UnavailableError(f"{error}; tilesim.dask holds a chunk at a time") from None
+        out = _allocate(shape, dtype)
     check_out(out)
     if (out.dtype.name, out.shape) != (dtype.name, tuple(shape)):
         raise InvalidError(

@@ -101,6 +101,8 @@ def _function(name: str, module: str, generate: Callable[..., Any], doc: str) ->
     def function(shape: Shape | None = None, **keys: Any) -> Any:
         if keys.get("input") is not None and not generator["reads_input"]:
             raise ArgumentError(f"input: {name} reads no input")
+        if isinstance(shape, np.ndarray) and shape.dtype.kind == "f" and generator["reads_input"]:
+            raise ArgumentError("the first argument is a shape; give the array as `input=`")
         return generate(name, shape, **keys)
 
     defaults = {each["name"]: each["default"] for each in generator["parameters"]}

@@ -14,7 +14,7 @@ use crate::program::values::Integer;
 
 /// Two 32-bit words; one word A stands for [A, 0].
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "a seed is [A, B] or A, each a whole number from 0 to 4294967295")]
 pub enum SeedWords {
     Two([Integer<u32>; 2]),
     One(Integer<u32>),
