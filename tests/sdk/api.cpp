@@ -178,10 +178,10 @@ void programs(Bench &b) {
   THROWS(graph_connection_error, "error[overlap]", b.loaded({Execute(sum)}));
   THROWS(graph_object_load_error, "the vendor's", std::ofstream("v.gp") << "GP",
          b.graph.addCodelets("v.gp"));
-  THROWS(graph_program_compilation_error, "wrong.cpp:1", std::ofstream("wrong.cpp") << "int x = ;",
-         b.graph.addCodelets("wrong.cpp"));
-  THROWS(graph_program_compilation_error, "gone.h",
-         std::ofstream("wrong.cpp") << "#include \"gone.h\"", b.graph.addCodelets("wrong.cpp"));
+  std::ofstream("wrong.cpp") << "int x = ;";
+  THROWS(graph_program_compilation_error, "wrong.cpp:1", b.graph.addCodelets("wrong.cpp"));
+  std::ofstream("lacking.cpp") << "#include <gone.h>";
+  THROWS(graph_program_compilation_error, "gone.h", b.graph.addCodelets("lacking.cpp"));
   THROWS(application_runtime_error, "no case",
          b.after(Switch::switchWithBoundsChecking(n[0], {{1, step}}), n));
   CHECK(b.graph.getFieldSize(v["rows"]) == 2 && b.graph.getFieldSize(v["weights"]) == 2);
