@@ -1,9 +1,11 @@
 //! The numbers that C++ codelets compute: against chips' records, and against the Rust forms.
 
+use std::time::Duration;
+
 use serde_json::json;
 use tilesim::{Array, Chip, CodeletFile, Codelets, ComputeSet, DType, Element, Engine, Fault};
 use tilesim::{FloatMode, Generator, Graph, Input, Mapping, Output, Result, Seed, Target, Tensor};
-use tilesim::{Vertex, Worker, Workers, f16, poprand, rng};
+use tilesim::{Options, Vertex, Worker, Workers, f16, poprand, rng};
 
 use crate::cpp::{Project, execute, program, source};
 
@@ -36,7 +38,9 @@ impl Bench {
 
     fn engine(mut self, mode: impl FnOnce(&mut FloatMode)) -> Result<Engine> {
         self.end_set()?;
-        let mut engine = Engine::new(self.graph)?;
+        // The longest of these vertices can take over a minute under an emulator.
+        let options = Options::default().timeout(Duration::from_secs(600));
+        let mut engine = Engine::with_options(self.graph, options)?;
         mode(engine.float_mode());
         Ok(engine)
     }
