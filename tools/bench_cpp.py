@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times C++ codelets under tilesim beside the same loop compiled natively.
+"""Times C++ and assembly codelets under tilesim beside the same loop compiled natively.
 
 Usage: tools/bench_cpp.py [TILESIM]     (target/release/tilesim by default; CXX names the compiler)
 
@@ -50,8 +50,9 @@ int main(int, char **arguments) {{
 }}
 """
 
+EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 TILES = 64
-PER_TILE = 32768
+PER_TILE = 32736  # A multiple of 48, so that six workers get whole vectors.
 TRIES = 3
 
 
@@ -73,11 +74,16 @@ def rate(command: Callable[[int], list[str]], repeats: int) -> float:
 def program(folder: Path, tiles: int, per_tile: int, repeats: int, name: str = "Axpy") -> str:
     tensor = {"dtype": "f32", "shape": [tiles * per_tile], "values": 1}
     vertex = {"vertex": name, "on": "y", "fields": {"x": "x", "y": "y", "a": 0.5}}
+    codelets = ["axpy.cpp"]
+    if name == "assembly":
+        fields = {"x": "x", "y": "y", "a": 0.5, "pairs": per_tile // 12}
+        vertex = {"vertex": "Axpy", "on": "y", "fields": fields}
+        codelets = [str(EXAMPLES / "axpy.cpp"), str(EXAMPLES / "axpy.S")]
     step = {"op": "execute", "vertices": [vertex]}
     text = {
         "format": 1,
         "target": {"name": "gc200", "tiles": tiles},
-        "codelets": ["axpy.cpp"],
+        "codelets": codelets,
         "tensors": {"x": tensor, "y": tensor},
         "steps": [{"op": "repeat", "count": repeats, "steps": [step]}],
     }
@@ -107,12 +113,19 @@ def benchmark(tilesim: str, folder: Path) -> None:
     print(f"first run after an edit    {seconds(small, 1):6.2f} s")
     print(f"cached run                 {seconds(small, 10) * 1e3:6.1f} ms")
 
+    small = [tilesim, "run", program(folder, 1, 12, 1, "assembly")]
+    print(f"first run of assembly      {seconds(small, 1):6.2f} s")
+    print(f"cached run of assembly     {seconds(small, 10) * 1e3:6.1f} ms")
+
     best = rate(native("best", "-O3 -march=native -ffp-contract=off"), 500)
     scalar = rate(native("scalar", "-O2 -fno-tree-vectorize -ffp-contract=off"), 200)
     one = rate(ours("--threads", "1"), 500)
     every = rate(ours(), 500)
     checked = rate(ours("--threads", "1", "--check"), 10)
     shared = rate(ours("--threads", "1", "--check", name="SharedAxpy"), 10)
+    assembly = rate(ours("--threads", "1", name="assembly"), 100)
+    parallel = rate(ours(name="assembly"), 100)
+    followed = rate(ours("--threads", "1", "--check", name="assembly"), 2)
     for name, value, comparison in [
         ("native, -O3 -march=native", best, ""),
         ("native, unvectorised", scalar, ""),
@@ -120,6 +133,9 @@ def benchmark(tilesim: str, folder: Path) -> None:
         (f"tilesim, {os.cpu_count()} threads", every, f"{every / one:.2f}x one thread"),
         ("tilesim --check, 1 thread", checked, f"{scalar / checked:.1f}x slower than unvectorised"),
         ("the same, six workers", shared, f"{scalar / shared:.1f}x slower than unvectorised"),
+        ("assembly, 1 thread", assembly, f"{scalar / assembly:.1f}x slower than unvectorised"),
+        (f"assembly, {os.cpu_count()} threads", parallel, f"{parallel / assembly:.2f}x one thread"),
+        ("assembly --check, 1 thread", followed, f"{scalar / followed:.0f}x slower"),
     ]:
         print(f"{name:26} {value / 1e6:6.0f} M elements/s  {comparison}")
 

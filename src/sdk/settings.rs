@@ -39,6 +39,8 @@ pub fn options() -> Result<Options> {
     for word in variable::<String>("TILESIM_ALLOW")?.unwrap_or_default().split_whitespace() {
         options = options.allow(word.parse().map_err(|error: Error| error.at("TILESIM_ALLOW"))?);
     }
+    options.trace = variable("TILESIM_TRACE")?;
+    options.counts_cycles = report_path().is_some();
     if let Some(seconds) = variable("TILESIM_TIMEOUT")? {
         match Duration::try_from_secs_f64(seconds) {
             Ok(timeout) if !timeout.is_zero() => options = options.timeout(timeout),

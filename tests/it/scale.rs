@@ -19,10 +19,14 @@ fn a_step_over_a_whole_chip_takes_little_memory() {
     let add = json!({"op": "add", "a": "y", "b": "x", "out": "y"});
     let seeded = json!({"op": "poprand.bernoulli", "prob": 1, "seed": 1, "out": "x"});
     let hashed = json!({"op": "hash.seeded", "seed": 1, "low": 1, "high": 1, "out": "x"});
-    let total = json!({"op": "sum", "x": "x", "out": "x[0, 0]"});
-    let steps = [vec![add; 200], vec![seeded; 50], vec![hashed; 20], vec![total; 20]].concat();
+    let steps = [vec![add; 200], vec![seeded; 50], vec![hashed; 20]].concat();
     let program = json!({"tensors": {"x": x, "y": x}, "steps": steps});
     assert_eq!(run_within(48, &program, "y[-1, -1]").ok().stdout.trim(), "43490000");
+
+    // A sum in the fixed order is a compute set for each tile, which makes about a megabyte.
+    let total = json!({"op": "sum", "x": "x", "out": "y[0, 0]"});
+    let program = json!({"tensors": {"x": x, "y": x}, "steps": vec![total; 10]});
+    assert_eq!(run_within(56, &program, "y[0, 0]").ok().stdout.trim(), "47380000");
 }
 
 #[test]

@@ -158,6 +158,15 @@ static void pass_origins(const Op &op) {
     own.origins[loaded_words[i].slot] = loaded_words[i].origin;
 }
 
+// A marked source has gone into the accumulators, and a result is what they held before. They share
+// one origin, and a load that merely ran ahead must not take the blame from a faulty one.
+static void feed_unit(Twin &own) {
+  const Origin earlier = own.unit_origin;
+  if (sources.any.event != Event::OverRead || earlier.event == Event::NeverSet)
+    own.unit_origin = sources.any;
+  for (Origin &origin : sources.by_word) origin = earlier;
+}
+
 // Runs one instruction in both passes.
 static void run_checked(Op &op) {
   Twin &own = twin();
@@ -172,8 +181,7 @@ static void run_checked(Op &op) {
   op.run(*context, op);
   op.run(own, op);
 
-  if (sources.has_mark && memcmp(&before, &own.own_unit, offsetof(Unit, control)))
-    own.unit_origin = sources.any;
+  if (sources.has_mark && memcmp(&before, &own.own_unit, offsetof(Unit, control))) feed_unit(own);
   pass_origins(op);
   const bool takes_other_way =
       own.next != context->next || (own.body && own.repeats != context->repeats);
