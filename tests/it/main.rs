@@ -28,6 +28,7 @@ mod generator;
 mod graph;
 mod instructions;
 mod layers;
+mod manual;
 mod mappings;
 mod math;
 mod math_half;
