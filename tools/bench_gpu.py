@@ -65,6 +65,7 @@ def tilesim_rate(command: str, op: str, dtype: str, size: int) -> float:
 
     def bench(backend: str) -> dict[str, str]:
         options = ["--size", str(size), "--dtype", dtype, "--seed", "1,2", "--backend", backend]
+        options += ["--keep", "0.5"] if op == "dropout" else []
         output = subprocess.check_output([command, "bench", op, *options, "--json"])
         result: dict[str, str] = json.loads(output)
         return result
@@ -92,10 +93,20 @@ def main() -> None:
             rate(curand.fill(name, f32, seeded, *parameters), size) for seeded in (True, False)
         )
 
+    ones = torch.ones(size, device="cuda")
+
+    def dropout() -> float:
+        return rate(lambda: torch.nn.functional.dropout(ones, 0.5), size)
+
+    def truncated() -> float:
+        return rate(lambda: torch.nn.init.trunc_normal_(f32), size)
+
     cases: list[tuple[str, str, str, Callable[[], float]]] = [
         ("uniform", "f32", "cuRAND Philox", lambda: philox("GenerateUniform")),
         ("normal", "f32", "cuRAND Philox", lambda: philox("GenerateNormal", 0.0, 1.0)),
         ("uniform", "f16", "PyTorch", lambda: rate(f16.uniform_, size)),
+        ("dropout", "f32", "PyTorch", dropout),
+        ("truncated-normal", "f32", "PyTorch", truncated),
     ]
     print(f"{torch.cuda.get_device_name()}, {size} elements, in G elements a second")
     print(f"a constant f32 fill: {rate(lambda: f32.fill_(0.3), size) / 1e9:.0f}")

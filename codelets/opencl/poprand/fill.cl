@@ -43,8 +43,14 @@ Generator jump_together(const Vertex *v, Generator g, uint column, uint segment,
   return g;
 }
 
-Grain finish(const Sample *sample, uint grain, Grain made) {
-  return sample->kind == DROPOUT ? apply_dropout(sample, made, load_grain(sample, grain)) : made;
+Grain finish(const Sample *sample, Grain made, Grain x) {
+  return sample->kind == DROPOUT ? apply_dropout(sample, made, x) : made;
+}
+
+// The first grain of an item's `i`th store in a round whose first chunk is at `start`.
+uint grain_of_store(const Vertex *v, uint i, uint start, uint rounds) {
+  const uint chunk = (v->item + i * ITEMS) / PAIRS, pair = (v->item + i * ITEMS) % PAIRS;
+  return start + chunk * rounds * CHUNK + 2 * pair;
 }
 
 void store_pair(global Grain *aligned, Grain first, Grain second) {
@@ -64,7 +70,8 @@ void compute(const Vertex *v) {
   // Positions count from the start of the block of memory in which the field starts, so that
   // chunks fill whole blocks. The rows before the field are reached by stepping back.
   const size_t address = (size_t)sample.out;
-  const bool wide = sample.lanes == (sample.dtype == F16 ? 4 : 2) && address % sizeof(Grain) == 0;
+  const bool wide = sample.lanes == (sample.dtype == F16 ? 4 : 2) && address % sizeof(Grain) == 0 &&
+                    (size_t)sample.x % sizeof(Grain) == 0;
   const uint skew = wide ? address / sizeof(Grain) % BLOCK : 0;
   const uint wide_below = wide && whole ? whole - 1 : 0;
   const uint round_of_start = skew / CHUNK % rounds;
@@ -82,6 +89,14 @@ void compute(const Vertex *v) {
   g = jump_together(v, g, column, segment, segment && rows_left >= 0);
 
   for (uint round = 0; round < rounds; round++, rows_left -= ROWS) {
+    // Dropout asks for its input first, so that the draws hide the wait.
+    const uint start = round * CHUNK - skew;
+    ulong2 inputs[STORES];
+#pragma unroll UNROLL
+    for (uint i = 0; i < STORES && sample.kind == DROPOUT; i++) {
+      const uint grain = grain_of_store(v, i, start, rounds);
+      if (grain < wide_below) inputs[i] = vload2(0, (global const Grain *)sample.x + grain);
+    }
     if (rows_left >= 0) {
       if (rows_left < ROWS) end_stream(v, &sample, worker, g, rows_left);
       local Grain *made = v->scratch + segment * CHUNK_PITCH + column;
@@ -89,15 +104,14 @@ void compute(const Vertex *v) {
       for (uint row = 0; row < ROWS; row++) made[row * STREAMS] = next_grain(&sample, &g);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    const uint start = round * CHUNK - skew;
 #pragma unroll UNROLL
     for (uint i = 0; i < STORES; i++) {
       const uint chunk = (v->item + i * ITEMS) / PAIRS, pair = (v->item + i * ITEMS) % PAIRS;
-      const uint grain = start + chunk * rounds * CHUNK + 2 * pair;
+      const uint grain = grain_of_store(v, i, start, rounds);
       if (grain < wide_below) {
         const ulong2 two = ((local ulong2 *)v->scratch)[chunk * (CHUNK_PITCH / 2) + pair];
-        store_pair((global Grain *)sample.out + grain, finish(&sample, grain, two.x),
-                   finish(&sample, grain + 1, two.y));
+        store_pair((global Grain *)sample.out + grain, finish(&sample, two.x, inputs[i].x),
+                   finish(&sample, two.y, inputs[i].y));
       }
     }
     // The pairs that a wide store could not take: at the field's two ends, or all of them.
@@ -107,7 +121,8 @@ void compute(const Vertex *v) {
         const uint grain = start + i / CHUNK * rounds * CHUNK + i % CHUNK;
         if (grain - i % 2 < wide_below || grain > whole) continue;
         const Grain one = v->scratch[i / CHUNK * CHUNK_PITCH + i % CHUNK];
-        store_grain(&sample, grain, finish(&sample, grain, one));
+        const Grain x = sample.kind == DROPOUT ? load_grain(&sample, grain) : 0;
+        store_grain(&sample, grain, finish(&sample, one, x));
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

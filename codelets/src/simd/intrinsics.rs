@@ -9,7 +9,7 @@ use std::arch::x86_64::*;
 #[cfg(target_arch = "aarch64")]
 use std::{arch::aarch64::*, mem::transmute};
 
-use fearless_simd::{f32x8, prelude::*, u16x8};
+use fearless_simd::{f32x8, f32x16, prelude::*, u16x8, u16x16};
 use half::f16;
 
 /// Eight f16 bit patterns as f32, exactly.
@@ -51,6 +51,31 @@ pub fn narrow_f16<S: Simd>(simd: S, values: f32x8<S>) -> u16x8<S> {
         };
     }
     u16x8::from_fn(simd, |lane| f16::from_f32(values[lane]).to_bits())
+}
+
+/// As [`widen_f16`], for sixteen.
+#[inline(always)]
+pub fn widen_f16x16<S: Simd>(simd: S, bits: u16x16<S>) -> f32x16<S> {
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx512().is_some() {
+        // SAFETY: the level has AVX-512.
+        return unsafe { _mm512_cvtph_ps(bits.into()) }.simd_into(simd);
+    }
+    let (low, high) = bits.split();
+    widen_f16(simd, low).combine(widen_f16(simd, high))
+}
+
+/// As [`narrow_f16`], for sixteen.
+#[inline(always)]
+pub fn narrow_f16x16<S: Simd>(simd: S, values: f32x16<S>) -> u16x16<S> {
+    #[cfg(target_arch = "x86_64")]
+    if simd.level().as_avx512().is_some() {
+        // SAFETY: the level has AVX-512.
+        return unsafe { _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values.into()) }
+            .simd_into(simd);
+    }
+    let (low, high) = values.split();
+    narrow_f16(simd, low).combine(narrow_f16(simd, high))
 }
 
 /// A scope for stores that bypass the cache, which write memory without first reading it.

@@ -4,6 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, dispatch};
 
 use super::rounding::{BLOCK, Grid};
+use super::shortcuts;
 use crate::math::half::{self, Round};
 use crate::math::integer::with_integer;
 use crate::math::real::Real;
@@ -61,8 +62,8 @@ fn find(op: Op, dtype: DType) -> Option<Loop> {
         // These wrap to the same bits.
         (Op::Add | Op::Sub | Op::Mul, DType::U32) => return find(op, DType::I32),
         (_, DType::F32) => real_loops!(op, f32:
-            Negate Abs Sign Square Reciprocal Sqrt Floor Ceil Round Exp Log Log1p Sin Cos Tan Asin
-            Acos Tanh Sigmoid TanhGrad Add Sub Mul Div FloorDiv Max Min SquaredDifference Pow
+            Negate Abs Sign Square Reciprocal Sqrt Floor Ceil Round Exp Log1p Tan Asin
+            Acos Tanh Sigmoid TanhGrad Add Sub Mul Div FloorDiv Max Min SquaredDifference
             SigmoidGrad ChipMul),
         (_, DType::F64) => real_loops!(op, f64:
             Negate Abs Sign Square Reciprocal Sqrt Floor Ceil Round Add Sub Mul Div FloorDiv Max
@@ -76,6 +77,16 @@ fn find(op: Op, dtype: DType) -> Option<Loop> {
 /// Applies an operation that neither rounds to f16 nor refuses these operands.
 #[inline]
 pub fn run(level: Level, op: Op, dtype: DType, inputs: [&[u8]; 3], out: &mut [u8]) {
+    if dtype == DType::F32 && matches!(op, Op::Log | Op::Sin | Op::Cos | Op::Pow) {
+        shortcuts::run(
+            level,
+            op,
+            cast_slice(inputs[0]),
+            cast_slice(inputs[1]),
+            cast_slice_mut(out),
+        );
+        return;
+    }
     match find(op, dtype) {
         Some(vector_loop) => vector_loop(level, inputs, out),
         None => one_at_a_time(op, dtype, inputs, out),

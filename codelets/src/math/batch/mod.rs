@@ -9,6 +9,7 @@ mod loops;
 mod mat_mul;
 mod reduce;
 pub(crate) mod rounding;
+mod shortcuts;
 
 pub(super) use arg_extreme::arg_extreme;
 pub(super) use elementwise::elementwise;

@@ -22,6 +22,8 @@ pub const SINGLE_EXP: [f32; 6] = table!(|n| EXP[n] as f32; 6);
 pub const LOG: [f64; 10] = table!(|n| 2.0 / (2 * n + 1) as f64; 10);
 /// `sin(r) / r`, in powers of `-r²`.
 pub const SIN: [f64; 8] = table!(|n| 1.0 / factorial(2 * n + 1); 8);
+/// Likewise, with the terms that reach to a quarter turn.
+pub const WIDE_SIN: [f64; 9] = table!(|n| 1.0 / factorial(2 * n + 1); 9);
 /// `cos(r)`, in powers of `-r²`.
 pub const COS: [f64; 8] = table!(|n| 1.0 / factorial(2 * n); 8);
 /// `asin(s) / s`, in powers of `s²`.

@@ -1,7 +1,7 @@
 //! Several tiles' generators side by side in three vectors. Two 64-bit lanes are 128 bits, so
 //! three vectors hold one tile with SSE2 or NEON, two with AVX2 and four with AVX-512.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u64x2};
 
 use crate::rng::{Generator, advance, aox};
 use crate::vertex::WORKERS;
@@ -97,7 +97,13 @@ impl<S: Simd> Lanes<S> {
             Draw::FourSums => {
                 let (first, second) = (grand_sums::<S>(state), grand_sums::<S>(state));
                 let (first, second): (S::u64s, S::u64s) = (first.bitcast(), second.bitcast());
-                (first | first >> 16) & 0xffff_ffff | (second | second >> 16) << 32
+                // The sums lie side by side as the first, third, second and fourth.
+                let order = u64x2::load_array(
+                    first.token(),
+                    [0x0706_0302_0504_0100, 0x0f0e_0b0a_0d0c_0908],
+                );
+                (first | second << 16)
+                    .swizzle_dyn_within_blocks(S::u64s::block_splat(order).to_bytes())
             }
         };
         for pair in 0..S::u64s::LEN / 2 {

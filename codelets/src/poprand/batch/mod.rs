@@ -2,6 +2,7 @@
 
 mod draws;
 mod fill;
+mod halves;
 mod model;
 mod samplers;
 mod truncated;
@@ -15,9 +16,10 @@ use crate::simd::SimdLevel;
 use crate::vertex::{Outcome, Tile, WORKERS};
 use draws::{Lanes, MAX_TILES};
 use fill::{Stream, fill};
+use halves::{AffineF16, EXACT, NormalF16, ROUNDING, SATURATING, UniformF16, cheapest_affine_f16};
 use samplers::{
-    Affine, Bernoulli, Dropout, FLUSHING, FUSED, Int, LogUniformAs, Normal, NormalF16, PLAIN,
-    Uniform, UniformF16, WideInt, cheapest_affine,
+    Affine, Bernoulli, Dropout, FLUSHING, FUSED, Int, LogUniformAs, Normal, PLAIN, Uniform,
+    WideInt, cheapest_affine,
 };
 
 pub(super) fn sample(group: &mut [(&Sample, Tile<'_>)], level: SimdLevel) -> Outcome {
@@ -65,7 +67,18 @@ fn hardware(sample: &Sample, streams: &mut [Stream<'_>], level: SimdLevel) {
     let dtype = sample.out.dtype;
     let is_f16 = dtype == DType::F16;
     let half = |x: f32| chip_f16(x.into(), Rounding::Nearest, false).0.to_f32();
-    let normal_f16 = |mean, std_dev| NormalF16 { scale: half(std_dev), offset: half(mean) };
+    macro_rules! fill_f16 {
+        ($sampler:ident, $scale:expr, $offset:expr) => {{
+            let (scale, offset) = (half($scale), half($offset));
+            match cheapest_affine_f16(scale, offset) {
+                EXACT => fill(&$sampler::<EXACT>(AffineF16 { scale, offset }), streams, level),
+                ROUNDING => {
+                    fill(&$sampler::<ROUNDING>(AffineF16 { scale, offset }), streams, level)
+                }
+                _ => fill(&$sampler::<SATURATING>(AffineF16 { scale, offset }), streams, level),
+            }
+        }};
+    }
     macro_rules! fill_f32 {
         ($sampler:ident, $scale:expr, $offset:expr) => {
             match cheapest_affine($scale, $offset) {
@@ -76,24 +89,18 @@ fn hardware(sample: &Sample, streams: &mut [Stream<'_>], level: SimdLevel) {
         };
     }
     match sample.distribution {
-        Distribution::Uniform { scale, offset } if is_f16 => {
-            fill(&UniformF16 { scale: half(scale), offset: half(offset) }, streams, level);
-        }
+        Distribution::Uniform { scale, offset } if is_f16 => fill_f16!(UniformF16, scale, offset),
         Distribution::Uniform { scale, offset } => fill_f32!(Uniform, scale, offset),
-        Distribution::Normal { mean, std_dev } if is_f16 => {
-            fill(&normal_f16(mean, std_dev), streams, level)
-        }
+        Distribution::Normal { mean, std_dev } if is_f16 => fill_f16!(NormalF16, std_dev, mean),
         Distribution::Normal { mean, std_dev } => fill_f32!(Normal, std_dev, mean),
         Distribution::TruncatedNormal { mean, std_dev, alpha, iterations } => {
             let cut = truncated::Cut::new(Distribution::chip_bound(dtype, alpha), iterations);
-            match is_f16 {
-                true => truncated::fill(&normal_f16(mean, std_dev), cut, streams, level),
-                false => truncated::fill(
-                    &Normal::<FLUSHING>(Affine::new(std_dev, mean)),
-                    cut,
-                    streams,
-                    level,
-                ),
+            if is_f16 {
+                let affine = AffineF16::<SATURATING> { scale: half(std_dev), offset: half(mean) };
+                truncated::fill(&NormalF16(affine), cut, streams, level);
+            } else {
+                let affine = Affine::<FLUSHING>::new(std_dev, mean);
+                truncated::fill(&Normal(affine), cut, streams, level);
             }
         }
         Distribution::UniformInt { scale: 0, .. } => fill(&samplers::Bits, streams, level),

@@ -1,13 +1,14 @@
 //! From a line's draws to its samples, for each distribution and type.
 
-use fearless_simd::{f32x8, f32x16, i32x16, prelude::*, u8x64, u16x16, u16x32, u32x16, u64x8};
+use fearless_simd::{f32x16, i32x16, prelude::*, u8x64, u16x32, u32x16, u64x8};
 use half::f16;
 
 use super::draws::Draw;
 use super::fill::{LINE, Sampler};
+use super::halves;
 use crate::num::{DType, flush, pow2};
 use crate::poprand::LogUniform;
-use crate::simd::{narrow_f16, widen_f16};
+use crate::simd::narrow_f16x16;
 
 /// The chip's `x * scale + offset` in f32. `HOW` is a constant because a branch on it in the inner
 /// loop spoils the order of the instructions.
@@ -55,7 +56,7 @@ impl<const HOW: u8> Affine<HOW> {
 }
 
 #[inline(always)]
-fn words<S: Simd>(simd: S, draws: &[u64]) -> u32x16<S> {
+pub fn words<S: Simd>(simd: S, draws: &[u64]) -> u32x16<S> {
     u64x8::from_slice(simd, &draws[..8]).bitcast()
 }
 
@@ -95,7 +96,7 @@ impl<const HOW: u8> Sampler for Uniform<HOW> {
 pub struct Normal<const HOW: u8>(pub Affine<HOW>);
 
 /// A float from 2^18 up counts in 32nds, so a sum in its low bits is already divided.
-const THIRTY_SECONDS: f32 = 262_144.0;
+pub const THIRTY_SECONDS: f32 = 262_144.0;
 
 impl<const HOW: u8> Sampler for Normal<HOW> {
     const DRAW: Draw = Draw::TwoSums;
@@ -104,92 +105,6 @@ impl<const HOW: u8> Sampler for Normal<HOW> {
     fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
         let sums: f32x16<S> = (words(simd, draws) | THIRTY_SECONDS.to_bits()).bitcast();
         self.0.of(sums - (THIRTY_SECONDS + 186.0 / 32.0))
-    }
-}
-
-/// The chip's rounding of finite values to f16, with `nanoo` off.
-#[inline(always)]
-fn saturated<S: Simd>(x: f32x8<S>) -> fearless_simd::u16x8<S> {
-    narrow_f16(x.simd, x.min(f16::MAX.to_f32_const()).max(f16::MIN.to_f32_const()))
-}
-
-/// f32 holds the product exactly, and has the 24 bits that make rounding the sum twice harmless.
-#[inline(always)]
-fn affine_f16<S: Simd>(x: f32x8<S>, scale: f32, offset: f32) -> fearless_simd::u16x8<S> {
-    saturated(widen_f16(x.simd, saturated(x * scale)) + offset)
-}
-
-/// Applies `$body` to each quarter of 32 halves, which it sees as `$x`.
-macro_rules! by_quarters {
-    ($halves:expr, |$x:ident| $body:expr) => {{
-        let (low, high): (u16x16<S>, u16x16<S>) = $halves.split();
-        let ((a, b), (c, d)) = (low.split(), high.split());
-        let a = {
-            let $x = a;
-            $body
-        };
-        let b = {
-            let $x = b;
-            $body
-        };
-        let c = {
-            let $x = c;
-            $body
-        };
-        let d = {
-            let $x = d;
-            $body
-        };
-        let joined: u16x32<S> = a.combine(b).combine(c.combine(d));
-        joined
-    }};
-}
-
-#[inline(always)]
-fn over<S: Simd>(halves: fearless_simd::u16x8<S>, base: f32) -> f32x8<S> {
-    let (low, high) = halves.widen();
-    (low.combine(high) | base.to_bits()).bitcast()
-}
-
-#[derive(Clone, Copy)]
-pub struct UniformF16 {
-    pub scale: f32,
-    pub offset: f32,
-}
-
-impl Sampler for UniformF16 {
-    const DRAW: Draw = Draw::Bits;
-
-    #[inline(always)]
-    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
-        by_quarters!(words(simd, draws).bitcast::<u16x32<S>>(), |bits| {
-            let exact = over(bits, 128.0) - 128.5 + pow2(-17) as f32;
-            let scaled = narrow_f16(simd, widen_f16(simd, narrow_f16(simd, exact)) * self.scale);
-            saturated(widen_f16(simd, scaled) + self.offset)
-        })
-        .bitcast()
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct NormalF16 {
-    pub scale: f32,
-    pub offset: f32,
-}
-
-impl Sampler for NormalF16 {
-    const DRAW: Draw = Draw::FourSums;
-
-    #[inline(always)]
-    fn line<S: Simd>(&self, simd: S, draws: &[u64], _: &[u8; LINE]) -> u8x64<S> {
-        by_quarters!(words(simd, draws).bitcast::<u16x32<S>>(), |sums| {
-            affine_f16(
-                over(sums, THIRTY_SECONDS) - (THIRTY_SECONDS + 186.0 / 32.0),
-                self.scale,
-                self.offset,
-            )
-        })
-        .bitcast()
     }
 }
 
@@ -303,12 +218,8 @@ impl<const F16: bool> Sampler for Dropout<F16> {
         if !F16 {
             return flushed(flushed(kept.bitcast()) * flush(self.scale)).bitcast();
         }
-        by_quarters!(kept.bitcast::<u16x32<S>>(), |x| {
-            let product = widen_f16(simd, x) * self.scale;
-            let clamped = product.min(f16::MAX.to_f32_const()).max(f16::MIN.to_f32_const());
-            narrow_f16(simd, product.is_finite().select(clamped, f32x8::splat(simd, f32::NAN)))
-        })
-        .bitcast()
+        let (low, high) = kept.bitcast::<u16x32<S>>().split();
+        halves::scaled(low, self.scale).combine(halves::scaled(high, self.scale)).bitcast()
     }
 }
 
@@ -344,8 +255,7 @@ impl<const GRAIN: usize> Sampler for LogUniformAs<GRAIN> {
                 samples.bitcast()
             };
         }
-        let ((a, b), (c, d)) = (samples.split(), self.samples(simd, &draws[8..]).split());
-        let low = narrow_f16(simd, a).combine(narrow_f16(simd, b));
-        low.combine(narrow_f16(simd, c).combine(narrow_f16(simd, d))).bitcast()
+        let high = narrow_f16x16(simd, self.samples(simd, &draws[8..]));
+        narrow_f16x16(simd, samples).combine(high).bitcast()
     }
 }

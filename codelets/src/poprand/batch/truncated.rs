@@ -1,7 +1,8 @@
-//! Truncated normal. Workers redraw at their own pace, so the sums are drawn in lanes, settled one
-//! worker at a time into the output, and then turned into samples in place.
+//! Truncated normal. Workers redraw at their own pace, so the sums are drawn in lanes, settled
+//! into the output, and then turned into samples in place. A tile's workers settle side by side in
+//! one vector, and one at a time only near their ends.
 
-use fearless_simd::{dispatch, prelude::*, u8x64, u16x32, u32x16};
+use fearless_simd::{dispatch, prelude::*, u8x64, u16x32, u32x16, u64x8};
 
 use super::draws::{Draw, Lanes, MAX_TILES, tiles_in};
 use super::fill::{LINE, Sampler, Stream, pack_of};
@@ -86,6 +87,47 @@ impl Settling {
     }
 }
 
+/// As [`Settling::take`] for all of a tile's workers, none of which can pass its last whole grain.
+/// `draws` has a row for each round, and room for a whole vector after the last.
+#[inline(always)]
+fn take_together<S: Simd>(
+    simd: S,
+    workers: &mut [Settling; WORKERS],
+    draws: &[u64],
+    cut: Cut,
+    is_f16: bool,
+    out: &mut [[u8; GRAIN]],
+) {
+    let of_workers = |part: fn(&Settling) -> u64| {
+        u64x8::from_fn(simd, |worker| workers.get(worker).map_or(0, part))
+    };
+    let (mut sums, mut tries) = (of_workers(|own| own.sums), of_workers(|own| own.tries.into()));
+    let (mut grains, mut steps) = ([[0; 8]; ROUNDS], [[0; 8]; ROUNDS]);
+    let [zero, ones, step] = [0, u64::MAX, WORKERS as u64].map(|x| u64x8::splat(simd, x));
+    for round in 0..ROUNDS {
+        let fresh = u64x8::from_slice(simd, &draws[round * WORKERS..][..8]);
+        let fresh: u16x32<S> = mark_rejected(fresh.bitcast(), cut, is_f16).bitcast();
+        let halves: u16x32<S> = sums.bitcast();
+        sums = halves.simd_eq(u16::MAX).select(fresh, halves).bitcast();
+        tries += 1;
+        let ends = (sums & 0x8000_8000_8000_8000).simd_eq(0) | tries.simd_eq(u64::from(cut.tries));
+        sums.store_array(&mut grains[round]);
+        ends.select(step, zero).store_array(&mut steps[round]);
+        (sums, tries) = (ends.select(ones, sums), ends.select(zero, tries));
+    }
+    // A grain that has not ended is stored too, and again once it has.
+    let mut at = workers.map(|own| own.at / GRAIN);
+    for (grains, steps) in grains.iter().zip(&steps) {
+        for worker in 0..WORKERS {
+            out[at[worker]] = grains[worker].to_le_bytes();
+            at[worker] += steps[worker] as usize;
+        }
+    }
+    for (worker, own) in workers.iter_mut().enumerate() {
+        (own.at, own.sums, own.tries) = (at[worker] * GRAIN, sums[worker], tries[worker] as u32);
+    }
+}
+
 pub fn fill<K: Sampler>(sampler: &K, cut: Cut, streams: &mut [Stream<'_>], level: SimdLevel) {
     dispatch!(level.raw(), simd => {
         for pack in streams.chunks_mut(tiles_in(simd)) {
@@ -105,13 +147,19 @@ fn settle<S: Simd>(simd: S, draw: Draw, cut: Cut, streams: &mut [Stream<'_>]) ->
     let mut workers: [[_; WORKERS]; MAX_TILES] = [std::array::from_fn(start); MAX_TILES];
     let mut partials = [0; MAX_TILES];
     let mut lanes = Lanes::load(simd, &pack_of(streams));
-    let mut rows = [[0; ROUNDS * WORKERS]; MAX_TILES];
+    let mut rows = [[0; ROUNDS * WORKERS + 8]; MAX_TILES];
     while workers[..streams.len()].as_flattened().iter().any(|worker| !worker.is_done) {
         let before = lanes;
         for round in 0..ROUNDS {
             lanes.round(draw, &mut rows, round);
         }
         for (tile, stream) in streams.iter_mut().enumerate() {
+            let reach = |worker: &Settling| worker.at + ROUNDS * WORKERS * GRAIN;
+            if workers[tile].iter().all(|worker| reach(worker) <= stream.out.len()) {
+                let out = stream.out.as_chunks_mut().0;
+                take_together(simd, &mut workers[tile], &rows[tile], cut, is_f16, out);
+                continue;
+            }
             for line in bytemuck::cast_slice_mut(&mut rows[tile]).as_chunks_mut().0 {
                 mark_rejected(u8x64::load_array_ref(simd, line), cut, is_f16).store_array(line);
             }
@@ -119,7 +167,7 @@ fn settle<S: Simd>(simd: S, draw: Draw, cut: Cut, streams: &mut [Stream<'_>]) ->
                 workers[tile].iter_mut().enumerate().filter(|(_, worker)| !worker.is_done)
             {
                 if let Some(taken) = settling.take(
-                    rows[tile].as_chunks().0,
+                    &rows[tile].as_chunks().0[..ROUNDS],
                     worker,
                     cut,
                     is_f16,
