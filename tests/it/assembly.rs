@@ -90,7 +90,9 @@ fn cycles_follow_the_rules() {
             ran.ok().stderr.replace(&format!("{}/", source("").display()).replace("//", "/"), "");
         assert!(stderr.contains(" 156          1  Slow") && stderr.contains(&root), "{stderr}");
     }
-    let out = project.out::<f32>(&slow, &[]);
+    let out = project.out::<f32>(&slow, &["--report", "page.html"]);
+    let page = project.read("page.html");
+    assert!(page.contains("<code>Slow</code></td><td>1</td><td>156</td>"), "{page}");
     assert_eq!((out[0], out[1].to_bits()), (2.0, 6 * (5 + 18)));
 
     // The branch waits for `$m2` until cycle 7, and `runall` issues in 8. The workers start from 14

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::cycles::counted_cycles;
 use super::elements::Named;
 use super::figures::{bytes, counted, grouped, left_out, percent, scaled};
 use super::findings::{comparisons, findings};
@@ -61,6 +62,7 @@ impl Page {
                         }
                     }
                     (self.steps())
+                    (counted_cycles(&self.cycles))
                     footer.quiet { "tilesim " (env!("CARGO_PKG_VERSION")) }
                 }
             }

@@ -1,5 +1,6 @@
 //! One offline HTML page about a run or a comparison.
 
+mod cycles;
 mod elements;
 mod figures;
 mod findings;
@@ -14,6 +15,7 @@ use super::compare::Comparison;
 use super::mapped::MappedArray;
 use crate::backend::Paths;
 use crate::builder::Graph;
+use crate::cycles::CountedCycles;
 use crate::diag::{Diagnostic, Result};
 use crate::engine::Engine;
 use crate::graph::{Step, Tensor};
@@ -39,6 +41,7 @@ pub struct Page {
     /// By tile, if there was a program.
     loads: Vec<TileLoad>,
     steps: Vec<StepRow>,
+    cycles: CountedCycles,
     /// Whether the steps ran. If not, each is counted once.
     ran: bool,
     /// Whether they ran under the checker.
@@ -92,6 +95,7 @@ impl Page {
         self.count(engine.graph(), &|step| (engine.record(step).runs, engine.record(step).paths));
         (self.ran, self.checked) = (true, engine.is_checked());
         self.add_findings(engine.findings());
+        self.cycles = engine.counted_cycles().clone();
         let whole = tensors.iter().filter(|(_, tensor)| tensor.layout.whole_variable().is_some());
         let held: usize = whole.map(|(_, tensor)| tensor.len()).sum();
         for (name, tensor) in self.choose(tensors) {
