@@ -122,6 +122,7 @@ fn a_trace_shows_one_contexts_instructions_and_what_they_change() {
     assert!(supervisor.contains(&line_of("assembly.S", "collects")), "{supervisor}");
     assert_eq!(trace("0").lines().count(), 10 + 7 + 5 * 18);
     assert_eq!(trace("1"), "");
+    project.run(&program, &["--debug"]).tells(2, &["to follow assembly, use --trace"]);
     project.run(&program, &["--trace", "4"]).tells(2, &["trace", "tile 4"]);
     project.run(&program, &["--trace", "0:6"]).tells(2, &["from 0 to 5"]);
 }

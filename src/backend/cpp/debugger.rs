@@ -64,7 +64,8 @@ impl Debugger {
     /// A bit for each of a vertex's workers at which it stops.
     pub(super) fn chosen_workers(&self, vertex: Located<'_>) -> u64 {
         let class = vertex.instance().class();
-        if self.tile.is_some_and(|tile| tile != vertex.placed.tile)
+        if class.assembly().is_some()
+            || self.tile.is_some_and(|tile| tile != vertex.placed.tile)
             || self.vertex.as_ref().is_some_and(|name| !names_vertex(name, &class.name))
         {
             return 0;
@@ -91,6 +92,9 @@ impl Debugger {
                 self.worker.map(|worker| format!(" in worker {worker}")).unwrap_or_default();
             let vertex =
                 self.vertex.as_ref().map_or("C++ vertex".into(), |name| format!("`{name}`"));
+            if vertices.iter().any(|vertex| vertex.instance().class().assembly().is_some()) {
+                refuse!("no {vertex} runs C++{tile}{worker}; to follow assembly, use --trace");
+            }
             refuse!("no {vertex} runs{tile}{worker}; choose a place where one does");
         }
         Ok(())

@@ -30,8 +30,9 @@ constexpr u32 address_mask = (1 << 21) - 1, lent_begin = 1 << 20;
 struct Space {
   List<Segment> segments;
   unsigned field_count;
-  u32 tile_end;  // No access between `TILE_BEGIN` and here stops the tile.
-  u32 free;      // The first address that is left for the host's memory.
+  u32 tile_end;     // No access between `TILE_BEGIN` and here stops the tile.
+  size_t last_hit;  // The segment that a host pointer was last found in.
+  u32 free;         // The first address that is left for the host's memory.
 };
 
 // The image's constant part, and then its variables.
@@ -69,6 +70,7 @@ static void lay_out() {
     if (end > space->tile_end) space->tile_end = end;
   }
   space->field_count = job->mapping_count;
+  space->last_hit = first_field;
   space->free = space->tile_end > lent_begin ? space->tile_end : lent_begin;
 }
 
@@ -132,11 +134,22 @@ static u32 tile_address(u64 pointer) {
   if (pointer <= address_mask) return pointer;
   const Segment *fields = space->segments.begin() + first_field;
   const Segment *lent = fields + space->field_count, *nearest = nullptr;
+  // A loop over many rows is in the same field as before, or in the next.
+  for (size_t at = space->last_hit; at < space->last_hit + 2 && fields + (at - first_field) < lent;
+       ++at) {
+    const Segment &field = space->segments[at];
+    if (pointer - u64(field.host) >= field.size) continue;
+    space->last_hit = at;
+    return field.begin + (pointer - u64(field.host));
+  }
   u64 least = FIELD_GAP / 2;
   for (const Segment *segment = fields; segment < space->segments.end(); ++segment) {
     if (segment == lent && nearest) break;
     const u64 begin = u64(segment->host), end = begin + segment->size;
-    if (pointer >= begin && pointer < end) return segment->begin + (pointer - begin);
+    if (pointer >= begin && pointer < end) {
+      if (segment < lent) space->last_hit = segment - space->segments.begin();
+      return segment->begin + (pointer - begin);
+    }
     const u64 distance = pointer < begin ? begin - pointer : pointer - end;
     if (distance < least && (segment < lent || !distance)) least = distance, nearest = segment;
   }
