@@ -65,7 +65,8 @@ def tilesim_rate(command: str, op: str, dtype: str, size: int) -> float:
 
     def bench(backend: str) -> dict[str, str]:
         options = ["--size", str(size), "--dtype", dtype, "--seed", "1,2", "--backend", backend]
-        options += ["--keep", "0.5"] if op == "dropout" else []
+        # Dropout's two tensors do not fit one IPU.
+        options += ["--keep", "0.5", "--ipus", "2"] if op == "dropout" else []
         output = subprocess.check_output([command, "bench", op, *options, "--json"])
         result: dict[str, str] = json.loads(output)
         return result

@@ -35,7 +35,7 @@ NUMPY_UNIFORM = "NumPy uniform f32"
 
 @dataclass(frozen=True)
 class Case:
-    """A `tilesim bench` command line, and the peers whose fastest it is compared with."""
+    """A `tilesim bench` command line, and another case or the peers to compare it with."""
 
     arguments: str
     peer: str = ""
@@ -45,14 +45,16 @@ CASES = [
     Case("uniform", MKL_UNIFORM),
     Case("uniform --min -0.3 --max 0.7", MKL_UNIFORM),
     Case("normal", MKL_NORMAL),
-    Case("uniform --dtype f16"),
-    Case("normal --dtype f16"),
+    Case("uniform --dtype f16", "uniform"),
+    Case("uniform --dtype f16 --min -1.5 --max 1.5", "uniform"),
+    Case("normal --dtype f16", "normal"),
+    Case("normal --dtype f16 --std-dev 0.02", "normal"),
     Case("uniform --dtype i32 --min 0 --max 999", "MKL uniform i32"),
     Case("bernoulli --dtype i32", "MKL Bernoulli i32"),
     Case("bernoulli --dtype f16"),
     Case("dropout"),
     Case("dropout --dtype f16"),
-    Case("truncated-normal"),
+    Case("truncated-normal", "normal"),
     Case("log-uniform"),
     Case("uniform --profile model", MKL_UNIFORM),
     Case("table", MKL_UNIFORM),
@@ -158,10 +160,10 @@ def main() -> None:
         print(f"| {name} | {rates[name] / 1e9:.2f} | |")
     for case in cases:
         rate, against = rates[case.arguments], ""
-        if case.peer:
-            best = max(
-                (name for name in peer_names if name.startswith(case.peer)), key=rates.__getitem__
-            )
+        rivals = [name for name in peer_names if case.peer and name.startswith(case.peer)]
+        rivals += [case.peer] if case.peer in rates else []
+        if rivals:
+            best = max(rivals, key=rates.__getitem__)
             against = f"{rate / rates[best]:.2f}× {best}"
         print(f"| `{case.arguments}` | {rate / 1e9:.2f} | {against} |")
 

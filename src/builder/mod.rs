@@ -103,7 +103,7 @@ impl Graph {
     /// The most bytes that each tile holds at any step: its tensors, and that step's copies and
     /// temporaries.
     pub fn peak_memory(&self) -> Vec<u64> {
-        Plan::new(&self.description).peak_memory(&self.description)
+        Plan::new(&self.description, None).peak_memory(&self.description)
     }
 
     /// Every step, nested ones too, in program order.

@@ -71,7 +71,8 @@ impl Engine {
             description.variables.iter().filter(|variable| variable.kind != Kind::Host);
         on_tiles.try_for_each(|variable| variable.check_mapped())?;
         check_vertices(&options.allowances, description)?;
-        let plan = Plan::new(description);
+        let threads = Threads::new(options.threads, options.eager_threads);
+        let plan = Plan::new(description, Some(threads.count()));
         match plan.check_memory(description) {
             Err(Error::Found(sum)) if options.as_poplar => {
                 let warning = plan.check_live_memory(description, *sum)?;
@@ -81,7 +82,6 @@ impl Engine {
         }
 
         let mut state = State::new(description, options.check)?;
-        let threads = Threads::new(options.threads, options.eager_threads);
         state.findings.allow(&options.allowances);
         (state.findings.is_lenient, state.prints_plainly) = (options.as_poplar, options.as_poplar);
         let mut executors: Vec<Box<dyn Executor>> = Vec::new();

@@ -132,7 +132,15 @@ impl Launch {
 pub(super) struct Tables {
     locations: Interner<Vec<Location>>,
     pub written: Interner<Vec<u32>>,
+    /// How many will run the launches, if that is known.
+    threads: Option<usize>,
     pub copies: Interner<Vec<(u32, u64)>>,
+}
+
+impl Tables {
+    pub fn for_threads(threads: Option<usize>) -> Self {
+        Self { threads, ..Self::default() }
+    }
 }
 
 /// A tile's copies so far.
@@ -185,7 +193,12 @@ impl Lowering {
             locations: tables.locations.intern(locations),
             copies_align: self.copies_align,
             aliases: BTreeMap::new(),
-            waves: Wave::cut(group, &sources, &mut tables.written),
+            waves: Wave::cut(
+                group,
+                &sources,
+                tables.threads.unwrap_or(usize::MAX),
+                &mut tables.written,
+            ),
             uses,
             sources,
         };

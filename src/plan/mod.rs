@@ -40,8 +40,9 @@ pub struct SetPlan {
 }
 
 impl Plan {
-    pub fn new(graph: &Description) -> Self {
-        let mut tables = Tables::default();
+    /// The number of threads changes only how the host cuts up its work.
+    pub fn new(graph: &Description, threads: Option<usize>) -> Self {
+        let mut tables = Tables::for_threads(threads);
         let lower = |(id, groups): (usize, &Vec<_>)| SetPlan::lower(groups, Some(id), &mut tables);
         let sets: Vec<_> = graph.sets.iter().enumerate().map(lower).collect();
         let mut aligns = vec![WIDEST_ACCESS; graph.variables.len()];

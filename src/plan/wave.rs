@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use crate::graph::{Group, Interner, Pattern, Use, VertexCode};
 
-/// A wave ends once this much is staged, which bounds memory and keeps the copies in cache.
-const STAGING_BYTES: usize = 8 << 20;
+/// A wave ends once this much is staged for each thread, which keeps the copies in a core's cache,
+/// or this much in all.
+const STAGING_A_THREAD: usize = 640 << 10;
+const MAX_STAGING: usize = 8 << 20;
 /// Fewer worker instructions than this are done before other threads would have woken.
 const WORTH_THREADS: u64 = 20_000;
 
@@ -60,7 +62,13 @@ pub struct Wave {
 
 impl Wave {
     /// Cuts a group of Rust vertices, which must not overlap, into waves.
-    pub fn cut(group: &Group, sources: &[Source], tables: &mut Interner<Vec<u32>>) -> Vec<Self> {
+    pub fn cut(
+        group: &Group,
+        sources: &[Source],
+        threads: usize,
+        tables: &mut Interner<Vec<u32>>,
+    ) -> Vec<Self> {
+        let room = threads.saturating_mul(STAGING_A_THREAD).min(MAX_STAGING);
         let mut waves = Vec::new();
         if !matches!(group.code, VertexCode::Rust(_)) {
             return waves;
@@ -79,7 +87,7 @@ impl Wave {
             }
             // A vertex with no estimate may do anything, however small its fields.
             work = work.saturating_add(group.code.instructions(vertex).unwrap_or(WORTH_THREADS));
-            if staged * 8 >= STAGING_BYTES || position + 1 == group.vertices.len() {
+            if staged * 8 >= room || position + 1 == group.vertices.len() {
                 written.sort_unstable();
                 waves.push(Self {
                     vertices: first..position + 1,

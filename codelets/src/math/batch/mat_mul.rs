@@ -8,8 +8,6 @@ use crate::math::real::Real;
 use crate::num::DType;
 use crate::vertex::Tile;
 
-/// Rows whose sums, two vectors each, stay in registers together.
-const ROWS: usize = 4;
 /// Elements in two of the widest vectors.
 const MAX_COLUMNS: usize = 32;
 
@@ -23,14 +21,23 @@ pub fn mat_mul(vertex: &MatMul, tile: &mut Tile<'_>, level: Level) {
 #[inline(always)]
 fn real<S: Simd>(simd: S, vertex: &MatMul, tile: &mut Tile<'_>) {
     match vertex.out.dtype {
-        DType::F32 => multiply::<S, S::f32s>(simd, vertex, tile),
-        DType::F64 => multiply::<S, S::f64s>(simd, vertex, tile),
-        _ => multiply::<S, S::i32s>(simd, vertex, tile),
+        // AVX-512 has twice the registers.
+        DType::F32 if S::f32s::LEN == 16 && vertex.rows >= 8 => {
+            multiply::<S, S::f32s, 8>(simd, vertex, tile)
+        }
+        DType::F32 => multiply::<S, S::f32s, 4>(simd, vertex, tile),
+        DType::F64 => multiply::<S, S::f64s, 4>(simd, vertex, tile),
+        _ => multiply::<S, S::i32s, 4>(simd, vertex, tile),
     }
 }
 
+/// The sums of `ROWS` rows, two vectors each, stay in registers together.
 #[inline(always)]
-fn multiply<S: Simd, V: SimdBase<S, Element: Real>>(simd: S, vertex: &MatMul, tile: &mut Tile<'_>) {
+fn multiply<S: Simd, V: SimdBase<S, Element: Real>, const ROWS: usize>(
+    simd: S,
+    vertex: &MatMul,
+    tile: &mut Tile<'_>,
+) {
     let MatMul { rows, columns, terms, .. } = *vertex;
     let (a, b): (&[V::Element], _) = (tile.input(vertex.a.field), tile.input(vertex.b.field));
     let out = tile.output::<V::Element>(vertex.out);
@@ -52,7 +59,7 @@ fn multiply<S: Simd, V: SimdBase<S, Element: Real>>(simd: S, vertex: &MatMul, ti
             }
             for row in (0..rows).step_by(ROWS) {
                 // Spare rows repeat the last, and store the same sums again.
-                let rows = [0, 1, 2, 3].map(|offset| (row + offset).min(rows - 1));
+                let rows: [_; ROWS] = std::array::from_fn(|offset| (row + offset).min(rows - 1));
                 let mut sums = [panel[0]; ROWS];
                 for (sums, row) in sums.iter_mut().zip(rows) {
                     *sums = load(simd, &out[row * columns + column..], 1, width);
@@ -71,16 +78,18 @@ fn multiply<S: Simd, V: SimdBase<S, Element: Real>>(simd: S, vertex: &MatMul, ti
 }
 
 #[inline(always)]
-fn add_products<S: Simd, V: SimdBase<S>>(
+fn add_products<S: Simd, V: SimdBase<S>, const ROWS: usize>(
     simd: S,
     mut sums: [[V; 2]; ROWS],
-    lines: [&[V::Element]; ROWS],
+    mut lines: [&[V::Element]; ROWS],
     stride: usize,
     panel: &[[V; 2]],
 ) -> [[V; 2]; ROWS] {
     // Lines of one length need one bounds check between them.
     let len = (panel.len() - 1) * stride + 1;
-    let lines = [&lines[0][..len], &lines[1][..len], &lines[2][..len], &lines[3][..len]];
+    for line in &mut lines {
+        *line = &line[..len];
+    }
     for (term, &[left, right]) in panel.iter().enumerate() {
         for row in 0..ROWS {
             let factor = V::splat(simd, lines[row][term * stride]);

@@ -117,8 +117,8 @@ static unsigned loaded_count;
 // The origins of the marks on what an instruction reads.
 struct Sources {
   bool has_mark;
-  Origin any, by_word[4];
-  Origin address;  // Of a mark in the main file.
+  Origin any, address;  // The second is of a mark in the main file, if there is one.
+  Origin by_word[4];    // For each word of a result, if there is a mark.
 };
 static Sources sources;
 
@@ -141,6 +141,7 @@ static void find_sources(const Op &op) {
   sources.has_mark = any;
   sources.any = any ? *any : has_weight_marks ? weights_origin : own.unit_origin;
   sources.address = address ? *address : sources.any;
+  if (!any) return;
   for (unsigned word = 0; word < 4; ++word)
     sources.by_word[word] = by_word[word] ? *by_word[word] : sources.any;
 }
@@ -151,8 +152,12 @@ static void pass_origins(const Op &op) {
   const bool is_transfer = op.kind == Class::load || op.kind == Class::store;
   for (unsigned i = 0; i < op.operand_count; ++i) {
     if (!(op.written >> i & 1)) continue;
-    for (unsigned word = 0; word < op.operands[i].count; ++word)
-      own.origins[op.operands[i].to + word] = is_transfer ? sources.address : sources.by_word[word];
+    for (unsigned word = 0, slot = op.operands[i].to; word < op.operands[i].count; ++word, ++slot) {
+      if (own.slots[slot] == context->slots[slot]) continue;
+      own.origins[slot] = !sources.has_mark ? sources.any
+                          : is_transfer     ? sources.address
+                                            : sources.by_word[word];
+    }
   }
   for (unsigned i = 0; i < loaded_count; ++i)
     own.origins[loaded_words[i].slot] = loaded_words[i].origin;
@@ -196,6 +201,7 @@ static void commit_twin(const Operand &result) {
   Twin &own = twin();
   for (unsigned word = 0; word < result.count; ++word) {
     own.slots[result.to + word] = own.slots[result_slot + word];
-    own.origins[result.to + word] = own.origins[result_slot + word];
+    if (own.slots[result_slot + word] != context->slots[result_slot + word])
+      own.origins[result.to + word] = own.origins[result_slot + word];
   }
 }

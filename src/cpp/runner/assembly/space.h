@@ -86,8 +86,16 @@ static const Segment *segment_after(u32 address) {
 }
 
 static const Segment *segment_at(u32 address) {
+  // A checked run asks for every word, and a loop goes between a few fields.
+  static size_t recent[4], oldest;
+  const List<Segment> &segments = space->segments;
+  for (const size_t position : recent) {
+    if (position < segments.count && segments[position].holds(address)) return &segments[position];
+  }
   const Segment *after = segment_after(address);
-  return after > space->segments.begin() && after[-1].holds(address) ? after - 1 : nullptr;
+  if (after == segments.begin() || !after[-1].holds(address)) return nullptr;
+  recent[oldest++ % 4] = after - 1 - segments.begin();
+  return after - 1;
 }
 
 // The segment that an address between them was meant for, or null if the vertex has no field.

@@ -80,6 +80,8 @@ static void mark_loaded(const Piece &piece, u8 *twins_bytes, Origin &origin) {
   const Suspect *suspect = is_replaying && piece.region.visits
                                ? find_suspect(turns_so_far(turn), host / 4 * 4)
                                : nullptr;
+  const bool is_fresh = !piece.region.contents || !*(u32 *)(piece.region.contents + host / 4 * 4);
+  if (is_fresh && !suspect && !piece.is_outside) return;
   bool is_first = true;
   for (unsigned byte = 0; byte < piece.size; ++byte) {
     const u8 content = content_of(piece, byte);
