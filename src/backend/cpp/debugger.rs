@@ -7,7 +7,7 @@ use std::process::{Child, Command};
 
 use tilesim_codelets::vertex::WORKERS;
 
-use super::prepared::Located;
+use super::located::Located;
 use crate::check::{check_vertex, names_vertex};
 use crate::cpp::compile::class::Base;
 use crate::diag::{Result, refuse};

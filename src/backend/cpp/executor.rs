@@ -7,12 +7,14 @@ use bytemuck::Zeroable;
 use tilesim_codelets::num::FloatMode;
 
 use super::arena::{Arena, PAGE, Scratch, SharedArena};
-use super::assembly::{self, Images};
+use super::assembly::Images;
 use super::checking::Checking;
+use super::counting::count;
 use super::exchange::{Exchange, ExchangeBuilder};
 use super::libraries::Libraries;
+use super::located::Located;
 use super::pool::{Pool, Settings};
-use super::prepared::{ArenaLayout, Located, Prepared, PreparedSet, RunnerOf, Schedule};
+use super::prepared::{ArenaLayout, Prepared, PreparedSet, RunnerOf, Schedule};
 use super::printing::print;
 use super::process::Replies;
 use super::relay::RelayTable;
@@ -310,7 +312,7 @@ impl Cpp {
         let timeout = self.pool.settings.timeout;
         let mut decoder = Decoder { vertices: &vertices, libraries, timeout };
         print(&messages, &mut decoder, state);
-        assembly::count(&messages, &mut decoder, &mut state.cycles);
+        count(&messages, &mut decoder, &mut state.cycles);
         if let Some(checking) = &mut self.checking {
             checking.report(&messages, &mut decoder, context.step, state);
         }

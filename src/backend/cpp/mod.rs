@@ -3,11 +3,13 @@
 mod arena;
 mod assembly;
 mod checking;
+mod counting;
 mod debugger;
 mod exchange;
 mod executor;
 mod kept;
 mod libraries;
+mod located;
 mod pool;
 mod prepared;
 mod printing;

@@ -9,12 +9,13 @@ use super::arena::Arena;
 use super::assembly::TileMemory;
 use super::exchange::{Exchange, ExchangeBuilder, Relayed};
 use super::kept::KeptPointers;
+use super::located::Located;
 use super::tracking::{Owner, StatePart, Tracking};
 use super::variables::VariableAddresses;
 use crate::cpp::runner::protocol::Pointer;
 use crate::cpp::{Direction, Member};
 use crate::diag::Result;
-use crate::graph::{Instance, Interner, Placed, VertexCode};
+use crate::graph::{Instance, Interner};
 use crate::plan::{Launch, StepAddresses};
 
 /// Unused bytes between the copies of fields.
@@ -26,26 +27,6 @@ const MAX_OBJECT_ALIGN: usize = 64;
 
 /// Gives the number of a tile's runner.
 pub type RunnerOf<'a> = &'a dyn Fn(u32) -> usize;
-
-/// A C++ vertex of a plan.
-#[derive(Clone, Copy)]
-pub struct Located<'a> {
-    pub launch: &'a Launch,
-    pub placed: &'a Placed,
-}
-
-impl<'a> Located<'a> {
-    pub fn all(launch: &'a Launch) -> impl Iterator<Item = Self> {
-        launch.group.vertices.iter().map(move |placed| Self { launch, placed })
-    }
-
-    pub fn instance(self) -> &'a Instance {
-        let VertexCode::Cpp(instances) = &self.launch.group.code else {
-            unreachable!("the executor takes only C++ launches")
-        };
-        &instances[self.placed.value as usize]
-    }
-}
 
 /// One vertex, and where its memory starts.
 #[derive(PartialEq, Eq, Hash)]

@@ -2,7 +2,8 @@
 
 use tilesim_codelets::vertex::WORKERS;
 
-use super::assembly::trace_line;
+use super::assembly::changes;
+use super::libraries::Libraries;
 use super::process::Message;
 use super::wording::Decoder;
 use crate::cpp::runner::protocol::Event;
@@ -36,4 +37,12 @@ pub fn print(messages: &[Message], decoder: &mut Decoder<'_>, state: &mut State)
             finish(worker, line, decoder, state);
         }
     }
+}
+
+/// The cycle, the source line, the instruction, and the registers that it changed.
+fn trace_line(Message { record, text }: &Message, libraries: &mut Libraries) -> String {
+    let position = libraries.images.position(record.frames[0]);
+    let instruction = position.map(|position| position.origin.text).unwrap_or_default();
+    let source = libraries.backtrace(&record.frames).source.unwrap_or_default();
+    format!("{:>6} {source}  {instruction}{}", record.count, changes(text))
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use tilesim_codelets::num::Trap;
 
 use super::libraries::Libraries;
-use super::prepared::{Located, Prepared};
+use super::located::Located;
+use super::prepared::Prepared;
 use super::process::Message;
 use super::records::VertexMemory;
 use crate::check::{Finding, Hazard, STAY_IN_BOUNDS, Subject, fault_error};

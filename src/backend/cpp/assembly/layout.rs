@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::backend::cpp::arena::Arena;
-use crate::backend::cpp::prepared::Located;
+use crate::backend::cpp::located::Located;
 use crate::backend::cpp::tracking::{Owner, StatePart};
 use crate::cpp::runner::protocol::{FIELD_GAP, INTERLEAVED_BEGIN, Mapping, TILE_BEGIN, TILE_END};
 use crate::diag::Result;

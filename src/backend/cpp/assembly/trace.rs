@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use tilesim_codelets::vertex::WORKERS;
 
-use crate::backend::cpp::libraries::Libraries;
-use crate::backend::cpp::process::Message;
 use crate::cpp::runner::protocol::{AUX_SLOT, SUPERVISOR, ZERO_SLOT};
 
 /// Whose instructions of assembly a run prints. As text it is `TILE`, `TILE:WORKER` or
@@ -52,16 +50,12 @@ pub fn register_name(slot: u64) -> String {
     }
 }
 
-/// The cycle, the source line, the instruction, and the registers that it changed.
-pub fn trace_line(Message { record, text }: &Message, libraries: &mut Libraries) -> String {
-    let position = libraries.images.position(record.frames[0]);
-    let instruction = position.map(|position| position.origin.text).unwrap_or_default();
-    let source = libraries.backtrace(&record.frames).source.unwrap_or_default();
-    let mut line = format!("{:>6} {source}  {instruction}", record.count);
-    let mut separator = "  ->";
+/// The registers that an instruction changed, from the text of its record.
+pub fn changes(text: &[u8]) -> String {
+    let (mut list, mut separator) = (String::new(), "  ->");
     for [slot, value] in bytemuck::pod_collect_to_vec::<u8, [u32; 2]>(text) {
-        let _ = write!(line, "{separator} {} = {value:#010x}", register_name(slot.into()));
+        let _ = write!(list, "{separator} {} = {value:#010x}", register_name(slot.into()));
         separator = ",";
     }
-    line
+    list
 }

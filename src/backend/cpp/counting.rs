@@ -1,7 +1,7 @@
 //! Takes in the cycles that the runners counted.
 
-use crate::backend::cpp::process::Message;
-use crate::backend::cpp::wording::Decoder;
+use super::process::Message;
+use super::wording::Decoder;
 use crate::cpp::runner::protocol::{Event, OpCycles};
 use crate::cycles::CountedCycles;
 
