@@ -69,6 +69,11 @@ WORKER LastHalf
 WORKER Prime
   st32 $m6, $out, 0
   st32 $m6, $out, 1 // primes
+  setzi $m4, 40
+2:
+  ld32 $m5, $out, 0
+  st32 $m5, $out, 0
+  brnzdec $m4, 2b
   setzi $m6, 3
   st32 $m6, $out, 0
   brnz $faulty, 1f

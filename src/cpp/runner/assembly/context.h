@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include <utility>
+
 #include <tilesim/isa/unit.h>
 
 #include "../workers.h"

@@ -1,7 +1,7 @@
 // The instructions that branch, and that start, end and wait for workers.
 #pragma once
 
-#include "primed.h"
+#include "marks.h"
 
 static void jump(Registers &r, Op &op) { r.next = word(r, op, 0); }
 
@@ -132,7 +132,6 @@ static void wait_for_workers(Registers &r, Op &) {
 static void exit_worker(Registers &r, Op &) {
   refuse_inline("ends a worker");
   if (r.is_twin) return;
-  own_priming_stores().end();
   context->is_running = false;
   context->last_cycle = context->cycle;
   if (supervisor.waiting == Waiting::for_any_worker) {

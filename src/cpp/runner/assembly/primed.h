@@ -1,56 +1,64 @@
 // A pipelined loop may store before it has a result, and store to the same word again once it has.
-// So a worker's marked store is a finding only if the word is loaded, or keeps the value: until the
-// worker's code ends, or until it has made more such stores than a pipeline is deep.
+// So a marked word keeps its mark in the field, and is a finding only if the assembly leaves it
+// there.
 #pragma once
 
 #include "marks.h"
 
-struct PrimingStore {
-  u64 word;  // The host's address.
+struct Primed {
+  u64 word;   // The host's address.
+  u32 marks;  // The bits in which the twin's word differs. 0 once it has been overwritten.
+  unsigned worker;
   Op *op;
   Origin origin;
 };
 
-// Those of one worker, the oldest first.
-struct PrimingStores {
-  PrimingStore stores[32];
-  unsigned count;
+// In the order of their first stores.
+static List<Primed> primed;
+// A hash table of positions among those, counted from 1. Its size is a power of two.
+static u32 *primed_table;
+static size_t primed_table_size;
 
-  void remove(unsigned position) {
-    for (--count; position < count; ++position) stores[position] = stores[position + 1];
+static u32 &primed_entry(u64 word) {
+  for (size_t at = word * 0x9e3779b97f4a7c15 >> 32;; ++at) {
+    u32 &entry = primed_table[at & (primed_table_size - 1)];
+    if (!entry || primed[entry - 1].word == word) return entry;
   }
+}
 
-  void report(unsigned position) {
-    Op *const now = std::exchange(issuing, stores[position].op);
-    report_use(stores[position].origin);
-    issuing = now;
-    remove(position);
+static Primed *primed_at(u64 word) {
+  const u32 position = primed.count ? primed_entry(word) : 0;
+  return position ? &primed[position - 1] : nullptr;
+}
+
+// Notes a store of a whole word of a field.
+static void prime(u64 word, u32 marks, const Origin &origin) {
+  const Primed store{word, marks, worker, issuing, origin};
+  if (Primed *known = primed_at(word)) {
+    *known = store;
+    return;
   }
-
-  unsigned position_of(u64 host) const {
-    unsigned position = 0;
-    while (position < count && stores[position].word != host / 4 * 4) ++position;
-    return position;
+  if (!marks) return;
+  if (2 * primed.count >= primed_table_size) {
+    free(primed_table);
+    primed_table_size = primed_table_size ? 2 * primed_table_size : 64;
+    primed_table = (u32 *)allocated(calloc(primed_table_size, sizeof(u32)));
+    for (size_t i = 0; i < primed.count; ++i) primed_entry(primed[i].word) = i + 1;
   }
+  u32 &entry = primed_entry(word);
+  entry = primed.add(store) + 1;
+}
 
-  void add(u64 word, const Origin &origin) {
-    if (count == std::extent_v<decltype(stores)>) report(0);
-    stores[count++] = {word, issuing, origin};
+// At the end of a vertex, or of an `asm` statement.
+static void report_primed() {
+  if (!primed.count) return;
+  Op *const last = issuing;
+  const unsigned running = worker;
+  for (const Primed &store : primed) {
+    issuing = store.op, worker = store.worker;
+    if (store.marks) report_use(store.origin);
   }
-
-  void replace(u64 word) {
-    if (const unsigned position = position_of(word); position < count) remove(position);
-  }
-
-  void use(u64 host) {
-    if (const unsigned position = position_of(host); position < count) report(position);
-  }
-
-  void end() {
-    while (count) report(0);
-  }
-};
-
-static PrimingStores priming_stores[workers + 1];
-
-static PrimingStores &own_priming_stores() { return priming_stores[id_of(*context)]; }
+  issuing = last, worker = running;
+  free(std::exchange(primed_table, nullptr));
+  primed.count = primed_table_size = 0;
+}

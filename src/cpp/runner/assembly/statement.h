@@ -204,7 +204,7 @@ extern "C" void tilesim_asm(const char *text, AsmOperand *operands, unsigned cou
   for (unsigned i = 0; i < count; ++i) starts[i] = context->slots[site.operands[i].slot];
 
   run_statement(own);
-  own_priming_stores().end();
+  report_primed();
 
   for (unsigned i = 0; i < count; ++i) {
     if (!operands[i].is_output) continue;

@@ -77,6 +77,11 @@ static void mark_loaded(const Piece &piece, u8 *twins_bytes, Origin &origin) {
       twins_bytes[byte] ^= private_marks[offset + byte];
     origin = private_origins[offset / 4];
   }
+  if (const Primed *store = piece.is_outside ? nullptr : primed_at(host / 4 * 4)) {
+    for (unsigned byte = 0; byte < piece.size; ++byte)
+      twins_bytes[byte] ^= store->marks >> (host + byte) % 4 * 8;
+    origin = store->origin;
+  }
   const Suspect *suspect = is_replaying && piece.region.visits
                                ? find_suspect(turns_so_far(turn), host / 4 * 4)
                                : nullptr;
@@ -108,7 +113,6 @@ static void load_tracked(Transfer &transfer, u8 *bytes, unsigned size, unsigned 
     if (piece.is_outside) memset(bytes + offset, 0, piece.size);
     else memcpy(bytes + offset, piece.host, piece.size);
     memcpy(transfer.bytes + offset, bytes + offset, piece.size);
-    own_priming_stores().use(u64(piece.host));
     visit(piece, false);
     mark_loaded(piece, transfer.bytes + offset, loaded_words[loaded_count - 1].origin);
     end_visit(piece);
@@ -163,20 +167,18 @@ static void store_piece(const Piece &piece, const Stored &stored) {
   visit(piece, true);
   if (piece.is_private) store_private(piece, stored);
   u64 strays = 0, first_stray = 0;
-  bool is_marked = false;
+  u32 marks = 0;
   for (unsigned byte = 0; byte < piece.size && !piece.is_private; ++byte) {
     if (stored.puts_back(piece, byte)) continue;
     if (piece.is_outside) {
       if (!strays++) first_stray = host + byte;
       continue;
     }
-    is_marked |= bytes[byte] != stored.twins_bytes[offset + byte];
+    marks |= u32(bytes[byte] ^ stored.twins_bytes[offset + byte]) << 8 * byte;
     if (piece.region.contents) *(u8 *)(piece.region.contents + host + byte) = Content::Fresh;
   }
-  const bool may_prime = piece.size == 4 && !piece.is_outside && id_of(*context) != SUPERVISOR;
-  if (may_prime) own_priming_stores().replace(host);
-  if (is_marked && may_prime) own_priming_stores().add(host, stored.origin);
-  else if (is_marked) report_use(stored.origin);
+  if (piece.size == 4 && !piece.is_outside) prime(host, marks, stored.origin);
+  else if (marks) report_use(stored.origin);
   if (strays) find(Event::OverWrite, issuing->code, piece.span, first_stray, strays);
   if (!piece.is_outside) memcpy(piece.host, bytes, piece.size);
   end_visit(piece);

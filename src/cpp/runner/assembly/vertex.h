@@ -124,6 +124,7 @@ static const Job *run_assembly(const Job *work, const Job *) {
     cycles = (cycles + round_cycles - 1) / round_cycles * round_cycles;
   resident->cycles += cycles;
   if (follows_races) judge_pending();
+  report_primed();
   issuing = nullptr;
   report_cycles(work->id, cycles, false);
   send_findings();
