@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,12 @@ HERE = Path(__file__).parent
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     os.environ.setdefault("TILESIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c():
+    """A shell's background job starts with SIGINT ignored, and an endless loop would stay so."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
