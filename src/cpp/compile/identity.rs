@@ -39,6 +39,7 @@ const SOURCES: &[(&str, &str)] = sources!(
     "rewrite/mod.rs",
     "rewrite/pointers.rs",
     "rewrite/repairs.rs",
+    "rewrite/statement.rs",
     "rewrite/structure.rs",
     "rewrite/tokens.rs",
     "rewrite/vertices.rs",
