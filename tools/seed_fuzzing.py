@@ -3,6 +3,9 @@
 
 import io
 import json
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -77,6 +80,20 @@ def assembly() -> Iterator[bytes]:
     yield b".globl e; e: call $lr, f; .data; .int e + 4\n\f\n.weak f; f: ldconst $a0, 1.5h"
 
 
+def sdk_files() -> Iterator[bytes]:
+    """The bodies of a `.gp` file and a stored executable, which the built command must make."""
+    script = """
+        "$0" sdk sdk; . sdk/enable.sh
+        popc -Iinclude -DFACTOR=2 scale.cpp -o scale.gp
+        g++ api.cpp -lpoplar -o api; ./api store
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(ROOT / "tests/sdk", folder, dirs_exist_ok=True)
+        subprocess.run(["sh", "-ec", script, ROOT / "target/debug/tilesim"], cwd=folder, check=True)
+        for name in ("scale.gp", "stored"):
+            yield Path(folder, name).read_bytes().split(b"\n", 2)[2]
+
+
 def write(target: str, inputs: Iterable[bytes]) -> None:
     folder = ROOT / "fuzz/corpus" / target
     folder.mkdir(parents=True, exist_ok=True)
@@ -92,3 +109,4 @@ if __name__ == "__main__":
     write("rewriter", (b"\xff" + path.read_bytes() for path in ROOT.glob("tests/cpp/*.cpp")))
     write("tensor_file", tensor_files())
     write("assembler", assembly())
+    write("sdk_file", sdk_files())
