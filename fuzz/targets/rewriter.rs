@@ -5,6 +5,13 @@
 #[allow(dead_code, unused_imports, reason = "the library uses the rest")]
 mod rewrite;
 
+/// All that the rewriter needs of the library's module of this name.
+mod system {
+    pub fn os_string(bytes: Vec<u8>) -> std::ffi::OsString {
+        std::os::unix::ffi::OsStringExt::from_vec(bytes)
+    }
+}
+
 use rewrite::{Choices, Language, Long, Repair, Screen, Source};
 
 /// Whether each bracket is closed by one of its kind.
