@@ -107,22 +107,18 @@ impl Slab {
         Self::new(self.start, &dimensions)
     }
 
-    /// This slab with `next` as one more row (`level` 1) or plane (`level` 0), if it is one.
-    fn extended(mut self, next: &Self, level: usize) -> Option<Self> {
+    /// Whether `next` is one more row (`level` 1) or plane (`level` 0) of this slab.
+    fn is_continued_by(&self, next: &Self, level: usize) -> bool {
         let is_flat = |slab: &Self, above| slab.dimensions[..above].iter().all(|d| d.len == 1);
-        if self.dimensions[level + 1..] != next.dimensions[level + 1..]
-            || !is_flat(&self, level)
-            || !is_flat(next, level + 1)
-        {
-            return None;
-        }
-        let distance = next.start.checked_sub(self.start)?;
-        let dimension = &mut self.dimensions[level];
-        if dimension.len == 1 {
-            dimension.stride = distance;
-        }
-        dimension.len += 1;
-        (dimension.reach() == distance).then_some(self)
+        let Dimension { len, stride } = self.dimensions[level];
+        let is_in_step = match len {
+            1 => next.start >= self.start,
+            _ => next.start == self.start + len * stride,
+        };
+        is_in_step
+            && self.dimensions[level + 1..] == next.dimensions[level + 1..]
+            && is_flat(self, level)
+            && is_flat(next, level + 1)
     }
 }
 
@@ -159,13 +155,18 @@ impl<const N: usize> SlabList<N> {
     }
 }
 
-/// Extends every side, or none.
+/// Extends every side, or none. It runs for each row of a halo, so `level` should be a constant.
+#[inline(always)]
 fn extend<const N: usize>(sides: &mut [Slab; N], next: &[Slab; N], level: usize) -> bool {
-    let mut longer = *sides;
-    for (side, next) in longer.iter_mut().zip(next) {
-        let Some(extended) = side.extended(next, level) else { return false };
-        *side = extended;
+    if !sides.iter().zip(next).all(|(side, next)| side.is_continued_by(next, level)) {
+        return false;
     }
-    *sides = longer;
+    for (side, next) in sides.iter_mut().zip(next) {
+        let dimension = &mut side.dimensions[level];
+        if dimension.len == 1 {
+            dimension.stride = next.start - side.start;
+        }
+        dimension.len += 1;
+    }
     true
 }

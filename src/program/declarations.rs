@@ -47,7 +47,7 @@ impl<'a> Declarations<'a> {
     pub fn read(tensors: &'a Object<Object<'a>>, views: &'a Object<Object<'a>>) -> Result<Self> {
         let mut entries = Vec::new();
         for (name, keys) in tensors.iter() {
-            let keys = keys.decode().map_err(|error| error.at(name).at("tensors"))?;
+            let keys = Declaration::read(keys).map_err(|error| error.at(name).at("tensors"))?;
             entries.push(Entry { name, keys: Declared::Tensor(keys) });
         }
         for (name, keys) in views.iter() {

@@ -22,6 +22,7 @@ pub type Json<'a> = &'a RawValue;
 pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// An object's entries, in their order. No key is repeated.
+#[derive(Clone)]
 pub struct Object<'a, T = Json<'a>>(Vec<(Cow<'a, str>, T)>);
 
 impl<T> Default for Object<'_, T> {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tilesim_codelets::num::DType;
 
-use super::document::{Json, Str, decode_text};
+use super::document::{Json, Object, Str, decode_text};
 use super::names::{Names, TensorRef};
 use super::values::Text;
 use crate::builder::Graph;
@@ -82,7 +82,15 @@ struct LinearKeys {
     descending: bool,
 }
 
-impl Declaration<'_> {
+impl<'a> Declaration<'a> {
+    pub fn read(keys: &Object<'a>) -> Result<Self> {
+        // These may be most of the file, and decoding would pass over their text once more.
+        let mut others = keys.clone();
+        let mut take = |key| others.remove(key).filter(|json| json.get() != "null");
+        let (regions, values) = (take("regions"), take("values"));
+        Ok(Self { regions, values, ..others.decode()? })
+    }
+
     /// The tensors that it names, each with its key.
     pub fn references(&self) -> Vec<(String, &TensorRef)> {
         self.like.iter().map(|like| ("like".to_owned(), like)).collect()
