@@ -19,6 +19,10 @@ kernel void run(uint rows, uint most_items, uint first_tile, uint mode, global c
                 global Generator *generators,
                 global uint *failure TILESIM_EACH_FIELD(TILESIM_ARGUMENT)) {
   Vertex v;
+#ifdef TILESIM_ITEM_SCRATCH
+  local ulong scratch[TILESIM_ITEM_SCRATCH * SCRATCH_STRIDE];
+  v.scratch = scratch + get_local_id(0);
+#endif
 #ifdef TILESIM_GROUP
   local ulong2 scratch[TILESIM_SCRATCH / 2 + 1];
   v.scratch = (local ulong *)scratch;

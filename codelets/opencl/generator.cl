@@ -78,11 +78,12 @@ float f32sufromui(uint u) {
 
 // Twelve 5-bit fields summed, centred and scaled.
 float grand(ulong bits) {
-  const uint every_other = 0x01f07c1f;
+  const uint odd_fields = 0x3e0f83e0;
   uint a = (uint)bits, b = (uint)(bits >> 30);
-  uint even = (a & every_other) + (b & every_other);
-  uint odd = (a & every_other << 5) + (b & every_other << 5);
-  // The product gathers the three partial sums in its top ten bits.
+  uint odd = (a & odd_fields) + (b & odd_fields);
+  uint even = a + b - odd;
+  // The product gathers the three partial sums in its top ten bits, and loses the two bits of
+  // `even` that belong to no field.
   uint sum = (even + (odd >> 5)) * 0x00401004 >> 22;
   // Beside 2^18, a float's last place is 1/32.
   return as_float(0x48800000 | sum) - (0x1p18f + 186.0f / 32);

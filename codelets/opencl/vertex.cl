@@ -23,7 +23,7 @@ typedef struct {
 #ifdef TILESIM_GENERATORS
   global Generator *generators;
 #endif
-#ifdef TILESIM_GROUP
+#if defined(TILESIM_GROUP) || defined(TILESIM_ITEM_SCRATCH)
   local ulong *scratch;
 #endif
   // The back end's own.

@@ -117,6 +117,7 @@ fn the_programs_for_large_tiles_agree_with_the_reference() {
         (Op::Uniform(0.0, 1.0), DType::F32, Profile::Hardware, false),
         (Op::Uniform(-1.0, 3.0), DType::F16, Profile::Hardware, false),
         (Op::Normal(0.5, 2.0), DType::F32, Profile::Hardware, false),
+        (Op::Truncated(0.5, 2.0, 1.0), DType::F32, Profile::Hardware, false),
         (Op::Dropout(0.7, 1.5), DType::F16, Profile::Hardware, true),
         (Op::Bernoulli(0.3), DType::I32, Profile::ModelAox, false),
     ];

@@ -15,6 +15,8 @@ macro_rules! source {
 
 /// Grains that an item makes between two rounds of stores.
 const ROWS: usize = 16;
+/// The same for truncated normal. More would gain little, and some devices lack the local memory.
+const TRUNCATED_ROWS: u32 = 32;
 /// Grains in the aligned blocks that the stores fill. A GPU writes whole 256-byte blocks fastest.
 const BLOCK: usize = 32;
 /// From this many elements on a tile, a program is compiled for the one distribution and type.
@@ -80,7 +82,11 @@ pub(super) fn sample(sample: &Sample, mode: FloatMode) -> Kernel {
     }
     kernel = kernel.source(source!("hardware")).generators();
     match sample.distribution {
-        Distribution::TruncatedNormal { .. } => kernel.source(source!("truncated")).items(WORKERS),
+        Distribution::TruncatedNormal { .. } => kernel
+            .source(source!("truncated"))
+            .define("ROWS", TRUNCATED_ROWS)
+            .items(WORKERS)
+            .item_scratch(TRUNCATED_ROWS),
         _ => fill(kernel, sample, WORKERS, steps, specialised),
     }
 }

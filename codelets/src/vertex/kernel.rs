@@ -37,6 +37,8 @@ pub struct KernelCode {
     pub features: Vec<Feature>,
     /// The size of the vertex's one work-group and its words of local memory, if it has one.
     pub group: Option<(u32, u32)>,
+    /// The words of local memory that each item has to itself, if there is no group.
+    pub item_scratch: u32,
     /// Whether the generators are read or written.
     pub generators: bool,
     /// What a call of `fail` means.
@@ -104,6 +106,14 @@ impl Kernel {
     /// `ulong`s of local memory at `v->scratch`.
     pub fn group(mut self, size: u32, scratch_words: u32) -> Self {
         (self.items, self.code.group) = (size as usize, Some((size, scratch_words)));
+        self
+    }
+
+    /// Gives each independent item `words` of local memory, from `v->scratch` on and
+    /// `SCRATCH_STRIDE` apart.
+    #[doc(hidden)]
+    pub fn item_scratch(mut self, words: u32) -> Self {
+        self.code.item_scratch = words;
         self
     }
 

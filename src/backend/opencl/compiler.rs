@@ -13,6 +13,8 @@ use super::error::driver_error;
 use super::{Device, DeviceKind};
 use crate::diag::{Error, Result};
 
+/// The work-group size of kernels that do not ask for one.
+pub const GROUP: usize = 64;
 /// Lines of a compiler's complaint that are shown.
 const LOG_LINES: usize = 40;
 
@@ -58,8 +60,11 @@ impl Compiler {
         let group = code.group.iter().flat_map(|(size, words)| {
             [("TILESIM_GROUP", size.to_string()), ("TILESIM_SCRATCH", words.to_string())]
         });
+        let own = [("TILESIM_ITEM_SCRATCH", code.item_scratch as usize), ("SCRATCH_STRIDE", GROUP)];
+        let own = own.map(|(name, value)| (name, value.to_string()));
+        let scratch = group.chain(own.into_iter().filter(|_| code.item_scratch > 0));
         let define = |(name, value): (&str, String)| format!("#define {name} {value}\n");
-        let ours: String = switches.chain(layout).chain(group).map(define).collect();
+        let ours: String = switches.chain(layout).chain(scratch).map(define).collect();
         // The kernel's macros come last, so that they cannot change the text around it.
         let theirs: String = code.defines.iter().cloned().map(define).collect();
         let before = format!("{ours}{PRELUDE}{ENTRY}{theirs}");

@@ -13,7 +13,7 @@ use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_mem};
 
 use super::Device;
-use super::compiler::Compiler;
+use super::compiler::{Compiler, GROUP};
 use super::error::{LESS_MEMORY, driver_error};
 use crate::diag::{Error, Result};
 
@@ -21,8 +21,6 @@ use crate::diag::{Error, Result};
 const MAX_QUEUED: u32 = 1024;
 /// Whatever a device allows: NVIDIA's driver never finishes filling a buffer of 3 GiB.
 const LARGEST_BUFFER: u64 = (1 << 31) - 1;
-/// The work-group size of kernels that do not ask for one.
-const GROUP: usize = 64;
 
 /// Device memory.
 pub struct Buffer {
