@@ -34,7 +34,7 @@ impl Claims {
             self.add(path, Use::Start(tensor.to_owned()));
         }
         for path in program.codelets().into_iter().flat_map(|codelets| codelets.sources()) {
-            self.add(path, Use::Sole("a C++ source of the program"));
+            self.add(path, Use::Sole("a source file of the program's codelets"));
         }
     }
 

@@ -56,7 +56,8 @@ pub fn run(args: Args, out: &mut Stdout) -> Result<Status> {
     if codelets.names().next().is_none() {
         tell(
             "warning: no class derives from a Poplar vertex and has `compute`; a template counts \
-             only where a line such as `template class Add<float>;` instantiates it",
+             only where a line such as `template class Add<float>;` instantiates it, and assembly \
+             only beside the C++ file that declares its vertex",
         );
     }
     if args.skeleton.is_none() {

@@ -23,7 +23,7 @@ Examples:
 
 Exit status: 0 they agree; 1 they differ; 2 they cannot be compared.")]
 pub struct Args {
-    /// A tensor file: .npy, .npz, .safetensors, .csv, .json, .bin or .hex
+    /// A tensor file: .npy, .npz, .safetensors, .csv, .tsv, .json, .bin or .hex
     a: PathBuf,
     /// The reference to compare it with
     b: PathBuf,

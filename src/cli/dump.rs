@@ -29,7 +29,7 @@ pub struct Args {
     generator: GeneratorFlags,
     #[command(flatten)]
     show: ShowFlags,
-    /// Write the whole tensor, by extension: .npy, .npz, .safetensors, .csv, .json or .bin
+    /// Write the whole tensor, by extension: .npy, .npz, .safetensors, .csv, .tsv, .json, .bin or .hex
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }

@@ -37,7 +37,7 @@ use printing::{Status, Stdout, tell};
 
 const EXAMPLES: &str = "\
 Examples:
-  tilesim dump uniform --seed 1,2              each tile's output, as an IPU makes it
+  tilesim dump uniform --seed 1,2              a random tensor, tile by tile
   tilesim dump normal --size 1000000 -o w.npy  a whole tensor, to a file
   tilesim run program.json --check --dump y    run steps, and find what would break on a chip
   tilesim verify tests/vectors/silicon.jsonl   replay numbers that real chips printed
@@ -70,7 +70,7 @@ enum Command {
     Bench(bench::Args),
     /// Write raw generator bytes, for statistical test batteries
     Stream(stream::Args),
-    /// List the built-in ops, or the vertices of C++ files
+    /// List the built-in ops, or the vertices of C++ and assembly files
     Codelets(codelets::Args),
     /// List the back ends and OpenCL devices
     Devices(devices::Args),

@@ -16,7 +16,7 @@ pub struct SimulationFlags {
     /// The program file
     #[arg(value_name = "PROGRAM.json")]
     pub program: PathBuf,
-    /// Read a tensor from a file: .npy, .npz, .safetensors, .csv, .json or .bin; repeatable
+    /// Read a tensor from a file: .npy, .npz, .safetensors, .csv, .tsv, .json, .bin or .hex; repeatable
     #[arg(long, value_name = "x=FILE", allow_hyphen_values = true)]
     input: Vec<BindingText>,
     /// Track every access, and report what would go wrong on a chip
@@ -26,7 +26,7 @@ pub struct SimulationFlags {
     /// reads among `out-of-bounds`; repeatable
     #[arg(long, value_name = "CODE[:VERTEX]")]
     pub allow: Vec<Allowance>,
-    /// Stop a C++ codelet or a `while` loop that runs for longer [default: 60 for a codelet]
+    /// Stop a codelet or a `while` loop that runs for longer [default: 60 for a codelet]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]

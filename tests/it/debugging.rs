@@ -15,7 +15,7 @@ fn a_stop_that_cannot_happen_is_refused() {
     }
     let debug = |flags: &[&str]| project.tilesim(&[&["run", "pick.json"], flags].concat());
     debug(&["--debug", "--stop-vertex", "Spilt"]).tells(2, &["no vertex `Spilt`", "`Split`"]);
-    debug(&["--debug", "--stop-tile", "2"]).tells(2, &["no C++ vertex runs on tile 2"]);
+    debug(&["--debug", "--stop-tile", "2"]).tells(2, &["no vertex runs C++ on tile 2"]);
     debug(&["--debug=./absent"]).tells(2, &["cannot start ./absent"]);
     // A debugger that ends without attaching must not leave the run waiting.
     debug(&["--debug=true"]).tells(1, &["error[crash]"]);

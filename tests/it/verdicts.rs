@@ -167,8 +167,8 @@ fn no_output_replaces_a_codelet_or_its_header() {
         .write("huge.json", json!({"codelets": ["c.cpp"], "tensors": huge}));
     let before = contents(&folder);
     for source in ["c.cpp", "macros.h"] {
-        folder.run(&format!("run p.json --report {source}")).tells(2, &[source, "C++ source"]);
-        folder.run(&format!("record p.json -o {source}")).tells(2, &[source, "C++ source"]);
+        folder.run(&format!("run p.json --report {source}")).tells(2, &[source, "a source file"]);
+        folder.run(&format!("record p.json -o {source}")).tells(2, &[source, "a source file"]);
         // This program fails before its C++ files are read.
         folder.run(&format!("run huge.json --report {source}")).tells(1, &["not a web page"]);
     }

@@ -91,11 +91,11 @@ impl Debugger {
             let worker =
                 self.worker.map(|worker| format!(" in worker {worker}")).unwrap_or_default();
             let vertex =
-                self.vertex.as_ref().map_or("C++ vertex".into(), |name| format!("`{name}`"));
+                self.vertex.as_ref().map_or("vertex".into(), |name| format!("`{name}`"));
             if vertices.iter().any(|vertex| vertex.instance().class().assembly().is_some()) {
                 refuse!("no {vertex} runs C++{tile}{worker}; to follow assembly, use --trace");
             }
-            refuse!("no {vertex} runs{tile}{worker}; choose a place where one does");
+            refuse!("no {vertex} runs C++{tile}{worker}; choose a place where one does");
         }
         Ok(())
     }
