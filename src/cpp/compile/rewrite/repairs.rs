@@ -102,6 +102,7 @@ fn colons(source: &Source<'_>) -> Vec<Option<usize>> {
         match source.at(index) {
             "(" | "[" | "{" | "?" => open.push(index),
             ")" | "]" | "}" => while open.pop().is_some_and(|at| source.at(at) == "?") {},
+            ";" => while open.pop_if(|at| source.at(*at) == "?").is_some() {},
             ":" => {
                 if let Some(question) = open.pop_if(|at| source.at(*at) == "?") {
                     colons[question] = Some(index).filter(|_| index > question + 1);
@@ -111,4 +112,15 @@ fn colons(source: &Source<'_>) -> Vec<Option<usize>> {
         }
     }
     colons
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conditional_ends_with_its_statement() {
+        let source = Source::new(b"# 1 \"/a.cpp\"\na ? b; c : d ? [] { ; } : e", false);
+        assert_eq!([1, 7].map(|question| colons(&source)[question]), [None, Some(13)]);
+    }
 }
