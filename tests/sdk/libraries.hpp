@@ -50,12 +50,12 @@ void elementwise(Bench &b) {
 
   Sequence bits;
   Tensor n = b.ints({-8, 12}), u = n.reinterpret(UNSIGNED_INT);
-  Tensor all = concat({shiftLeft(g, n, 2, bits), shiftRight(g, n, 28, bits),
-                       shiftRightSignExtend(g, n, 2, bits), bitwiseAnd(g, n, 10, bits),
-                       bitwiseOr(g, n, 5, bits), bitwiseXor(g, n, 5, bits),
-                       bitwiseXnor(g, n, 5, bits), bitwiseNot(g, n, bits), popcount(g, n, bits),
-                       countLeadingZeros(g, n, bits), clamp(g, n, n[0], abs(g, n[0], bits), bits),
-                       div(g, u, 8u, bits).reinterpret(INT), max(g, u, 20, bits).reinterpret(INT)});
+  Tensor all = concat(
+      {shiftLeft(g, n, 2, bits), shiftRight(g, n, 28, bits), shiftRightSignExtend(g, n, 2, bits),
+       bitwiseAnd(g, n, 10, bits), bitwiseOr(g, n, 5, bits), bitwiseXor(g, n, 5, bits),
+       bitwiseXnor(g, n, 5, bits), bitwiseNot(g, n, bits), popcount(g, n, bits),
+       countLeadingZeros(g, n, bits), clamp(g, n, n[0], abs(g, n[0], bits), bits),
+       div(g, u, 8u, bits).reinterpret(INT), max(g, u, 20u, bits).reinterpret(INT)});
   CHECK(b.after(bits, all) == Ints{-32, 48, 15,  0,  -2, 3, 8,  8,  -3, 13,         -3, 9,  2,
                                    -10, 7,  -13, 29, 2,  0, 28, -8, 8,  0x1fffffff, 1,  -8, 20});
 
@@ -95,6 +95,8 @@ void expressions(Bench &b) {
   CHECK(b.gives(tests, concat(truths), {0, 1, 1, 0, 0, 0, 1, 0, 0, 0, 1}));
   THROWS(poplibs_error, "`_3`, but 2 tensors", popops::map(g, _1 + _3, {x, y}, s));
   THROWS(poplibs_error, "i32, but `a` is f32", popops::map(g, _1 + _2, {x, n}, s));
+  THROWS(poplibs_error, "the number is f32, but the tensor is i32", popops::mul(g, n, 2.5f, s));
+  THROWS(poplibs_error, "the number is i32, but the tensor is f32", popops::sub(g, 2, x, s));
 }
 
 void reductions(Bench &b) {
@@ -128,7 +130,7 @@ void reductions(Bench &b) {
   Tensor halves = b.floats(Floats(3000, 1), HALF);
   terms[0] = 1 << 24;
   Tensor wide = popops::reduce(g, b.floats(terms), {0}, Operation::ADD, close);
-  CHECK(b.gives(close, popops::sub(g, wide, 1 << 24, close), {100}, 0.1f));
+  CHECK(b.gives(close, popops::sub(g, wide, 16777216.0, close), {100}, 0.1f));
   CHECK(b.gives(close, popops::reduce(g, halves, {0}, Operation::ADD, close), {3000}));
 
   // The forms that take compute sets run when those do.

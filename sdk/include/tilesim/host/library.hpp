@@ -47,12 +47,25 @@ struct Library {
 struct Operand {
   poplar::Tensor tensor;
   Message term;
+  std::string numberType;  // Empty for a tensor.
 
   Operand(const poplar::Tensor &given) : tensor(given) { term.add("tensor", given); }
   template <class T, class = IfNumber<T>> Operand(T value) {
-    term.add("number", Values(&value, 1));
+    Values number(&value, 1);
+    term.add("number", number);
+    numberType = number.dtype;
   }
 };
+
+// poplibs converts a number only from one floating-point type to another.
+inline void checkNumber(const Library &library, const Operand &number, const Operand &other) {
+  if (number.numberType.empty() || !other.tensor.valid()) return;
+  const std::string wanted = other.tensor.elementType().facts.dtype;
+  if (number.numberType == wanted || (number.numberType[0] == 'f' && wanted[0] == 'f')) return;
+  throw poputil::poplibs_error(library.dc.label(library.name) + ": the number is " +
+                               number.numberType + ", but the tensor is " + wanted +
+                               "; give them one type");
+}
 
 // `terms` has each operation after its operands. Without an `out`, the result is a new variable.
 inline poplar::Tensor evaluate(const Library &library, const Message &terms,
@@ -65,6 +78,7 @@ inline poplar::Tensor evaluate(const Library &library, const Message &terms,
 inline poplar::Tensor apply(const Library &library, const char *operation,
                             const poplar::Tensor *out, const Operand &a, const Operand *b = nullptr,
                             const Operand *c = nullptr) {
+  if (b && !c) checkNumber(library, a, *b), checkNumber(library, *b, a);
   Message terms = a.term;
   if (b) terms.add(b->term);
   if (c) terms.add(c->term);

@@ -159,7 +159,7 @@ inline poplar::program::Sequence countedLoop(TILESIM_GRAPH, std::size_t begin, s
   graph.setTileMapping(counter, 0);
   poplar::program::Sequence steps, pass{body(counter)};
   fill(graph, counter, steps, begin, dc);
-  addInPlace(graph, counter, step, pass, dc);
+  addInPlace(graph, counter, unsigned(step), pass, dc);
   steps.add(poplar::program::Repeat(unsigned((end - begin - 1) / step + 1), pass, dc));
   return steps;
 }
@@ -178,7 +178,8 @@ inline poplar::program::Sequence countedForLoop(TILESIM_GRAPH, TILESIM_TENSOR co
   poplar::program::Sequence steps, test, pass{body};
   fill(graph, counter, steps, first, dc);
   poplar::Tensor goesOn = neq(graph, counter, limit, test, dc);
-  addInPlace(graph, counter, step, pass, dc);
+  if (counter.elementType() == poplar::INT) addInPlace(graph, counter, step, pass, dc);
+  else addInPlace(graph, counter, unsigned(step), pass, dc);
   steps.add(poplar::program::RepeatWhileTrue(test, goesOn, pass, dc));
   return steps;
 }
