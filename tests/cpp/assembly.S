@@ -89,6 +89,35 @@ WORKER Register
   st32 $m6, $out, 0 // stores the register
   exitz $mzero
 
+// The lesser of 100 and a negated word. The faulty one does not start its running minimum.
+WORKER Least
+  brnz $faulty, 1f
+  setzi $m6, 100
+1:
+  ld32 $m4, $in, 0
+  sub $m4, $mzero, $m4
+  min $m6, $m6, $m4
+  st32 $m6, $out, 0 // stores the least
+  exitz $mzero
+
+WORKER Sign
+  brnz $faulty, 1f
+  zero $m6
+1:
+  brneg $m6, 2f // by its sign
+  st32 $mzero, $out, 0
+2:
+  exitz $mzero
+
+WORKER Difference
+  movnz $m5, $faulty, $m7
+  brnz $faulty, 1f
+  mov $m5, $m6
+1:
+  sub $m4, $m5, $m6
+  st32 $m4, $out, 0 // stores the difference
+  exitz $mzero
+
 WORKER Accumulate
   brnz $faulty, 1f
   setzi $a0, CSR_W_FP_CLR__ZAACC__MASK << CSR_W_FP_CLR__ZAACC__SHIFT
@@ -166,10 +195,16 @@ WORKER Stop
   ld32 $a0, $in, 0
   f32div $a0, $a0, $azero // divides
   exitz $mzero
+9:
+  setzi $m4, 10f + 4
+  br $m4 // between the halves
+  .align 8
+10:
+  { exitz $mzero; fnop }
 .section .rodata.ways
 .align 4
 ways:
-  .int 1b, 2b, 3b, 4b, 5b, 6b, 7b, 8b
+  .int 1b, 2b, 3b, 4b, 5b, 6b, 7b, 8b, 9b
 
 // Counts its runs on a tile, and in its own state.
 WORKER Count
@@ -203,6 +238,22 @@ WORKER Share
   movnz $m4, $faulty, $mzero
   stm32 $id, $out, $m4 // shares
   exitz $mzero
+
+// Each worker counts in its own variable. The faulty ones share the first.
+WORKER Tally
+  GET_ID
+  setzi $m4, tallies
+  mov $m6, $id
+  movnz $m6, $faulty, $mzero
+  ld32 $m5, $m4, $m6 // reads the tally
+  add $m5, $m5, 1
+  stm32 $m5, $m4, $m6
+  stm32 $m5, $out, $id
+  exitz $mzero
+.section .data.tallies
+.align 4
+tallies:
+  .int 0, 10, 20, 30, 40, 50
 
 // Each worker sets one half by loading its word. The faulty ones take neighbours.
 WORKER Halves
@@ -279,6 +330,25 @@ SYMBOL Launch
 4:
   brnzdec $m4, 4b
 5:
+  exitz $mzero
+
+.supervisor
+SYMBOL Leave
+  setzi $m1, 2f
+  ld32 $m2, $m0, 2
+  runall $m1, $m0, 0
+  brnz $m2, 1f
+  sync TEXCH_SYNCZONE_LOCAL
+1:
+  br $lr // leaves
+.worker
+2:
+  setzi $m4, 9
+3:
+  GET_ID
+  brz $id, 4f
+  brnzdec $m4, 3b
+4:
   exitz $mzero
 
 // Starts eight workers one by one, each with a word of `out` as its state.

@@ -105,6 +105,9 @@ fn what_an_earlier_vertex_left_is_not_relied_on() {
         &at("stores the register"),
     ]);
     Twins::new(&project, "Prime", 2).gives(&[3, 3]).finds(&[unset, "`$m6`", &at("// primes")]);
+    Twins::new(&project, "Least", 1).gives(&[u32::MAX]).finds(&[unset, &at("stores the least")]);
+    Twins::new(&project, "Sign", 1).gives(&[0]).finds(&[unset, "`$m6`", &at("by its sign")]);
+    Twins::new(&project, "Difference", 1).gives(&[0]).finds(&[unset, &at("stores the difference")]);
     Twins::new(&project, "Spill", 1).gives(&[1]).finds(&[
         unset,
         "scratch space",
@@ -147,6 +150,12 @@ fn races_follow_the_rule_for_cpp() {
         .gives(&[1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0])
         .finds(&[stores, &at("// a half")]);
 
+    Twins::new(&project, "Tally", 6).gives(&[1, 11, 21, 31, 41, 51]).finds(&[
+        "error[race]",
+        "a global variable",
+        &at("reads the tally"),
+    ]);
+
     let load = "error[race]: one worker reads `out[";
     Twins { out: counting("u32", 7), ..Twins::new(&project, "InPlace", 0) }
         .gives(&[2, 4, 6, 8, 10, 12, 7])
@@ -177,13 +186,17 @@ fn what_stops_a_tile_stops_the_run_at_its_line() {
     Twins::new(&project, "Wide", 2).gives(&[3, 4]);
     Twins::new(&project, "WideAnywhere", 2).stops(0, &["interleaved", &at("at once")]);
     Twins::new(&project, "Launch", 7).stops(2, &["a worker still running", &at("// again")]);
+    Twins::new(&project, "Leave", 1)
+        .gives(&[0])
+        .stops(1, &["returns while a worker", &at("// leaves")]);
     let stop = Twins::new(&project, "Stop", 1);
     stop.gives(&[0])
         .stops(1, &["error[crash]", "`trap 3`", &at("// traps")])
         .stops(2, &["load from 0 is outside the tile's memory", &at("// null")])
         .stops(4, &["the 256 of scratch space", &at("past the scratch")])
         .stops(5, &["there is no instruction", &at("into data")])
-        .stops(6, &["at most 65535 passes", &at("too often")]);
+        .stops(6, &["at most 65535 passes", &at("too often")])
+        .stops(8, &["in the middle of a bundle", &at("between the halves")]);
     let spins = project.run(&stop.program(3), &["--timeout", "0.2"]);
     spins.tells(1, &["error[timeout]", &at("// spins")]);
 

@@ -52,6 +52,7 @@ static void decode(Op &op, const Assembled &instruction, const Mnemonic &mnemoni
 // Both halves of a bundle read before either writes, so the aux half's result is held back.
 static void bundle(Op &main, Op &aux) {
   main.turns = aux.turns;
+  aux.ends_bundle = true;
   if (!(aux.unread & 1)) return;
   aux.result = aux.operands[0];
   aux.operands[0].to = result_slot;

@@ -54,7 +54,7 @@ struct Op {
   u8 turns, operand_count;
   u8 written;  // A bit for each operand that it changes.
   u8 unread;   // And for each that it only writes.
-  bool is_bundled;
+  bool is_bundled, ends_bundle;
   bool is_signal;  // Whether the rule for races takes its access for a volatile one.
 };
 

@@ -129,6 +129,8 @@ static void repeat(Context &own, bool is_watched) {
 // Gives the instruction. A worker's `cycle` moves on to its next turn; the supervisor's does not.
 ALWAYS_INLINE Op &issue(Context &own) {
   Op &op = op_at(own.next);
+  if (op.ends_bundle)
+    fail(Event::Failed, "the code goes on at %#x, in the middle of a bundle", own.next);
   own.next += op.is_bundled ? 8 : 4;
   const bool is_watched = is_checked() || job->traced;
   if (is_watched) run_watched(op);

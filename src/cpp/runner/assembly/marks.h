@@ -33,11 +33,19 @@ static Origin weights_origin;
 static u8 private_marks[private_bytes];
 static Origin private_origins[private_bytes / 4];
 static Visit private_visits[private_bytes / 4];
+// Of the variables of the `.S` files.
+static Visit variable_visits[IMAGE_END / 4];
 
 // The bits that a twin gets changed. They make a large f16 or f32, whose sign changes from word to
 // word, so that a `min` or a `max` over several cannot hide them all.
 static u8 poison(u64 address) { return address % 2 && address & 4 ? 0xfb : 0x7b; }
 constexpr u32 poisoned_word = 0x7b7b7b7b;
+
+// The sign bits of those halves of a word that are nothing but poison, in memory or in a register.
+static u32 unknown_signs(u32 marks) {
+  const auto sign = [](u32 half) { return (half & 0x7f60) == 0x7b60 ? 0x8000u : 0; };
+  return sign(marks >> 16) << 16 | sign(marks);
+}
 
 static Twin &twin() { return twins[id_of(*context)]; }
 
@@ -57,8 +65,11 @@ static void mark_unset(const Context &fresh) {
   static_cast<Registers &>(own) = fresh;
   own.is_twin = true;
   const auto mark = [&](unsigned first, unsigned count) {
-    for (unsigned slot = first; slot < first + count; ++slot)
-      own.slots[slot] ^= poisoned_word, own.origins[slot] = never_set(slot);
+    for (unsigned slot = first; slot < first + count; ++slot) {
+      // No two are alike, so that they cannot cancel.
+      own.slots[slot] ^= poisoned_word ^ (slot - first) * 0x10001;
+      own.origins[slot] = never_set(slot);
+    }
   };
   mark(0, 12);
   mark(AUX_SLOT, 8);
@@ -172,6 +183,50 @@ static void feed_unit(Twin &own) {
   for (Origin &origin : sources.by_word) origin = earlier;
 }
 
+static bool has_same_outcome(const Op &op) {
+  const Twin &own = twin();
+  for (unsigned i = 0; i < op.operand_count; ++i) {
+    const Operand &result = op.operands[i];
+    if (op.written >> i & 1 &&
+        memcmp(own.slots + result.to, context->slots + result.to, result.count * sizeof(u32)))
+      return false;
+  }
+  return own.next == context->next;
+}
+
+// The twin's registers before an instruction, with the other sign for each that is only poison.
+static bool flip_unknown_signs(const Op &op, Registers &flipped) {
+  const Twin &own = twin();
+  flipped = own;
+  bool has_any = false;
+  for (unsigned i = 0; i < op.operand_count; ++i) {
+    const Operand &source = op.operands[i];
+    if (op.unread >> i & 1) continue;
+    for (unsigned slot = source.from; slot < source.from + source.count; ++slot) {
+      const u32 signs = unknown_signs(own.slots[slot] ^ context->slots[slot]);
+      flipped.slots[slot] = own.slots[slot] ^ signs;
+      has_any |= signs != 0;
+    }
+  }
+  return has_any;
+}
+
+// Poison of one sign can hide in a comparison, a `min` or a `max`, so the twin tries the other.
+static void run_flipped(Op &op, Registers &flipped) {
+  Twin &own = twin();
+  Unit unit = own.own_unit;
+  u64 generator[2] = {own.generator[0], own.generator[1]};
+  unit.generator = generator;
+  flipped.unit = &unit;
+  op.run(flipped, op);
+  own.next = flipped.next;
+  for (unsigned i = 0; i < op.operand_count; ++i) {
+    const Operand &result = op.operands[i];
+    if (op.written >> i & 1)
+      memcpy(own.slots + result.to, flipped.slots + result.to, result.count * sizeof(u32));
+  }
+}
+
 // Runs one instruction in both passes.
 static void run_checked(Op &op) {
   Twin &own = twin();
@@ -183,10 +238,16 @@ static void run_checked(Op &op) {
   own.own_unit.status = context->unit->status;
   Unit before;
   if (sources.has_mark) before = own.own_unit;
+  Registers flipped;
+  const bool can_flip = sources.has_mark &&
+                        (op.kind == Class::arithmetic || op.kind == Class::branch) &&
+                        flip_unknown_signs(op, flipped);
+  const u64 draws = own.generator[0];
   op.run(*context, op);
   op.run(own, op);
 
   if (sources.has_mark && memcmp(&before, &own.own_unit, offsetof(Unit, control))) feed_unit(own);
+  else if (can_flip && draws == own.generator[0] && has_same_outcome(op)) run_flipped(op, flipped);
   pass_origins(op);
   const bool takes_other_way =
       own.next != context->next || (own.body && own.repeats != context->repeats);

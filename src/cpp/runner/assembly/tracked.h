@@ -29,7 +29,13 @@ static Piece piece_at(u32 address, u32 end) {
   piece.host = segment->host + (address - segment->begin);
   end_before(segment->begin + segment->size - address);
   const u64 host = u64(piece.host);
-  if (address < private_begin) return piece;
+  if (address < private_begin) {
+    // Each `asm` statement has variables of its own at these addresses.
+    if (segment->is_read_only || is_inline || !follows_races) return piece;
+    const u64 visits = u64(variable_visits) - u64(segment->host) / 4 * sizeof(Visit);
+    piece.region = {u64(segment->host), segment->size, 0, visits};
+    return piece;
+  }
   if (address < TILE_BEGIN) {
     piece.is_private = true;
     const u64 visits = u64(private_visits) - u64(private_memory) / 4 * sizeof(Visit);

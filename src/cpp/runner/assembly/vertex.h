@@ -42,7 +42,10 @@ static void issue_supervisor(u64 cycle) {
   const u64 cycles = is_taken || op.run == get || op.run == put ? round_cycles : 1;
   supervisor.cycle += cycles;
   if (counts_cycles()) count(op, supervisor.next != op.address || is_taken, stalled + cycles);
-  if (supervisor.next == return_address) supervisor.is_running = false;
+  if (supervisor.next != return_address) return;
+  if (any_worker_runs())
+    fail(Event::Failed, "the supervisor returns while a worker is still running; `sync` before it");
+  supervisor.is_running = false;
 }
 
 static void switch_context(Context &next) {
