@@ -154,6 +154,12 @@ impl State {
         Ok(())
     }
 
+    /// After this no back end's copy is needed.
+    pub fn fetch_all(&mut self) -> Result<()> {
+        let variables = (0..self.statuses.len() - 1).map(Item::Variable);
+        variables.chain([Item::Generators]).try_for_each(|item| self.fetch(item, None))
+    }
+
     fn acquire(&mut self, item: Item, is_written: bool) -> Result<()> {
         self.fetch(item, None)?;
         if is_written {

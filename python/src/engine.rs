@@ -55,6 +55,10 @@ impl Engine {
         Ok(ran??)
     }
 
+    fn retire(&mut self, py: Python<'_>) -> PyResult<()> {
+        Ok(py.detach(|| guarded(|| self.engine.retire()))?)
+    }
+
     fn cancel_handle(&self) -> CancelHandle {
         CancelHandle(self.engine.cancel_handle())
     }

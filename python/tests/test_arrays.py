@@ -156,3 +156,18 @@ def test_a_difference_reads_as_the_commands(command):
 def test_types_shapes_and_zeros_must_agree(got, expected):
     with pytest.raises(AssertionError):
         assert_same_bits(got, expected)
+
+
+def test_a_bool_is_true_whatever_its_byte():
+    graph = tilesim.Graph(tiles=1)
+    x = graph.tensor("x", np.int32, values=np.uint8([0, 2, 255]).view(bool))
+    assert tilesim.run(graph)[x].tolist() == [0, 1, 1]
+
+
+def test_one_number_is_all_of_a_generators_input():
+    assert tilesim.random.dropout(4, input=2, keep=1).tolist() == [2] * 4
+
+
+def test_a_type_that_tilesim_lacks_is_not_compared_as_another():
+    with pytest.raises(TypeError, match="no type bfloat16"):
+        assert_same_bits(np.ones(2, ml_dtypes.bfloat16), np.ones(2, np.float32))

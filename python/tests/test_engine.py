@@ -2,6 +2,7 @@ import ctypes
 import html
 import multiprocessing
 import os
+import pickle
 import platform
 import signal
 import subprocess
@@ -179,3 +180,53 @@ def test_a_forked_child_has_threads_of_its_own():
     expected = large_mean(1)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(large_mean, [1]).get(60) == expected
+
+
+def scaling(codelets):
+    graph = tilesim.Graph(tiles=1)
+    x, y = (graph.tensor(name, np.float32, 2) for name in "xy")
+    graph.tensor("unused", np.float32, 2)
+    with graph.compute_set() as step:
+        step.add(codelets["Scale<float>"], {"in": x, "out": y, "by": 2}, tile=0)
+    return graph, x, y
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_an_engine_stays_with_the_process_that_made_it(codelets):
+    graph, x, y = scaling(codelets)
+    engine, result = tilesim.Engine(graph), tilesim.run(graph, {x: 1})
+    engine.run()
+
+    def in_child():
+        with pytest.raises(tilesim.InvalidError, match="before a fork"):
+            engine.write(x, 5)
+        engine.close()
+        assert_same_bits(result[y], 2)
+
+    child = multiprocessing.get_context("fork").Process(target=in_child)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+    engine.write(x, 3)
+    engine.run()
+    assert_same_bits(engine.read(y), 6)
+
+
+def test_results_hold_no_files_and_can_be_pickled(codelets):
+    graph, x, y = scaling(codelets)
+    files = len(os.listdir("/proc/self/fd"))
+    results = [tilesim.run(graph, {x: n}, check=True, timeout=float("inf")) for n in range(20)]
+    assert len(os.listdir("/proc/self/fd")) < files + 5
+    for result in results[7], pickle.loads(pickle.dumps(results[7])):
+        assert y in result
+        assert_same_bits(result[y], 14)
+        with pytest.raises(tilesim.CheckError, match="unused"):
+            result["unused"]
+
+
+def test_a_refused_vertex_leaves_no_files_in_the_graph(codelets):
+    graph = tilesim.Graph(tiles=1)
+    with pytest.raises(tilesim.InvalidError), graph.compute_set() as step:
+        step.add(codelets["Settings"], tile=0)
+    graph.save("program.json")
+    assert "codelets" not in Path("program.json").read_text()

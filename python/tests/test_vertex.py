@@ -183,3 +183,8 @@ def test_a_compute_set_is_checked_at_once(codelets):
             step.add(codelets["Lazy"], {"out": x}, tile=tile)
     with pytest.raises(ValueError, match="complete"):
         step.add(codelets["Lazy"], {"out": x}, tile=0)
+
+
+def test_an_output_may_have_no_rows(codelets):
+    fields = {"single": 1, "counts": [], "rows": [], "steps": []}
+    assert codelets["Kinds"].run(fields, outputs={"copies": []})["copies"] == []

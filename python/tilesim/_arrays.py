@@ -68,6 +68,8 @@ def to_native(
         converted, warnings = native.Array.from_json(text, dtype, shape)
     else:
         array = as_numpy(values)
+        if array.dtype == bool:
+            array = array.view(np.uint8) != 0  # A view of other data may hold any byte.
         array = np.asarray(array, array.dtype.newbyteorder("="), order="C")
         own = native.Array(OWN_NAMES[array.dtype.name], array.shape, as_bytes(array))
         converted, warnings = own.convert(dtype, shape)

@@ -50,11 +50,11 @@ class ComputeSet:
         views: dict[str, Any] = {}
         keys = {"vertex": vertex.name, "tile": tile, "on": on, "fields": given}
         entry = self._graph._plain(keys, views)
-        self._graph._use(vertex._sources)
-        try:
-            self._graph._check({"op": "execute", "vertices": [entry]}, views)
-        except InvalidError as error:
-            raise type(error)(str(error).removeprefix("vertices[0]").lstrip(".: ")) from None
+        with self._graph._using(vertex._sources):
+            try:
+                self._graph._check({"op": "execute", "vertices": [entry]}, views)
+            except InvalidError as error:
+                raise type(error)(str(error).removeprefix("vertices[0]").lstrip(".: ")) from None
         self._vertices.append(entry)
 
     def _close(self) -> dict[str, Any]:

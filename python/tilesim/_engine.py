@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import threading
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from ._graph import Graph
 
 _T = TypeVar("_T")
+_LONGEST_TIMEOUT = 1e9
 
 
 class Engine:
@@ -66,7 +68,7 @@ class Engine:
         settings = keywords(
             check=bool(check),
             allow=several(allow),
-            timeout=timeout,
+            timeout=_LONGEST_TIMEOUT if timeout == math.inf else timeout,
             backend=backend,
             device=None if device is None else str(device),
             threads=threads,
@@ -87,6 +89,8 @@ class Engine:
         self._engine: native.Engine | None = built.load(settings)
         self._cancel = self._engine.cancel_handle()
         self._lock = threading.RLock()
+        # None once it will only be read, which a forked child may do too.
+        self._process: int | None = os.getpid()
         self._findings: list[Finding] = []
         self._printed: list[str] = []
         self._printed_bytes = 0
@@ -180,6 +184,8 @@ class Engine:
     def _open(self) -> native.Engine:
         if self._engine is None:
             raise InvalidError("the engine is closed")
+        if self._process not in (None, os.getpid()):
+            raise InvalidError("the engine was made before a fork; load its graph in this process")
         return self._engine
 
     def _name_of(self, tensor: Tensor | str) -> str:
@@ -196,9 +202,9 @@ class Engine:
     def _call(self, work: Callable[[native.Engine], _T]) -> _T:
         """Does something that may print or make findings, and passes those on."""
         with self._lock:
-            earlier = self._findings
+            earlier, engine = self._findings, self._open()
             try:
-                result = work(self._open())
+                result = work(engine)
             except CheckError as first:
                 # A warning may explain the error, but must not be raised in its place.
                 for warning in self._collect():
@@ -237,6 +243,9 @@ class _Tensors(Mapping[Any, Any]):
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._names = engine, engine._open().names()
+        # A sweep may keep thousands of results.
+        engine._open().retire()
+        engine._process = None
 
     def __getitem__(self, tensor: Tensor | str) -> NDArray[Any]:
         try:

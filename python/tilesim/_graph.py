@@ -280,12 +280,16 @@ class Graph(Ops):
 
         return dict(plain(keys, name_tensor))
 
-    def _use(self, sources: Sources) -> None:
-        """Lets later steps run the vertices of these files."""
-        if sources not in self._document.sources:
-            together = (*self._document.sources, sources)
-            self._checked().set_codelets(compiled(together, self._target, True))
-            self._document.sources = together
+    @contextlib.contextmanager
+    def _using(self, sources: Sources) -> Iterator[None]:
+        """Lets steps run the vertices of these files: from now on, unless the block fails."""
+        if sources in self._document.sources:
+            yield
+            return
+        together = (*self._document.sources, sources)
+        self._checked().set_codelets(compiled(together, self._target, True))
+        yield
+        self._document.sources = together
 
     def _new_name(self, op: str) -> str:
         number = len(self._document.tensors)

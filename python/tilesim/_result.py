@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._errors import Finding, UnknownNameError
+from ._errors import CheckError, Finding, UnknownNameError
+from ._tensor import Tensor
 
 
 class Result(Mapping[str, Any]):
@@ -15,16 +16,21 @@ class Result(Mapping[str, Any]):
         self._arrays, self.findings, self.printed = arrays, findings, printed
 
     def __getitem__(self, name: Any) -> Any:
+        # Only an engine can read a part of a tensor.
+        key = _name_of(name) if isinstance(self._arrays, dict) else name
         try:
-            return self._arrays[name]
+            array = self._arrays[key]
         except UnknownNameError:
             raise
         except KeyError:
             known = ", ".join(self) or "none"
-            raise UnknownNameError(f"there is no result `{name}`; there are {known}") from None
+            raise UnknownNameError(f"there is no result `{key}`; there are {known}") from None
+        if isinstance(array, CheckError):
+            raise array
+        return array
 
     def __contains__(self, name: object) -> bool:
-        return name in list(self)
+        return _name_of(name) in list(self)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._arrays)
@@ -33,9 +39,19 @@ class Result(Mapping[str, Any]):
         return len(self._arrays)
 
     def __reduce__(self) -> Any:
-        return Result, (dict(self), self.findings, self.printed)
+        arrays = {}
+        for name in self:
+            try:
+                arrays[name] = self[name]
+            except CheckError as unwritten:
+                arrays[name] = unwritten
+        return Result, (arrays, self.findings, self.printed)
 
     def __repr__(self) -> str:
         if isinstance(self._arrays, dict):
             return f"Result({self._arrays!r})"
         return f"<Result of {', '.join(self)}>"
+
+
+def _name_of(key: Any) -> Any:
+    return key.name if isinstance(key, Tensor) else key

@@ -179,7 +179,7 @@ def _declare_output(
         raise ArgumentError(f"this `{field.cpp_type}` has no size; give its shape in `outputs`")
     dtype = dtype or field.element
     is_list = isinstance(shape, list | tuple) and any(isinstance(row, Iterable) for row in shape)
-    if field.has_rows and is_list:
+    if field.has_rows and (is_list or isinstance(shape, list) and not shape):
         rows = enumerate(map(dimensions, shape))
         return [_declare(document, f"{field.name}.{number}", dtype, row) for number, row in rows]
     return _declare(document, field.name, dtype, () if shape is None else dimensions(shape))

@@ -13,7 +13,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ._arguments import Shape, dimensions, integers
-from ._arrays import as_bytes, as_numpy, check_out, fill, is_literal, to_native
+from ._arrays import as_bytes, as_numpy, check_out, fill, is_literal, to_native, to_native_filled
 from ._dtypes import numpy_dtype
 from ._errors import InvalidError, about
 from ._generators import GENERATORS, Request, functions, input_type, take_shape
@@ -45,7 +45,10 @@ def _generate(
     if input is not None:
         with about("input"):
             dtype = input_type(dtype, None if is_literal(input) else as_numpy(input).dtype)
-            values = to_native(input, dtype, None if shape is None else dimensions(shape))
+            if shape is None:
+                values = to_native(input, dtype)
+            else:
+                values = to_native_filled(input, dtype, dimensions(shape))
         shape = values.shape
     request = Request.of(generator, shape, dtype, keys)
     tensor = request.tensor()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arguments import keywords
-from ._arrays import is_literal, is_scalar, to_native, to_native_filled
-from ._errors import about
+from ._arrays import as_numpy, is_literal, is_scalar, to_native, to_native_filled
+from ._errors import ArgumentError, about
 
 __all__ = ["assert_same_bits"]
 
@@ -35,8 +36,10 @@ def assert_same_bits(
     """
     __tracebackhide__ = True  # pytest then shows the caller's line.
     with about("got"):
+        _check_type(got)
         values = to_native(got)
     with about("expected"):
+        _check_type(expected)
         if is_literal(expected) and is_scalar(expected):
             reference = to_native_filled(expected, values.dtype, values.shape)
         else:
@@ -51,3 +54,9 @@ def assert_same_bits(
     difference = values.difference(reference, settings)
     if difference is not None:
         raise AssertionError(difference)
+
+
+def _check_type(values: object) -> None:
+    """Elsewhere a bfloat16 is taken as the float32 that it equals, which has other bits."""
+    if isinstance(values, np.ndarray | np.generic) and as_numpy(values).dtype != values.dtype:
+        raise ArgumentError(f"tilesim has no type {values.dtype}; convert it with `astype`")

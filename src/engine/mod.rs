@@ -38,6 +38,7 @@ pub struct Engine {
     state: State,
     /// In the order in which they are offered work. The CPU's comes last.
     executors: Vec<Box<dyn Executor>>,
+    has_codelets: bool,
     /// Under `auto`, until a GPU has been taken or ruled out.
     forecast: Option<Forecast>,
     /// By step id.
@@ -90,6 +91,7 @@ impl Engine {
         {
             executors.push(Box::new(cpp));
         }
+        let has_codelets = !executors.is_empty();
         if options.backend == Backend::OpenCl {
             let device = options.device.clone().map_or_else(Device::preferred, Ok)?;
             if !options.check {
@@ -122,6 +124,7 @@ impl Engine {
             plan,
             state,
             executors,
+            has_codelets,
             forecast,
             records,
             positions: Positions::default(),
@@ -169,6 +172,16 @@ impl Engine {
         Self::with_options(self.graph, self.options)
     }
 
+    /// For an engine that will only be read: gives back its codelets' processes and files.
+    #[doc(hidden)]
+    pub fn retire(&mut self) -> Result<()> {
+        if self.has_codelets {
+            self.state.fetch_all()?;
+            self.executors.clear();
+        }
+        Ok(())
+    }
+
     /// A handle by which another thread, or a signal handler, can stop a run.
     pub fn cancel_handle(&self) -> CancelHandle {
         self.cancel.clone()
@@ -180,6 +193,9 @@ impl Engine {
         streams: Option<&mut dyn Streams>,
         progress: &mut dyn FnMut(),
     ) -> Result<()> {
+        if self.executors.is_empty() {
+            refuse!("the engine has been retired, and can only be read");
+        }
         self.consider_gpu(sequence);
         self.state.findings.take_first_error();
         let run = Run {

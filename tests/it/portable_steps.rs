@@ -155,7 +155,7 @@ fn faults_and_slips_run_with_a_warning() {
             Fault,
             "only 2",
         ),
-        ("f32", 3, json!([hash(reaching)]), Fault, "up to high"),
+        ("f32", 3, json!([hash(reaching)]), Fault, "up to `high`"),
         ("f16", 9, json!([hash(json!({"high": 1e5}))]), Slip, "overflows"),
         ("bool", 9, json!([hash(json!({}))]), Slip, "every element is 0"),
         ("u8", 9, json!([hash(json!({"high": 300}))]), Slip, "wrap"),

@@ -90,8 +90,7 @@ impl Debugger {
             let tile = self.tile.map(|tile| format!(" on tile {tile}")).unwrap_or_default();
             let worker =
                 self.worker.map(|worker| format!(" in worker {worker}")).unwrap_or_default();
-            let vertex =
-                self.vertex.as_ref().map_or("vertex".into(), |name| format!("`{name}`"));
+            let vertex = self.vertex.as_ref().map_or("vertex".into(), |name| format!("`{name}`"));
             if vertices.iter().any(|vertex| vertex.instance().class().assembly().is_some()) {
                 refuse!("no {vertex} runs C++{tile}{worker}; to follow assembly, use --trace");
             }

@@ -42,6 +42,8 @@ pub type Answer<'a> = &'a mut dyn FnMut(&Message) -> Option<Arc<[u8]>>;
 
 pub struct Runner {
     child: Child,
+    /// The process that started it.
+    parent: u32,
     socket: Socket,
     /// Where the system's loader complains.
     stderr: File,
@@ -67,7 +69,8 @@ impl Runner {
             .stdout(arena.file().try_clone()?)
             .stderr(stderr.try_clone()?)
             .spawn()?;
-        Ok(Self { child, socket, stderr, unread: Vec::new(), debugger, attached: None })
+        let parent = std::process::id();
+        Ok(Self { child, parent, socket, stderr, unread: Vec::new(), debugger, attached: None })
     }
 
     /// Takes in what has arrived. False if the runner has gone.
@@ -117,6 +120,10 @@ impl Runner {
 
 impl Drop for Runner {
     fn drop(&mut self) {
+        // After a `fork`, the runner is still the parent's.
+        if self.parent != std::process::id() {
+            return;
+        }
         // The debugger sees the runner exit, and has the terminal until the user leaves it.
         if let Some(debugger) = &mut self.attached {
             let _ = self.socket.shutdown(Shutdown::Both);

@@ -194,7 +194,7 @@ fn far_outside(record: &Record) -> Diagnostic {
 }
 
 fn signal(record: &Record) -> (String, &'static str) {
-    let stray = "run with --check to find the first access that goes astray";
+    let stray = "find the first access that goes astray; --check reports it if it is near a field";
     match Signal::from_named_raw(record.detail as i32) {
         Some(Signal::SEGV) if record.address < 4096 => {
             ("a segmentation fault, through a null or invalid pointer".to_owned(), stray)

@@ -149,6 +149,11 @@ impl Codelets {
                 let (first, _) = *by_name.entry(name.clone()).or_insert((file, position));
                 if first != file && run.is_some() {
                     let [a, b] = [first, file].map(|file| shown(&files[file].path));
+                    if a == b {
+                        refuse!(
+                            "vertex `{name}` is defined twice, because {a} is given twice, perhaps with other settings; give it once"
+                        );
+                    }
                     refuse!(
                         "vertex `{name}` is defined in both {a} and {b}; rename one, or leave a file out"
                     );

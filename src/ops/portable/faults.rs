@@ -57,7 +57,8 @@ impl FloatRange {
     }
 
     pub fn reached(self, which: &str) -> Diagnostic {
-        let message = format!("rounding takes {which} up to {}, {:?}", self.names[1], self.ends[1]);
+        let message =
+            format!("rounding takes {which} up to `{}`, {:?}", self.names[1], self.ends[1]);
         fault(message, "clamp the samples if the end of the range must be left out")
     }
 }
