@@ -1,4 +1,4 @@
-//! What `fearless_simd` lacks: f16 conversions, and stores that bypass the cache.
+//! What `fearless_simd` lacks: f16 conversions, prefetches, and stores that bypass the cache.
 //!
 //! Call these from `#[inline(always)]` code under `dispatch!`, where the tests of the level fold
 //! away and the intrinsics are inlined.
@@ -76,6 +76,16 @@ pub fn narrow_f16x16<S: Simd>(simd: S, values: f32x16<S>) -> u16x16<S> {
     }
     let (low, high) = values.split();
     narrow_f16(simd, low).combine(narrow_f16(simd, high))
+}
+
+/// Starts to bring the line with this byte into the cache, if there is such a byte.
+#[inline(always)]
+pub fn prefetch(_bytes: &[u8], _at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(byte) = _bytes.get(_at) {
+        // SAFETY: every x86-64 CPU has SSE, and a prefetch changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(byte).cast()) };
+    }
 }
 
 /// A scope for stores that bypass the cache, which write memory without first reading it.

@@ -10,5 +10,7 @@
 mod intrinsics;
 mod level;
 
-pub(crate) use intrinsics::{Streaming, narrow_f16, narrow_f16x16, widen_f16, widen_f16x16};
+pub(crate) use intrinsics::{
+    Streaming, narrow_f16, narrow_f16x16, prefetch, widen_f16, widen_f16x16,
+};
 pub use level::SimdLevel;

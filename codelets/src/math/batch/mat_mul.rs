@@ -48,19 +48,24 @@ fn multiply<S: Simd, V: SimdBase<S, Element: Real>, const ROWS: usize>(
     if terms == 0 {
         return;
     }
-    // Two vectors of `b`'s columns, term after term.
-    let mut panel = vec![[V::splat(simd, zero); 2]; terms];
+    let mut packed = Vec::new();
     for (matrix, out) in out.chunks_exact_mut(rows * columns).enumerate() {
         for column in (0..columns).step_by(2 * V::LEN) {
             let width = (columns - column).min(2 * V::LEN);
-            for (term, pair) in panel.iter_mut().enumerate() {
-                let from = &b[vertex.b.index(matrix, column, term)..];
-                *pair = load(simd, from, vertex.b.line_stride, width);
-            }
+            let from = |term| &b[vertex.b.index(matrix, column, term)..];
+            let panel = if vertex.b.line_stride == 1 && width == 2 * V::LEN {
+                Panel { elements: from(0), pitch: vertex.b.term_stride, terms }
+            } else {
+                packed.resize(terms * 2 * V::LEN, zero);
+                for (term, pair) in packed.chunks_exact_mut(2 * V::LEN).enumerate() {
+                    store::<S, V>(load(simd, from(term), vertex.b.line_stride, width), pair);
+                }
+                Panel { elements: &packed, pitch: 2 * V::LEN, terms }
+            };
             for row in (0..rows).step_by(ROWS) {
                 // Spare rows repeat the last, and store the same sums again.
                 let rows: [_; ROWS] = std::array::from_fn(|offset| (row + offset).min(rows - 1));
-                let mut sums = [panel[0]; ROWS];
+                let mut sums = [[V::splat(simd, zero); 2]; ROWS];
                 for (sums, row) in sums.iter_mut().zip(rows) {
                     *sums = load(simd, &out[row * columns + column..], 1, width);
                 }
@@ -77,20 +82,29 @@ fn multiply<S: Simd, V: SimdBase<S, Element: Real>, const ROWS: usize>(
     }
 }
 
+/// Two vectors of `b`'s columns for each term, `pitch` elements apart.
+struct Panel<'a, T> {
+    elements: &'a [T],
+    pitch: usize,
+    terms: usize,
+}
+
 #[inline(always)]
 fn add_products<S: Simd, V: SimdBase<S>, const ROWS: usize>(
     simd: S,
     mut sums: [[V; 2]; ROWS],
     mut lines: [&[V::Element]; ROWS],
     stride: usize,
-    panel: &[[V; 2]],
+    panel: &Panel<'_, V::Element>,
 ) -> [[V; 2]; ROWS] {
     // Lines of one length need one bounds check between them.
-    let len = (panel.len() - 1) * stride + 1;
+    let len = (panel.terms - 1) * stride + 1;
     for line in &mut lines {
         *line = &line[..len];
     }
-    for (term, &[left, right]) in panel.iter().enumerate() {
+    for term in 0..panel.terms {
+        let (left, right) = panel.elements[term * panel.pitch..][..2 * V::LEN].split_at(V::LEN);
+        let (left, right) = (V::from_slice(simd, left), V::from_slice(simd, right));
         for row in 0..ROWS {
             let factor = V::splat(simd, lines[row][term * stride]);
             sums[row] = [sums[row][0] + factor * left, sums[row][1] + factor * right];

@@ -199,16 +199,16 @@ mod tests {
         least as f64 / a.len() as f64
     }
 
-    fn compare_unary(step: usize) {
-        for op in [Op::Log, Op::Sin, Op::Cos] {
-            let mut share = 0.0;
-            for top in 0..256_u32 {
-                let bits = (0..1 << 24).step_by(step).map(|low| top << 24 | low);
-                let x: Vec<_> = bits.map(f32::from_bits).collect();
-                share += compare(op, &x, &x) / 256.0;
-            }
-            assert!(share > 0.45, "{op:?}: {share}");
+    const UNARY: [Op; 3] = [Op::Log, Op::Sin, Op::Cos];
+
+    fn compare_unary(op: Op, step: usize) {
+        let mut share = 0.0;
+        for top in 0..256_u32 {
+            let bits = (0..1 << 24).step_by(step).map(|low| top << 24 | low);
+            let x: Vec<_> = bits.map(f32::from_bits).collect();
+            share += compare(op, &x, &x) / 256.0;
         }
+        assert!(share > 0.45, "{op:?}: {share}");
     }
 
     /// The exponents are such that the results are spread over all that f32 can hold.
@@ -224,7 +224,7 @@ mod tests {
 
     #[test]
     fn shortcuts_give_the_defined_bits() {
-        compare_unary(20_011);
+        UNARY.into_iter().for_each(|op| compare_unary(op, 20_011));
         compare_pow(5_003);
         // Whole powers are often ties, and the edges each fill a vector.
         let whole: Vec<_> = (1..1 << 14).map(|n| n as f32).collect();
@@ -241,7 +241,11 @@ mod tests {
     #[test]
     #[ignore = "takes minutes in release"]
     fn shortcuts_give_the_defined_bits_for_every_argument() {
-        compare_unary(1);
-        compare_pow(1);
+        std::thread::scope(|scope| {
+            for op in UNARY {
+                scope.spawn(move || compare_unary(op, 1));
+            }
+            compare_pow(1);
+        });
     }
 }

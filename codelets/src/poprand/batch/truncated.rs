@@ -6,7 +6,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64, u16x32, u32x16, u64x8};
 
 use super::draws::{Draw, Lanes, MAX_TILES, tiles_in};
 use super::fill::{LINE, Sampler, Stream, pack_of};
-use crate::simd::SimdLevel;
+use crate::simd::{SimdLevel, prefetch};
 use crate::vertex::WORKERS;
 
 const ROUNDS: usize = 32;
@@ -152,6 +152,10 @@ fn settle<S: Simd>(simd: S, draw: Draw, cut: Cut, streams: &mut [Stream<'_>]) ->
         let before = lanes;
         for round in 0..ROUNDS {
             lanes.round(draw, &mut rows, round);
+            // Stores of single grains would each wait for memory. These arrive during the draws.
+            for (stream, workers) in streams.iter().zip(&workers) {
+                prefetch(stream.out, workers[0].at + ROUNDS * WORKERS * GRAIN + round * LINE);
+            }
         }
         for (tile, stream) in streams.iter_mut().enumerate() {
             let reach = |worker: &Settling| worker.at + ROUNDS * WORKERS * GRAIN;
