@@ -3,8 +3,8 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::accumulate_half;
-use crate::math::MatMul;
 use crate::math::real::Real;
+use crate::math::{Factor, MatMul};
 use crate::num::DType;
 use crate::vertex::Tile;
 
@@ -48,20 +48,21 @@ fn multiply<S: Simd, V: SimdBase<S, Element: Real>, const ROWS: usize>(
     if terms == 0 {
         return;
     }
-    let mut packed = Vec::new();
+    // Two vectors of `b`'s columns, term after term.
+    let mut panel = Vec::new();
     for (matrix, out) in out.chunks_exact_mut(rows * columns).enumerate() {
         for column in (0..columns).step_by(2 * V::LEN) {
             let width = (columns - column).min(2 * V::LEN);
-            let from = |term| &b[vertex.b.index(matrix, column, term)..];
-            let panel = if vertex.b.line_stride == 1 && width == 2 * V::LEN {
-                Panel { elements: from(0), pitch: vertex.b.term_stride, terms }
-            } else {
-                packed.resize(terms * 2 * V::LEN, zero);
-                for (term, pair) in packed.chunks_exact_mut(2 * V::LEN).enumerate() {
-                    store::<S, V>(load(simd, from(term), vertex.b.line_stride, width), pair);
+            let from = &b[vertex.b.index(matrix, column, 0)..];
+            let Factor { line_stride, term_stride, .. } = vertex.b;
+            // Packing pays only for vectors that are narrower than a cache line.
+            let is_in_place = size_of::<V>() == 64 && line_stride == 1 && width == 2 * V::LEN;
+            if !is_in_place {
+                panel.resize(terms, [V::splat(simd, zero); 2]);
+                for (term, pair) in panel.iter_mut().enumerate() {
+                    *pair = load(simd, &from[term * term_stride..], line_stride, width);
                 }
-                Panel { elements: &packed, pitch: 2 * V::LEN, terms }
-            };
+            }
             for row in (0..rows).step_by(ROWS) {
                 // Spare rows repeat the last, and store the same sums again.
                 let rows: [_; ROWS] = std::array::from_fn(|offset| (row + offset).min(rows - 1));
@@ -70,7 +71,16 @@ fn multiply<S: Simd, V: SimdBase<S, Element: Real>, const ROWS: usize>(
                     *sums = load(simd, &out[row * columns + column..], 1, width);
                 }
                 let lines = rows.map(|row| &a[vertex.a.index(matrix, row, 0)..]);
-                let sums = add_products(simd, sums, lines, vertex.a.term_stride, &panel);
+                let stride = vertex.a.term_stride;
+                let sums = if is_in_place {
+                    let pairs = (0..terms).map(
+                        #[inline(always)]
+                        |term| load(simd, &from[term * term_stride..][..2 * V::LEN], 1, 2 * V::LEN),
+                    );
+                    add_products(simd, sums, lines, stride, pairs)
+                } else {
+                    add_products(simd, sums, lines, stride, panel.iter().copied())
+                };
                 for (sums, row) in sums.into_iter().zip(rows) {
                     store(sums, &mut out[row * columns + column..][..width]);
                 }
@@ -82,29 +92,20 @@ fn multiply<S: Simd, V: SimdBase<S, Element: Real>, const ROWS: usize>(
     }
 }
 
-/// Two vectors of `b`'s columns for each term, `pitch` elements apart.
-struct Panel<'a, T> {
-    elements: &'a [T],
-    pitch: usize,
-    terms: usize,
-}
-
 #[inline(always)]
 fn add_products<S: Simd, V: SimdBase<S>, const ROWS: usize>(
     simd: S,
     mut sums: [[V; 2]; ROWS],
     mut lines: [&[V::Element]; ROWS],
     stride: usize,
-    panel: &Panel<'_, V::Element>,
+    panel: impl ExactSizeIterator<Item = [V; 2]>,
 ) -> [[V; 2]; ROWS] {
     // Lines of one length need one bounds check between them.
-    let len = (panel.terms - 1) * stride + 1;
+    let len = (panel.len() - 1) * stride + 1;
     for line in &mut lines {
         *line = &line[..len];
     }
-    for term in 0..panel.terms {
-        let (left, right) = panel.elements[term * panel.pitch..][..2 * V::LEN].split_at(V::LEN);
-        let (left, right) = (V::from_slice(simd, left), V::from_slice(simd, right));
+    for (term, [left, right]) in panel.enumerate() {
         for row in 0..ROWS {
             let factor = V::splat(simd, lines[row][term * stride]);
             sums[row] = [sums[row][0] + factor * left, sums[row][1] + factor * right];
