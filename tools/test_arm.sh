@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds tilesim for aarch64 Linux on a host of another kind, and tests it under qemu.
 #
-#   tools/test_arm.sh               every vector, the SIMD tests, and the C++ and assembly tests
+#   tools/test_arm.sh               every vector, and every test that can run under emulation
 #   tools/test_arm.sh cpp_faults::  every vector, and the tests that these arguments choose
 #
 # It needs Rust's library for the target (`rustup target add aarch64-unknown-linux-gnu`), and
@@ -30,6 +30,11 @@ grep -q '"backends":{"reference":6,"simd":[1-9]' <<<"$summary"
 
 if [ $# = 0 ]; then
   # These need a driver, a debugger or a linker's libraries for Arm.
-  set -- --skip opencl --skip debugging:: --skip sdk::
+  skipped=(opencl debugging:: sdk:: every_page_does the_page_on_debugging)
+  # These limit the memory, and qemu needs more for itself.
+  skipped+=(running_out_of_memory a_huge_view a_full_tile takes_little so_does_a_step)
+  # These empty the PATH or look at processes and signals, where they find qemu's.
+  skipped+=(without_a_compiler a_damaged_cache what_only_clang ends_a_codelet every_deadly_signal)
+  set -- "${skipped[@]/#/--skip=}"
 fi
 run_tests -- "$@"
