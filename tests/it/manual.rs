@@ -10,7 +10,7 @@ use std::process::Command;
 
 use crate::command::{Ran, repository};
 use crate::cpp::Project;
-use crate::support;
+use crate::support::has;
 
 /// Ends a command's output, before its status.
 const END: &str = "\u{1}";
@@ -88,14 +88,6 @@ fn in_shell(project: &Project, script: &str) -> Ran {
     shell.args(["-c", &format!("{start}\n{script}"), "bash"]).arg(folder).arg(repository(""));
     shell.envs(tilesim.get_envs().filter_map(|(name, value)| Some((name, value?))));
     Ran::of(shell.env("HOME", project.path("")).current_dir(project.path("")))
-}
-
-fn has(tool: &str) -> bool {
-    let is_there = Command::new(tool).arg("--version").output().is_ok();
-    if !is_there {
-        support::missing(tool);
-    }
-    is_there
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use tempfile::TempDir;
 use tilesim::{Array, Engine, Graph, Mapping, Options, Program};
 
-use crate::support::{missing, tiles};
+use crate::support::{has, tiles};
 
 const SMALL_PRINTS: &str = "x: [2.0000000 5.0000000 8.0000000]\n";
 
@@ -24,10 +24,7 @@ struct Project(TempDir);
 
 impl Project {
     fn needing(tools: &[&str]) -> Option<Self> {
-        if let Some(tool) =
-            tools.iter().find(|tool| Command::new(tool).arg("--version").output().is_err())
-        {
-            missing(tool);
+        if !tools.iter().all(|tool| has(tool)) {
             return None;
         }
         let project = Self(TempDir::new().unwrap());

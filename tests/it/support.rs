@@ -38,3 +38,12 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// Whether a program is installed. If not, the test says so.
+pub fn has(tool: &str) -> bool {
+    let is_there = std::process::Command::new(tool).arg("--version").output().is_ok();
+    if !is_there {
+        missing(tool);
+    }
+    is_there
+}

@@ -233,3 +233,8 @@ pub(super) fn scale_and_offset(dtype: DType, lo: f32, hi: f32) -> (f32, f32) {
     }
     (scale, offset)
 }
+
+/// Whether `x * scale + offset` stays within f16 for every drawn value, all of which are below 6.
+pub(super) fn fits_f16(scale: f32, offset: f32) -> bool {
+    6.0 * scale.abs() + offset.abs() < 60_000.0
+}

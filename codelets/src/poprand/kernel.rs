@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use super::distribution::fits_f16;
 use super::{Distribution, Profile, Sample, hardware, model};
 use crate::num::{DType, FloatMode};
 use crate::rng::{Seed, Xoroshiro128Plus};
@@ -167,6 +168,6 @@ fn is_tame(sample: &Sample) -> bool {
     };
     // A value is at least 2^-33 and below 6, so products and sums are multiples of 2^-126.
     let coarse = |x: f32| x == 0.0 || x.abs() >= 1e-12;
-    let fits = sample.out.dtype != DType::F16 || 6.0 * scale.abs() + offset.abs() < 60_000.0;
+    let fits = sample.out.dtype != DType::F16 || fits_f16(scale, offset);
     coarse(scale) && coarse(offset) && fits
 }

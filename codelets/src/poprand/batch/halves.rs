@@ -8,6 +8,7 @@ use super::draws::Draw;
 use super::fill::{LINE, Sampler};
 use super::samplers::{THIRTY_SECONDS, words};
 use crate::num::pow2;
+use crate::poprand::distribution::fits_f16;
 use crate::simd::{narrow_f16x16, widen_f16x16};
 
 /// The chip's `x * scale + offset` in f16, with `nanoo` off. `HOW` is the least that it must do.
@@ -26,9 +27,8 @@ pub const SATURATING: u8 = 2;
 
 /// The cheapest `HOW` that is right for these, and any f16 below 6 that is a multiple of 2^-17.
 pub fn cheapest_affine_f16(scale: f32, offset: f32) -> u8 {
-    let fits = 6.0 * scale.abs() + offset.abs() < 60_000.0;
     let is_exact = scale.to_bits() << 9 == 0 && scale.abs() >= pow2(-7) as f32;
-    match (fits, is_exact) {
+    match (fits_f16(scale, offset), is_exact) {
         (true, true) => EXACT,
         (true, false) => ROUNDING,
         (false, _) => SATURATING,

@@ -66,7 +66,7 @@ static void mark_unset(const Context &fresh) {
   own.is_twin = true;
   const auto mark = [&](unsigned first, unsigned count) {
     for (unsigned slot = first; slot < first + count; ++slot) {
-      // No two are alike, so that they cannot cancel.
+      // No two of a file are alike, so that they cannot cancel.
       own.slots[slot] ^= poisoned_word ^ (slot - first) * 0x10001;
       own.origins[slot] = never_set(slot);
     }
@@ -212,11 +212,10 @@ static bool flip_unknown_signs(const Op &op, Registers &flipped) {
 }
 
 // Poison of one sign can hide in a comparison, a `min` or a `max`, so the twin tries the other.
+// The instruction must be one that draws nothing.
 static void run_flipped(Op &op, Registers &flipped) {
   Twin &own = twin();
   Unit unit = own.own_unit;
-  u64 generator[2] = {own.generator[0], own.generator[1]};
-  unit.generator = generator;
   flipped.unit = &unit;
   op.run(flipped, op);
   own.next = flipped.next;
